@@ -1,0 +1,19 @@
+# Everything comes from the system; hack/setup installs it on Debian.
+find_package(Threads REQUIRED)
+find_package(OpenSSL REQUIRED)
+find_package(CLI11 REQUIRED)
+find_package(fmt REQUIRED)
+find_package(nlohmann_json REQUIRED)
+find_package(spdlog REQUIRED)
+find_package(yaml-cpp REQUIRED)
+if(NOT TARGET yaml-cpp::yaml-cpp)  # The name before yaml-cpp 0.8.
+  add_library(yaml-cpp::yaml-cpp ALIAS yaml-cpp)
+endif()
+
+# cpp-httplib ships a CMake package; Debian 12 ships only a pkg-config file.
+find_package(httplib QUIET COMPONENTS OpenSSL)
+if(NOT TARGET httplib::httplib)
+  find_package(PkgConfig REQUIRED)
+  pkg_check_modules(HTTPLIB REQUIRED IMPORTED_TARGET GLOBAL cpp-httplib)
+  add_library(httplib::httplib ALIAS PkgConfig::HTTPLIB)
+endif()

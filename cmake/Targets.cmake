@@ -1,0 +1,22 @@
+# slicepack_library(NAME): a static library of the current folder's sources, less main.cc.
+function(slicepack_library name)
+  file(GLOB sources CONFIGURE_DEPENDS *.cc)
+  list(FILTER sources EXCLUDE REGEX "/main\\.cc$")
+  add_library(${name} STATIC ${sources})
+  target_include_directories(${name} PUBLIC ${PROJECT_SOURCE_DIR})
+endfunction()
+
+# slicepack_embed(TARGET FUNCTION FILE): compiles a text file into TARGET, as
+# `std::string_view slicepack::embedded::FUNCTION()`.
+function(slicepack_embed target function file)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${file})
+  file(READ ${CMAKE_CURRENT_SOURCE_DIR}/${file} text)
+  set(source ${CMAKE_CURRENT_BINARY_DIR}/embedded/${function}.cc)
+  file(CONFIGURE OUTPUT ${source} @ONLY CONTENT [[
+#include <string_view>
+namespace slicepack::embedded {
+std::string_view @function@() { return R"embedded(@text@)embedded"; }
+}
+]])
+  target_sources(${target} PRIVATE ${source})
+endfunction()

@@ -1,0 +1,4 @@
+slicepack_library(slicepack_kube)
+target_link_libraries(slicepack_kube
+  PUBLIC slicepack_formats Threads::Threads
+  PRIVATE httplib::httplib OpenSSL::SSL OpenSSL::Crypto spdlog::spdlog)

@@ -1,0 +1,1 @@
+#include "extender/kube/client.h"

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string>
+
+#include "extender/kube/client.h"
+#include "formats/json.h"
+
+namespace slicepack::kube {
+
+// Callbacks, made one at a time on the reflector's thread. An Error thrown by `on_change` or
+// `on_delete` is logged and costs only that object.
+struct ReflectorCallbacks {
+  // A list starts. One that fails half-way is followed by another call of this, with no end.
+  std::function<void()> on_list_begin;
+  // An object that was listed, added or modified.
+  std::function<void(const Json& object)> on_change;
+  std::function<void(const Json& object)> on_delete;
+  // The list is complete: whatever was not reported since `on_list_begin` did not exist at
+  // `resource_version`.
+  std::function<void(const std::string& resource_version)> on_list_end;
+};
+
+// Mirrors one collection on a thread of its own: lists it, then watches it with bookmarks, and
+// lists again on 410. Failures are logged and retried with backoff until it is destroyed.
+class Reflector {
+ public:
+  // `path` may have a query, such as a field selector. `client` must outlive the reflector.
+  Reflector(Client& client, std::string path, ReflectorCallbacks callbacks);
+  // Returns promptly; no callback runs afterwards.
+  ~Reflector();
+
+ private:
+  class Impl;
+  std::unique_ptr<Impl> impl_;
+};
+
+}  // namespace slicepack::kube

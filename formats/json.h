@@ -1,0 +1,36 @@
+// Reading JSON at the edge. Absent and null members read as empty; a member of the wrong type is
+// an Error that names it.
+#pragma once
+
+#include <cstdint>
+#include <nlohmann/json_fwd.hpp>
+#include <string>
+#include <string_view>
+
+#include "model/node.h"
+
+namespace slicepack {
+
+using Json = nlohmann::json;
+
+inline constexpr int kMaxNesting = 128;
+
+// Throws Error on bad syntax, or on nesting deeper than kMaxNesting.
+Json ParseJson(std::string_view text);
+// One line if `indent` is negative. Never throws: bytes that are not UTF-8 become U+FFFD.
+std::string DumpJson(const Json& value, int indent = -1);
+
+// The member, or null.
+const Json& At(const Json& object, std::string_view key);
+const Json& ObjectAt(const Json& object, std::string_view key);
+const Json& ArrayAt(const Json& object, std::string_view key);
+const std::string& StringAt(const Json& object, std::string_view key);
+int64_t IntegerAt(const Json& object, std::string_view key, int64_t absent = 0);
+bool BoolAt(const Json& object, std::string_view key);
+
+// A string as it is; a number or boolean as it would be written, since people leave them unquoted.
+std::string ScalarText(const Json& value, std::string_view what);
+// An object of scalars, such as labels or annotations.
+Labels TextMapAt(const Json& object, std::string_view key);
+
+}  // namespace slicepack

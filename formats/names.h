@@ -1,0 +1,31 @@
+// The names that slicepack owns in a cluster. They are public: add to them, never rename.
+#pragma once
+
+#include <string_view>
+
+namespace slicepack::names {
+
+inline constexpr std::string_view kPrefix = "slicepack.io/";
+
+// Pod annotations that users write.
+inline constexpr std::string_view kShare = "slicepack.io/share";
+inline constexpr std::string_view kMemory = "slicepack.io/memory";
+inline constexpr std::string_view kCount = "slicepack.io/count";
+inline constexpr std::string_view kModels = "slicepack.io/models";
+inline constexpr std::string_view kMig = "slicepack.io/mig";
+inline constexpr std::string_view kContainers = "slicepack.io/containers";
+inline constexpr std::string_view kSeparate = "slicepack.io/separate";
+
+// Pod annotations that slicepack writes.
+inline constexpr std::string_view kDevices = "slicepack.io/devices";
+inline constexpr std::string_view kAllocation = "slicepack.io/allocation";
+inline constexpr std::string_view kNudge = "state.slicepack.io/nudge";
+
+// The resource that quotas count. No node offers it.
+inline constexpr std::string_view kQuotaResource = "slicepack.io/milli-gpu";
+
+// What operators set on a node: a label, and an annotation.
+inline constexpr std::string_view kMode = "slicepack.io/mode";
+inline constexpr std::string_view kCordon = "slicepack.io/cordon";
+
+}  // namespace slicepack::names

@@ -1,0 +1,62 @@
+#include "formats/resource_list.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+
+#include "formats/names.h"
+#include "formats/quantity.h"
+#include "model/error.h"
+#include "model/text.h"
+
+namespace slicepack {
+namespace {
+
+constexpr int64_t kLargestAmount = int64_t{1} << 50;
+
+int64_t ReadAmount(const std::string& name, const Json& value) {
+  const std::string text = ScalarText(value, name);
+  const auto amount = ParseQuantity(text, name == "cpu" ? 1000 : 1);
+  // The API server accepts quantities beyond 64 bits; they parse when scaled to nothing.
+  if (!amount && !ParseQuantity(text, 0)) {
+    throw Error(
+        fmt::format("{} is {}, which is no quantity such as 2, 500m or 4Gi", name, Quoted(text)));
+  }
+  return std::min(amount.value_or(kLargestAmount), kLargestAmount);
+}
+
+}  // namespace
+
+bool IsGpuResource(std::string_view name) {
+  return name == "nvidia.com/gpu" || name == "nvidia.com/gpu.shared" ||
+         name.starts_with("nvidia.com/mig-") || name.starts_with("nvidia.com/gpu-pod-");
+}
+
+Resources ReadResourceList(const Json& list) {
+  Resources resources;
+  for (const auto& [name, value] : list.items()) {
+    const int64_t amount = ReadAmount(name, value);
+    if (name == "cpu") {
+      resources.cpu_milli = amount;
+    } else if (name == "memory") {
+      resources.memory_bytes = amount;
+    } else if (name == "pods") {
+      resources.pods = amount;
+    } else if (amount != 0 && name != names::kQuotaResource) {
+      resources.other[name] = amount;
+    }
+  }
+  return resources;
+}
+
+std::map<std::string, int64_t> ExtractGpuResources(Resources& resources) {
+  std::map<std::string, int64_t> gpus;
+  for (auto it = resources.other.begin(); it != resources.other.end();) {
+    const auto current = it++;
+    if (IsGpuResource(current->first)) gpus.insert(resources.other.extract(current));
+  }
+  return gpus;
+}
+
+}  // namespace slicepack

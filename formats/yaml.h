@@ -1,0 +1,16 @@
+#pragma once
+
+#include <string_view>
+
+#include "formats/json.h"
+
+namespace slicepack {
+
+// The one YAML document in `text`, as JSON; null if there is none. Throws Error with the line.
+//
+// Unquoted true, false and plain integers get those types. Every other scalar stays text as it was
+// typed, so 0.10 or 1e3 reaches the quantity parser unrounded. Anchors and `<<` merges are
+// expanded, up to a bound on the growth; a key given twice is an error.
+Json ParseYaml(std::string_view text);
+
+}  // namespace slicepack

@@ -1,0 +1,1 @@
+slicepack_library(slicepack_model)

@@ -1,0 +1,23 @@
+#include "model/node.h"
+
+#include <algorithm>
+#include <utility>
+
+namespace slicepack {
+
+void Node::AddDevice(Device device) {
+  pools[device.pool].devices.push_back(static_cast<int>(devices.size()));
+  devices.push_back(std::move(device));
+}
+
+int Node::FindDevice(std::string_view id) const {
+  const auto found = std::ranges::find(devices, id, &Device::id);
+  return found == devices.end() ? -1 : static_cast<int>(found - devices.begin());
+}
+
+int Node::FindPool(std::string_view resource) const {
+  const auto found = std::ranges::find(pools, resource, &Pool::resource);
+  return found == pools.end() ? -1 : static_cast<int>(found - pools.begin());
+}
+
+}  // namespace slicepack

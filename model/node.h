@@ -1,0 +1,103 @@
+// What a node has. What its pods take is in model/usage.h.
+//
+//   Gpu      a physical card
+//   Device   what a pod is booked on: a whole card, or one MIG slice of a card
+//   Pool     the devices that the node's device plugin offers under one resource name
+#pragma once
+
+#include <limits>
+#include <map>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "model/model_name.h"
+#include "model/resources.h"
+#include "model/taint.h"
+#include "model/units.h"
+
+namespace slicepack {
+
+using Labels = std::map<std::string, std::string, std::less<>>;
+
+inline constexpr int kNoLimit = std::numeric_limits<int>::max();
+
+struct Gpu {
+  std::string id;      // The UUID if known, else the index.
+  std::string model;   // Short, for people: "T4", "A100-80GB". Empty if unknown.
+  ModelName name;      // Every token that a `models` pattern may match.
+  Mib memory_mib = 0;  // The whole card; 0 if unknown.
+  bool healthy = true;
+  bool cordoned = false;
+
+  bool operator==(const Gpu&) const = default;
+};
+
+struct Device {
+  std::string id;                 // The card's id, or "<card>:<slice>" for a slice.
+  int gpu = 0;                    // Index into Node::gpus.
+  int pool = 0;                   // Index into Node::pools.
+  std::string profile;            // "1g.10gb" for a MIG slice; empty for a whole card.
+  Milli part_of_gpu = kWholeGpu;  // A slice's part of the card, by compute slices.
+  Mib usable_mib = 0;             // What pods may book; 0 if unknown.
+  int max_clients = 1;
+
+  bool is_mig() const { return !profile.empty(); }
+  bool operator==(const Device&) const = default;
+};
+
+enum class Sharing { kNone, kTimeSlicing, kMps };
+
+struct Pool {
+  std::string resource;
+  Sharing sharing = Sharing::kNone;
+  int replicas = 1;     // Units that the plugin advertises for each device.
+  int allocatable = 0;  // Units that are healthy: at most devices times replicas.
+  // Beyond these, the plugin or the platform fails the pod after it is bound.
+  int max_units_per_container = kNoLimit;
+  int max_units_per_pod = kNoLimit;
+  std::vector<int> devices;  // Indexes into Node::devices; never empty.
+
+  // Whether the device that the kubelet hands to a plugin pod is known beforehand.
+  bool is_certain() const { return devices.size() == 1; }
+  bool operator==(const Pool&) const = default;
+};
+
+// Whether slicepack may choose the card for a pod on this node and, if not, why not.
+enum class Pinning {
+  kAllowed,
+  kNoDevices,       // No GPU is advertised.
+  kNotUnderstood,   // The Node object contradicts itself or says too little.
+  kUnnamedBadCard,  // Allocatable is below capacity, and nothing says which card is out.
+  kMig,             // Nothing says which card holds which slice.
+  kMps,
+  kGkePlugin,
+  kBottlerocket,
+  kPluginMode,  // The operator's choice.
+};
+
+struct Node {
+  std::string name;
+  Labels labels;
+  std::vector<Taint> taints;
+  bool cordoned = false;
+  Resources allocatable;
+
+  std::vector<Gpu> gpus;
+  std::vector<Device> devices;
+  std::vector<Pool> pools;
+  Pinning pinning = Pinning::kNoDevices;
+  bool takes_plugin_pods = true;
+  std::vector<std::string> warnings;  // What could not be understood, for the operator.
+
+  // Appends `device`, whose `gpu` and `pool` must exist, and lists it in its pool.
+  void AddDevice(Device device);
+
+  // Indexes, or -1.
+  int FindDevice(std::string_view id) const;
+  int FindPool(std::string_view resource) const;
+
+  bool operator==(const Node&) const = default;
+};
+
+}  // namespace slicepack

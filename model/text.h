@@ -1,0 +1,23 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace slicepack {
+
+std::string_view Trim(std::string_view text);
+std::string Lowercase(std::string_view text);
+
+// The trimmed, non-empty pieces of `text` between any of the `separators`.
+std::vector<std::string> Split(std::string_view text, std::string_view separators);
+
+// A decimal integer that is the whole of `text` and fits 64 bits.
+std::optional<int64_t> ParseInteger(std::string_view text);
+
+// A user's text for an error message: in quotes, on one line, and cut if it is long.
+std::string Quoted(std::string_view text);
+
+}  // namespace slicepack

@@ -1,0 +1,2 @@
+slicepack_library(slicepack_policies)
+target_link_libraries(slicepack_policies PUBLIC slicepack_model)

@@ -1,0 +1,30 @@
+find_package(GTest REQUIRED)
+find_package(rapidcheck REQUIRED)
+include(GoogleTest)
+
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+# Test code is not worth optimizing: it would double the build time.
+add_compile_options(-O0)
+add_compile_definitions(SLICEPACK_SOURCE_DIR="${PROJECT_SOURCE_DIR}"
+                        SLICEPACK_BINARY_DIR="${PROJECT_BINARY_DIR}")
+
+add_subdirectory(support)
+
+# slicepack_tests(FOLDER LIBRARY...): one program of the sources under FOLDER, labelled FOLDER.
+# It links only what the folder may depend on, so a dependency the wrong way fails to link.
+function(slicepack_tests folder)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cc)
+  if(NOT sources)
+    return()
+  endif()
+  add_executable(${folder}_tests ${sources})
+  target_link_libraries(${folder}_tests PRIVATE test_support GTest::gmock_main ${ARGN})
+  gtest_discover_tests(${folder}_tests NO_PRETTY_VALUES DISCOVERY_MODE PRE_TEST
+                       PROPERTIES LABELS ${folder} TIMEOUT 300)
+endfunction()
+
+slicepack_tests(model slicepack_model rapidcheck)
+slicepack_tests(policies slicepack_policies rapidcheck)
+slicepack_tests(formats slicepack_formats)
+slicepack_tests(extender slicepack_kube httplib::httplib OpenSSL::SSL)
+slicepack_tests(e2e slicepack_kube httplib::httplib OpenSSL::SSL)
