@@ -1,0 +1,93 @@
+#include "tests/e2e/control_plane.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+#include <gtest/gtest.h>
+
+#include <csignal>
+#include <exception>
+#include <iostream>
+
+#include "model/error.h"
+#include "model/text.h"
+#include "tests/support/eventually.h"
+
+namespace slicepack {
+namespace {
+
+namespace fs = std::filesystem;
+
+// What hack/setup chose, else whatever is on PATH.
+std::string KubernetesProgram(const std::string& name) {
+  const std::string chosen = SLICEPACK_SOURCE_DIR "/.tools/bin/" + name;
+  return fs::exists(chosen) ? chosen : name;
+}
+
+void PrintLogTails(const fs::path& folder) {
+  for (const fs::path& file : fs::recursive_directory_iterator(folder)) {
+    if (file.extension() != ".log") continue;
+    // The API server and etcd are seldom the cause, and say a lot.
+    const char* lines = file.parent_path() == folder ? "--lines=40" : "--lines=5";
+    std::cerr << RunProgram({"tail", "--verbose", lines, file}).out << '\n';
+  }
+}
+
+}  // namespace
+
+ControlPlane::ControlPlane() {
+  const Process& cluster =
+      Start("cluster", {SLICEPACK_SOURCE_DIR "/hack/cluster", folder_.path() / "cluster"});
+  const auto settled = [&] { return fs::exists(kubeconfig()) || !cluster.IsRunning(); };
+  if (!Eventually(settled, std::chrono::seconds(150)) || !cluster.IsRunning()) {
+    throw Error("the control plane did not start:\n" + Log("cluster"));
+  }
+}
+
+ControlPlane::~ControlPlane() {
+  if (testing::Test::HasFailure() || std::uncaught_exceptions() > 0) PrintLogTails(folder_.path());
+  while (processes_.size() > 1) processes_.pop_back();
+  // Given the chance, the script waits for its children, so none writes to the folder as it goes.
+  const Process& cluster = processes_.front();
+  cluster.Signal(SIGTERM);
+  EXPECT_TRUE(Eventually([&] { return !cluster.IsRunning(); })) << "hack/cluster did not stop";
+}
+
+std::string ControlPlane::url() const { return std::string(Trim(FileText(ClusterFile("url")))); }
+
+std::string ControlPlane::token() const {
+  return std::string(Trim(FileText(ClusterFile("admin.token"))));
+}
+
+Process& ControlPlane::Start(const std::string& name, const Argv& argv) {
+  if (!fs::exists(LogFile(name))) folder_.Write(LogFile(name).filename(), "");
+  return processes_.emplace_back(argv, ProcessOptions{.output = LogFile(name)});
+}
+
+Process& ControlPlane::StartControllerManager(const std::vector<std::string>& controllers) {
+  return Start("kube-controller-manager",
+               {KubernetesProgram("kube-controller-manager"), "--kubeconfig=" + kubeconfig(),
+                fmt::format("--controllers={}", fmt::join(controllers, ",")), "--secure-port=0",
+                "--leader-elect=false", "--kube-api-qps=500", "--kube-api-burst=500"});
+}
+
+Process& ControlPlane::StartScheduler(const std::string& config_file) {
+  return Start("kube-scheduler", {KubernetesProgram("kube-scheduler"), "--config=" + config_file,
+                                  "--secure-port=0", "--v=2"});
+}
+
+RunResult ControlPlane::Kubectl(const Argv& arguments, const std::string& input) const {
+  Argv argv = {KubernetesProgram("kubectl"), "--kubeconfig=" + kubeconfig(),
+               "--cache-dir=" + (folder_.path() / "kubectl-cache").string()};
+  argv.insert(argv.end(), arguments.begin(), arguments.end());
+  return RunProgram(argv, {.input = input});
+}
+
+std::string ControlPlane::ClusterFile(const std::string& name) const {
+  return folder_.path() / "cluster" / name;
+}
+
+fs::path ControlPlane::LogFile(const std::string& name) const {
+  return folder_.path() / (name + ".log");
+}
+
+}  // namespace slicepack
