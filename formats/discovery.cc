@@ -1,0 +1,156 @@
+#include "formats/discovery.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <vector>
+
+#include "formats/discovery_cards.h"
+#include "formats/discovery_evidence.h"
+#include "formats/discovery_hardware.h"
+#include "formats/discovery_offers.h"
+#include "formats/names.h"
+#include "formats/resource_list.h"
+#include "model/text.h"
+
+namespace slicepack {
+namespace {
+
+using discovery::Evidence;
+
+constexpr std::string_view kPinnedMode = "pinned";
+constexpr std::string_view kPluginMode = "plugin";
+
+int Capacity(const Pool& pool, const NodeObject& object) {
+  const auto units = static_cast<int64_t>(pool.devices.size()) * pool.replicas;
+  const auto stated = object.capacity.other.find(pool.resource);
+  return stated == object.capacity.other.end() ? pool.allocatable
+                                               : static_cast<int>(std::min(units, stated->second));
+}
+
+void CheckQuantities(Evidence& evidence) {
+  for (const auto& [resource, text] : evidence.object().bad_quantities) {
+    const std::string warning =
+        fmt::format("{} is {}, which is no quantity; it counts as 0", resource, Quoted(text));
+    IsGpuResource(resource) ? evidence.Doubt(warning) : evidence.Warn(warning);
+  }
+}
+
+void CheckIdentity(const Node& node, Evidence& evidence) {
+  const auto lacks_memory = [](const Device& device) { return device.usable_mib == 0; };
+  const auto device = std::ranges::find_if(node.devices, lacks_memory);
+  if (device == node.devices.end()) return;
+  const std::string& model = node.gpus[device->gpu].model;
+  if (model.empty()) {
+    evidence.Warn(
+        "GPUs of unknown model and memory: no label describes them, so they serve no request for "
+        "memory or for a model");
+  } else {
+    evidence.Warn(
+        fmt::format("{} has unknown memory, so it serves no request for memory; add it to the "
+                    "catalog in the settings",
+                    Quoted(model)));
+  }
+}
+
+// A GPU is known to be unhealthy only if none of its devices' pools has a healthy unit.
+void ApplyHealth(Node& node, Evidence& evidence) {
+  std::vector<bool> served(node.gpus.size());
+  for (const Device& device : node.devices) {
+    if (node.pools[device.pool].allocatable > 0) served[device.gpu] = true;
+  }
+  for (const Device& device : node.devices) {
+    if (!served[device.gpu]) node.gpus[device.gpu].healthy = false;
+  }
+  for (const Pool& pool : node.pools) {
+    const int capacity = Capacity(pool, evidence.object());
+    if (pool.allocatable == capacity) continue;
+    evidence.Warn(
+        fmt::format("{} has {} of {} allocatable: {}", pool.resource, pool.allocatable, capacity,
+                    pool.allocatable == 0 ? "its GPUs are unhealthy, or the device plugin is down"
+                                          : "a GPU is unhealthy, and nothing says which"));
+  }
+}
+
+void ApplyCordon(Node& node, Evidence& evidence) {
+  for (const std::string& id : Split(evidence.Annotation(names::kCordon), ",")) {
+    if (const auto gpu = std::ranges::find(node.gpus, id, &Gpu::id); gpu != node.gpus.end()) {
+      gpu->cordoned = true;
+    } else {
+      evidence.Warn(fmt::format("the annotation {} names {}, which is no GPU of this node",
+                                names::kCordon, Quoted(id)));
+    }
+  }
+}
+
+void CheckMode(Evidence& evidence) {
+  const std::string_view mode = evidence.Label(names::kMode);
+  if (evidence.object().labels.contains(names::kMode) && mode != kPinnedMode &&
+      mode != kPluginMode) {
+    evidence.Doubt(fmt::format("the label {} is {}, not {} or {}", names::kMode, Quoted(mode),
+                               kPinnedMode, kPluginMode));
+  }
+}
+
+// Whether the container runtime is expected to ignore the card that a pod names.
+Pinning PlatformPinning(const Node& node, const Evidence& evidence) {
+  if (std::ranges::count(node.pools, Sharing::kMps, &Pool::sharing) != 0) return Pinning::kMps;
+  if (evidence.RunsGkePlugin()) return Pinning::kGkePlugin;
+  if (ModelName(evidence.object().os_image).Covers(ModelName("bottlerocket"))) {
+    return Pinning::kBottlerocket;
+  }
+  return Pinning::kAllowed;
+}
+
+Pinning DecidePinning(const Node& node, const Evidence& evidence) {
+  const std::string_view mode = evidence.Label(names::kMode);
+  const auto has_bad_unit = [&](const Pool& pool) {
+    return pool.allocatable < Capacity(pool, evidence.object());
+  };
+  if (!discovery::AdvertisesGpus(evidence.object())) return Pinning::kNoDevices;
+  if (mode == kPluginMode) return Pinning::kPluginMode;
+  if (std::ranges::any_of(node.devices, &Device::is_mig)) return Pinning::kMig;
+  if (evidence.in_doubt()) return Pinning::kNotUnderstood;
+  if (std::ranges::any_of(node.pools, has_bad_unit)) return Pinning::kUnnamedBadCard;
+  return mode == kPinnedMode ? Pinning::kAllowed : PlatformPinning(node, evidence);
+}
+
+void DiscoverGpus(const Settings& settings, Evidence& evidence, Node& node) {
+  const discovery::Hardware hardware = discovery::ReadHardware(evidence, settings.catalog);
+  if (!discovery::AdvertisesGpus(evidence.object())) {
+    if (!hardware.present) return;
+    evidence.Warn(
+        "the labels show GPUs, but the node advertises no nvidia.com/gpu or MIG resource; check "
+        "the device plugin");
+  }
+  CheckMode(evidence);
+  discovery::AddCards(hardware, discovery::ReadOffers(evidence, hardware), settings, evidence,
+                      node);
+  CheckIdentity(node, evidence);
+  ApplyHealth(node, evidence);
+  node.pinning = DecidePinning(node, evidence);
+  if (!node.takes_plugin_pods && node.pinning != Pinning::kAllowed && !node.devices.empty()) {
+    evidence.Warn(fmt::format("{} is {}, but pods cannot be pinned here, so no GPU pod is placed",
+                              names::kMode, kPinnedMode));
+  }
+  ApplyCordon(node, evidence);
+}
+
+}  // namespace
+
+Node Discover(const NodeObject& object, const Settings& settings) {
+  Evidence evidence(object);
+  Node node{.name = object.name,
+            .labels = object.labels,
+            .taints = object.taints,
+            .cordoned = object.unschedulable,
+            .allocatable = object.allocatable,
+            .takes_plugin_pods = evidence.Label(names::kMode) != kPinnedMode};
+  ExtractGpuResources(node.allocatable);
+  CheckQuantities(evidence);
+  DiscoverGpus(settings, evidence, node);
+  node.warnings = evidence.warnings();
+  return node;
+}
+
+}  // namespace slicepack

@@ -1,0 +1,19 @@
+// Private to discovery: reconciles what the labels say with what the node advertises.
+#pragma once
+
+#include <vector>
+
+#include "formats/discovery_evidence.h"
+#include "formats/discovery_hardware.h"
+#include "formats/discovery_offers.h"
+#include "formats/settings.h"
+#include "model/node.h"
+
+namespace slicepack::discovery {
+
+// Fills in the GPUs, devices and pools of `node`. An offer that no card can be behind gets no pool,
+// and a card that nothing offers gets no device.
+void AddCards(const Hardware& hardware, std::vector<Offer> offers, const Settings& settings,
+              Evidence& evidence, Node& node);
+
+}  // namespace slicepack::discovery

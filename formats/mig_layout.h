@@ -1,0 +1,32 @@
+// Finding a valid arrangement of MIG slices on cards of one model.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "formats/catalog.h"
+
+namespace slicepack {
+
+struct SliceGroup {
+  MigProfile profile;
+  int count = 0;
+};
+
+struct PlacedSlice {
+  int group = 0;  // Index into the groups.
+  int start = 0;  // Its first memory slice.
+};
+
+// For each card, its slices by ascending start.
+using MigLayout = std::vector<std::vector<PlacedSlice>>;
+
+// Spreads the slices over `cards` cards that have `compute_slices` each, so that each is at an
+// allowed start, none overlaps another, and no maximum is passed. Empty if that fails.
+std::optional<MigLayout> LayOutSlices(const std::vector<SliceGroup>& groups, int compute_slices,
+                                      int cards);
+
+// The fewest cards for which LayOutSlices succeeds; empty if kMaxGpusPerNode are too few.
+std::optional<int> FewestCards(const std::vector<SliceGroup>& groups, int compute_slices);
+
+}  // namespace slicepack

@@ -1,0 +1,81 @@
+#include "formats/node_object.h"
+
+#include <fmt/core.h>
+
+#include <nlohmann/json.hpp>
+
+#include "formats/names.h"
+#include "formats/quantity.h"
+#include "formats/resource_list.h"
+#include "model/error.h"
+#include "model/text.h"
+
+namespace slicepack {
+namespace {
+
+Labels ReadAnnotations(const Json& metadata) {
+  Labels annotations;
+  for (const auto& [key, value] : ObjectAt(metadata, "annotations").items()) {
+    if (key.starts_with(names::kPrefix) || key == kHamiInventory) {
+      annotations.emplace(key, ScalarText(value, key));
+    }
+  }
+  return annotations;
+}
+
+// An effect that we do not know keeps pods away, which is the safe reading.
+TaintEffect ReadEffect(std::string_view effect) {
+  if (effect == "PreferNoSchedule") return TaintEffect::kPreferNoSchedule;
+  return effect == "NoExecute" ? TaintEffect::kNoExecute : TaintEffect::kNoSchedule;
+}
+
+std::vector<Taint> ReadTaints(const Json& spec) {
+  std::vector<Taint> taints;
+  for (const Json& taint : ArrayAt(spec, "taints")) {
+    taints.push_back({.key = StringAt(taint, "key"),
+                      .value = ScalarText(At(taint, "value"), "a taint's value"),
+                      .effect = ReadEffect(StringAt(taint, "effect"))});
+  }
+  return taints;
+}
+
+Resources ReadAmounts(const Json& status, std::string_view key, Labels& bad_quantities) {
+  Json readable = Json::object();
+  for (const auto& [resource, text] : TextMapAt(status, key)) {
+    if (ParseQuantity(text, 0)) {
+      readable[resource] = text;
+    } else {
+      bad_quantities[resource] = text;
+    }
+  }
+  return ReadResourceList(readable);
+}
+
+}  // namespace
+
+NodeObject ReadNodeObject(const Json& node) {
+  if (const std::string& kind = StringAt(node, "kind"); !kind.empty() && kind != "Node") {
+    throw Error(fmt::format("expected a Node, not the kind {}", Quoted(kind)));
+  }
+  const Json& metadata = ObjectAt(node, "metadata");
+  NodeObject object{.name = StringAt(metadata, "name")};
+  if (object.name.empty()) throw Error("a Node has no metadata.name");
+  try {
+    const Json& spec = ObjectAt(node, "spec");
+    const Json& status = ObjectAt(node, "status");
+    object.labels = TextMapAt(metadata, "labels");
+    object.annotations = ReadAnnotations(metadata);
+    object.taints = ReadTaints(spec);
+    object.unschedulable = BoolAt(spec, "unschedulable");
+    object.capacity = ReadAmounts(status, "capacity", object.bad_quantities);
+    object.allocatable = At(status, "allocatable").is_null()
+                             ? object.capacity
+                             : ReadAmounts(status, "allocatable", object.bad_quantities);
+    object.os_image = StringAt(ObjectAt(status, "nodeInfo"), "osImage");
+  } catch (const Error& error) {
+    throw Error(fmt::format("node {}: {}", Quoted(object.name), error.what()));
+  }
+  return object;
+}
+
+}  // namespace slicepack

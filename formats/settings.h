@@ -1,0 +1,29 @@
+// What an operator may set for a whole cluster. docs/settings.md describes the YAML.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "formats/catalog.h"
+#include "formats/json.h"
+#include "model/units.h"
+
+namespace slicepack {
+
+struct Settings {
+  std::string policy;            // Empty for the default. Not checked here.
+  int max_clients_per_gpu = 48;  // Where the device plugin does not share the GPU itself.
+  Mib memory_reserve_mib = 0;    // Kept free on each whole card.
+  Catalog catalog;               // The built-in rows, and the operator's.
+
+  bool operator==(const Settings&) const = default;
+};
+
+// Empty text gives the defaults. Throws Error on an unknown key, a newer version or a bad value.
+Settings ParseSettings(std::string_view yaml);
+
+// Parses the key settings.yaml of a ConfigMap. One without any data gives the defaults; one with
+// only other keys is an Error.
+Settings ReadSettings(const Json& config_map);
+
+}  // namespace slicepack
