@@ -21,6 +21,11 @@ add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wno-missing-field-initial
                     $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>
                     $<$<BOOL:${SLICEPACK_WERROR}>:-Werror>)
 
+find_program(CCACHE ccache)
+if(CCACHE AND NOT DEFINED CMAKE_CXX_COMPILER_LAUNCHER)
+  set(CMAKE_CXX_COMPILER_LAUNCHER ${CCACHE})
+endif()
+
 include(GNUInstallDirs)
 include(cmake/Dependencies.cmake)
 include(cmake/Targets.cmake)
@@ -29,6 +34,8 @@ add_subdirectory(model)
 add_subdirectory(policies)
 add_subdirectory(formats)
 add_subdirectory(extender)
+
+include(cmake/Packaging.cmake)
 
 if(SLICEPACK_TESTS)
   enable_testing()
