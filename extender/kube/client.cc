@@ -1,1 +1,186 @@
 #include "extender/kube/client.h"
+
+#include <fmt/core.h>
+
+#include <csignal>
+#include <nlohmann/json.hpp>
+
+#include "extender/kube/config.h"
+#include "extender/kube/credentials.h"
+#include "extender/kube/event_stream.h"
+#include "extender/kube/status.h"
+#include "extender/kube/transport.h"
+#include "model/text.h"
+
+namespace slicepack::kube {
+namespace {
+
+constexpr int kPageSize = 500;
+constexpr std::chrono::seconds kDefaultRetryAfter(1);
+
+std::string WithQuery(const std::string& path, const std::string& query) {
+  return path + (path.find('?') == std::string::npos ? "?" : "&") + query;
+}
+
+void CheckPath(const std::string& path) {
+  if (path.starts_with('/') && IsVisibleAscii(path) && path.find('#') == std::string::npos) return;
+  throw ApiError(ApiError::kNotSent, Quoted(path) + " is not an escaped API path");
+}
+
+// Stops when either of two tokens does.
+class EitherStop {
+ public:
+  EitherStop(const std::stop_token& first, const std::stop_token& second)
+      : first_(first, Forward{source_}), second_(second, Forward{source_}) {}
+
+  std::stop_token token() const { return source_.get_token(); }
+
+ private:
+  struct Forward {
+    std::stop_source target;
+    void operator()() const { target.request_stop(); }
+  };
+
+  std::stop_source source_;
+  std::stop_callback<Forward> first_;
+  std::stop_callback<Forward> second_;
+};
+
+}  // namespace
+
+class Client::Impl {
+ public:
+  Impl(const ClusterConfig& config, const ConfigSource& source)
+      : server(config.endpoint.server.ToString()),
+        default_namespace(config.default_namespace),
+        credentials_(config, source),
+        transport_(config.endpoint) {}
+
+  Json Call(HttpRequest request, const CallOptions& options) {
+    // The deadline, not a socket timeout, should be what ends a call.
+    request.max_silence = options.timeout + std::chrono::seconds(1);
+    const std::string body = Exchange(request, options);
+    try {
+      return body.empty() ? Json() : ParseJson(body);
+    } catch (const Error& error) {
+      throw ApiError(ApiError::kNoReply,
+                     fmt::format("{}: the reply is {}", Describe(request), error.what()));
+    }
+  }
+
+  // Returns the body of a 2xx reply.
+  std::string Exchange(const HttpRequest& request, const CallOptions& options) {
+    CheckPath(request.path);
+    const EitherStop either(stop.get_token(), options.stop);
+    const Budget budget{Clock::now() + options.timeout, either.token()};
+    for (bool renewed = false;;) {
+      const std::shared_ptr<const Identity> identity = Authenticate(request, budget);
+      HttpReply reply = transport_.Send(request, *identity, budget);
+      if (reply.ok()) return std::move(reply.body);
+      const ApiError error = ReplyError(request, std::move(reply), identity->token);
+      if (error.status() == 401 && !renewed) {
+        credentials_.Reject(identity);
+        renewed = true;
+        continue;
+      }
+      const auto wait = std::max(error.retry_after(), kDefaultRetryAfter);
+      const bool may_wait = options.retry_when_throttled && Clock::now() + wait < budget.deadline;
+      if (error.status() != 429 || !may_wait) throw ApiError(error);
+      Sleep(wait, budget.stop);
+    }
+  }
+
+  const std::string server;
+  const std::string default_namespace;
+  std::stop_source stop;
+
+ private:
+  std::shared_ptr<const Identity> Authenticate(const HttpRequest& request, const Budget& budget) {
+    try {
+      return credentials_.Get(budget);
+    } catch (const Error& error) {
+      throw ApiError(ApiError::kNotSent, Describe(request) + ": " + error.what());
+    }
+  }
+
+  Credentials credentials_;
+  Transport transport_;
+};
+
+Client::Client(const ConfigSource& source)
+    : impl_(std::make_unique<Impl>(LoadConfig(source), source)) {
+  std::signal(SIGPIPE, SIG_IGN);
+}
+
+Client::~Client() = default;
+
+Json Client::Get(const std::string& path, const CallOptions& options) {
+  return impl_->Call({"GET", path}, options);
+}
+
+Json Client::Create(const std::string& path, const Json& object, const CallOptions& options) {
+  return impl_->Call({"POST", path, "application/json", DumpJson(object)}, options);
+}
+
+Json Client::MergePatch(const std::string& path, const Json& patch, const CallOptions& options) {
+  return impl_->Call({"PATCH", path, "application/merge-patch+json", DumpJson(patch)}, options);
+}
+
+Json Client::Delete(const std::string& path, const CallOptions& options) {
+  return impl_->Call({"DELETE", path}, options);
+}
+
+std::string Client::List(const std::string& path, const std::function<void(const Json&)>& on_item,
+                         const CallOptions& options) {
+  const std::string first_page = WithQuery(path, fmt::format("limit={}", kPageSize));
+  for (std::string next;;) {
+    const Json page =
+        Get(next.empty() ? first_page : first_page + "&continue=" + Escape(next), options);
+    // Taking some other reply for an empty list would tell the caller that everything is gone.
+    if (!page.is_object() || !page.contains("items")) {
+      throw ApiError(ApiError::kNoReply, fmt::format("GET {}: the reply is not a list", path));
+    }
+    for (const Json& item : ArrayAt(page, "items")) on_item(item);
+    const Json& metadata = ObjectAt(page, "metadata");
+    const std::string previous = std::exchange(next, StringAt(metadata, "continue"));
+    if (next.empty()) return StringAt(metadata, "resourceVersion");
+    if (next == previous) {
+      throw ApiError(ApiError::kNoReply, fmt::format("GET {}: the server repeats a page", path));
+    }
+  }
+}
+
+void Client::Watch(const std::string& path, const EventHandler& on_event,
+                   const WatchOptions& options) {
+  const std::string query =
+      fmt::format("watch=true&allowWatchBookmarks=true&timeoutSeconds={}&resourceVersion={}",
+                  options.duration.count(), Escape(options.resource_version));
+  EventStream events(on_event, options.max_event_bytes);
+  const HttpRequest request{.method = "GET",
+                            .path = WithQuery(path, query),
+                            .max_silence = options.duration + options.grace,
+                            .on_data = [&](std::string_view piece) { events.Feed(piece); }};
+  // The slack lets a slow handler work through a backlog.
+  impl_->Exchange(request, {.timeout = request.max_silence + std::chrono::minutes(5),
+                            .retry_when_throttled = false,
+                            .stop = options.stop});
+  events.Finish();
+}
+
+void Client::Stop() { impl_->stop.request_stop(); }
+bool Client::is_stopped() const { return impl_->stop.stop_requested(); }
+const std::string& Client::server() const { return impl_->server; }
+const std::string& Client::default_namespace() const { return impl_->default_namespace; }
+
+std::string Escape(std::string_view text) {
+  std::string escaped;
+  for (const char c : text) {
+    const bool plain = (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9') ||
+                       c == '-' || c == '_' || c == '~' ||
+                       (c == '.' && text != "." && text != "..");
+    escaped += plain ? std::string(1, c) : fmt::format("%{:02X}", static_cast<unsigned char>(c));
+  }
+  return escaped;
+}
+
+}  // namespace slicepack::kube

@@ -3,7 +3,9 @@
 #include <chrono>
 #include <functional>
 #include <memory>
+#include <stop_token>
 #include <string>
+#include <string_view>
 
 #include "formats/json.h"
 #include "model/error.h"
@@ -16,7 +18,8 @@ class ApiError : public Error {
   static constexpr int kNotSent = -1;  // No connection was made.
   static constexpr int kNoReply = 0;  // Sent, perhaps, and then the connection failed or timed out.
 
-  ApiError(int status, const std::string& message) : Error(message), status_(status) {}
+  ApiError(int status, const std::string& message, std::chrono::seconds retry_after = {})
+      : Error(message), status_(status), retry_after_(retry_after) {}
 
   // An HTTP status, kNotSent or kNoReply.
   int status() const { return status_; }
@@ -24,9 +27,12 @@ class ApiError : public Error {
   bool is_definite() const {
     return status_ == kNotSent || (status_ >= 400 && status_ < 500 && status_ != 408);
   }
+  // How long the server asked us to stay away; zero if it did not say.
+  std::chrono::seconds retry_after() const { return retry_after_; }
 
  private:
   int status_;
+  std::chrono::seconds retry_after_;
 };
 
 // Where to find the cluster. An empty `kubeconfig` means $KUBECONFIG, else the pod's service
@@ -34,16 +40,34 @@ class ApiError : public Error {
 struct ConfigSource {
   std::string kubeconfig;
   std::string context;
+  std::string service_account_folder = "/var/run/secrets/kubernetes.io/serviceaccount";
+  // The longest that a token, certificate or CA read from a file is used before it is read again.
+  std::chrono::milliseconds reread_after = std::chrono::minutes(1);
+  std::chrono::milliseconds exec_plugin_timeout = std::chrono::minutes(1);
 };
 
 struct CallOptions {
   std::chrono::milliseconds timeout = std::chrono::seconds(10);  // For the call and its retries.
   bool retry_when_throttled = true;  // On 429, wait as Retry-After says and send again.
+  std::stop_token stop;              // Ends this call early, with an ApiError.
 };
+
+struct WatchOptions {
+  std::string resource_version;                             // Events after this one are reported.
+  std::chrono::seconds duration = std::chrono::minutes(1);  // The server ends the watch then.
+  // A watch that is silent for this much longer than `duration` has stalled: kNoReply.
+  std::chrono::milliseconds grace = std::chrono::seconds(5);
+  size_t max_event_bytes = size_t{16} << 20;
+  std::stop_token stop;
+};
+
+enum class EventType { kAdded, kModified, kDeleted, kBookmark };
+using EventHandler = std::function<void(EventType type, const Json& object)>;
 
 // JSON calls to the Kubernetes API. Thread-safe; calls run in parallel on pooled connections.
 // A `path` starts with "/" and may have a query. Each call throws ApiError.
 // A write is sent again only after an answer that says it had no effect (401, 429).
+// Making a client sets the process to ignore SIGPIPE, which OpenSSL's writes would raise.
 class Client {
  public:
   // Throws Error if the credentials cannot be found or read.
@@ -56,10 +80,22 @@ class Client {
   Json Delete(const std::string& path, const CallOptions& options = {});
 
   // Reads a consistent snapshot of a collection, a page at a time, and returns its resourceVersion.
-  std::string List(const std::string& path, const std::function<void(const Json&)>& on_item);
+  // `options` apply to each page. If the snapshot expires half-way, the ApiError's status is 410.
+  std::string List(const std::string& path, const std::function<void(const Json&)>& on_item,
+                   const CallOptions& options = {.timeout = std::chrono::minutes(1)});
+
+  // Reports a collection's events until the server ends the watch. An ERROR event is thrown as an
+  // ApiError with its code; an event that is malformed or too large, as a plain Error.
+  void Watch(const std::string& path, const EventHandler& on_event, const WatchOptions& options);
 
   // Ends every call in progress, and fails every later one, with an ApiError.
   void Stop();
+  bool is_stopped() const;
+
+  // The API server's URL.
+  const std::string& server() const;
+  // The context's namespace, or the pod's own, or "default".
+  const std::string& default_namespace() const;
 
  private:
   class Impl;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <functional>
 #include <memory>
 #include <string>
@@ -22,12 +23,22 @@ struct ReflectorCallbacks {
   std::function<void(const std::string& resource_version)> on_list_end;
 };
 
+struct ReflectorOptions {
+  // Each watch asks for one to two times this, so that replicas do not reconnect together.
+  std::chrono::seconds watch_duration = std::chrono::seconds(30);
+  std::chrono::milliseconds watch_grace = std::chrono::seconds(5);  // See WatchOptions.
+  std::chrono::milliseconds first_backoff = std::chrono::milliseconds(200);
+  std::chrono::milliseconds max_backoff = std::chrono::seconds(10);
+};
+
 // Mirrors one collection on a thread of its own: lists it, then watches it with bookmarks, and
-// lists again on 410. Failures are logged and retried with backoff until it is destroyed.
+// lists again on 410. Failures are logged and retried with backoff until it is destroyed, or the
+// client is stopped.
 class Reflector {
  public:
   // `path` may have a query, such as a field selector. `client` must outlive the reflector.
-  Reflector(Client& client, std::string path, ReflectorCallbacks callbacks);
+  Reflector(Client& client, std::string path, ReflectorCallbacks callbacks,
+            const ReflectorOptions& options = {});
   // Returns promptly; no callback runs afterwards.
   ~Reflector();
 
