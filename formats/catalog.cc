@@ -31,6 +31,9 @@ std::string ModelKey(std::string_view name) {
   return key;
 }
 
+// Kept whole, or GKE's "nvidia-tesla-a100" would make every bare "A100" the 40 GB one.
+std::string AcceleratorKey(std::string_view name) { return "gke/" + Lowercase(name); }
+
 template <typename Row>
 const Row* Find(const std::vector<Row>& rows, const Index& index, const std::string& key) {
   const auto found = index.find(key);
@@ -122,10 +125,10 @@ void AddModel(const Json& row, std::vector<GpuModel>& models) {
 Index IndexModels(const std::vector<GpuModel>& models) {
   Index index;
   for (size_t i = 0; i < models.size(); ++i) {
-    for (const auto* names :
-         {&models[i].products, &models[i].gke_accelerators, &models[i].distributed_cloud_names}) {
+    for (const auto* names : {&models[i].products, &models[i].distributed_cloud_names}) {
       for (const std::string& name : *names) index[ModelKey(name)] = i;
     }
+    for (const std::string& name : models[i].gke_accelerators) index[AcceleratorKey(name)] = i;
   }
   for (size_t i = 0; i < models.size(); ++i) index[ModelKey(models[i].name)] = i;
   index.erase("");
@@ -191,7 +194,8 @@ Catalog Catalog::With(const Json& rows) const {
 }
 
 const GpuModel* Catalog::FindModel(std::string_view name) const {
-  return Find(tables_->models, tables_->model_index, ModelKey(name));
+  const GpuModel* model = Find(tables_->models, tables_->model_index, AcceleratorKey(name));
+  return model != nullptr ? model : Find(tables_->models, tables_->model_index, ModelKey(name));
 }
 
 const InstanceType* Catalog::FindInstanceType(std::string_view name) const {

@@ -63,8 +63,8 @@ class Catalog {
   // known model changes only the keys that it gives. Throws an Error that names the row.
   Catalog With(const Json& rows) const;
 
-  // By short, product, GKE or Distributed Cloud name. All tokens must match, in any order and
-  // letter case; "NVIDIA" and "Tesla" are ignored. So "A100" alone finds nothing.
+  // By GKE accelerator name, or by short, product or Distributed Cloud name. Of those three, all
+  // tokens but "NVIDIA" and "Tesla" must match, in any order and case: "A100" finds nothing.
   const GpuModel* FindModel(std::string_view name) const;
   // In any letter case.
   const InstanceType* FindInstanceType(std::string_view name) const;

@@ -90,7 +90,7 @@ class CardBuilder {
     }
     if (CountCoversSlices()) {
       return {std::max(hardware_.count - fewest_sliced_, 0),
-              fmt::format("MIG slices fill {} GPUs and {} gives {}", fewest_sliced_,
+              fmt::format("MIG slices fill {} and {} gives {}", Gpus(fewest_sliced_),
                           hardware_.count_source, hardware_.count)};
     }
     if (hardware_.count == 0 && WholeCards() == fewest_sliced_ && whole_.front().product.empty()) {
@@ -106,9 +106,8 @@ class CardBuilder {
     auto [room, reason] = RoomBesideSlices();
     for (Offer& offer : whole_) {
       if (offer.devices > room) {
-        evidence_.Doubt(fmt::format("{} is {}, but {}; {} of its GPUs are left out",
-                                    offer.pool.resource, offer.capacity, reason,
-                                    offer.devices - room));
+        evidence_.Doubt(fmt::format("{} is {}, but {}; leaving out {}", offer.pool.resource,
+                                    offer.capacity, reason, Gpus(offer.devices - room)));
         offer.devices = room;
       }
       room -= offer.devices;
@@ -188,8 +187,8 @@ class CardBuilder {
     if (hardware_.count == 0 || node_.gpus.empty() || GpuCount() == hardware_.count) return;
     const bool partial = GpuCount() > hardware_.count && !hardware_.count_is_complete;
     evidence_.Doubt(fmt::format(
-        "{} gives {} GPUs, but the advertised resources amount to {}{}", hardware_.count_source,
-        hardware_.count, GpuCount(),
+        "{} gives {}, but the advertised resources amount to {}{}", hardware_.count_source,
+        Gpus(hardware_.count), GpuCount(),
         partial ? "; the node may have several models, of which the labels describe one" : ""));
   }
 

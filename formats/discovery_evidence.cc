@@ -39,6 +39,8 @@ std::string ProfileName(std::string_view text) {
   return name;
 }
 
+std::string Gpus(int count) { return fmt::format("{} GPU{}", count, count == 1 ? "" : "s"); }
+
 Evidence::Evidence(const NodeObject& object)
     : object_(object), product_(ParseProduct(Label(kProductLabel))) {}
 

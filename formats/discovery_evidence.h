@@ -38,6 +38,9 @@ struct Product {
 // "1g.10gb+me", from the "1g.10gb.me" that labels and resource names must use.
 std::string ProfileName(std::string_view text);
 
+// "1 GPU", "2 GPUs".
+std::string Gpus(int count);
+
 class Evidence {
  public:
   // `object` must outlive this.

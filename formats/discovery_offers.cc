@@ -177,15 +177,17 @@ Declared ReadDeclared(Offer& offer, const Advertised& advertised, const Hardware
 void ShareAmong(int devices, Offer& offer) {
   offer.devices = std::clamp(devices, DivideUp(offer.capacity, kMaxReplicas), offer.capacity);
   offer.pool.replicas = DivideUp(offer.capacity, offer.devices);
-  if (offer.pool.sharing == Sharing::kNone && offer.pool.replicas > 1) {
-    offer.pool.sharing = Sharing::kTimeSlicing;
+  if (offer.pool.sharing != Sharing::kMps) {
+    offer.pool.sharing = offer.pool.replicas > 1 ? Sharing::kTimeSlicing : Sharing::kNone;
   }
 }
 
 void CountDevices(const Declared& declared, Offer& offer, Evidence& evidence) {
   const std::string& resource = offer.pool.resource;
   offer.pool.sharing = declared.sharing;
-  if (declared.replicas || declared.sharing == Sharing::kNone) {
+  // If the replicas label is garbled, a count of the devices is the better guide.
+  const bool garbled = declared.devices && !evidence.Label(declared.replicas_key).empty();
+  if (declared.replicas || (declared.sharing == Sharing::kNone && !garbled)) {
     offer.pool.replicas = declared.replicas.value_or(1);
     offer.devices = DivideUp(offer.capacity, offer.pool.replicas);
   } else {
@@ -220,8 +222,9 @@ void PresumeTimeSlicing(const Hardware& hardware, Declared& declared, const Offe
     return;
   }
   declared.sharing = Sharing::kTimeSlicing;
-  const std::string facts = fmt::format("{} is {}, but {} gives {} GPUs", offer.pool.resource,
-                                        offer.capacity, hardware.count_source, hardware.count);
+  const std::string facts =
+      fmt::format("{} is {}, but {} gives {}", offer.pool.resource, offer.capacity,
+                  hardware.count_source, Gpus(hardware.count));
   if (hardware.card.model != nullptr && hardware.card.model->mig.empty()) {
     evidence.Warn(facts + "; time-slicing is presumed");
   } else {

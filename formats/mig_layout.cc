@@ -23,6 +23,13 @@ std::vector<int> HardestFirst(const std::vector<SliceGroup>& groups) {
   return order;
 }
 
+std::vector<int> EmptiestFirst(const std::vector<Occupancy>& cards) {
+  std::vector<int> order(cards.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::sort(order, {}, [&](int card) { return std::tuple(cards[card].compute, card); });
+  return order;
+}
+
 int CountOf(const std::string& profile, const std::vector<PlacedSlice>& card,
             const std::vector<SliceGroup>& groups) {
   return static_cast<int>(std::ranges::count(
@@ -42,8 +49,8 @@ std::optional<MigLayout> LayOutSlices(const std::vector<SliceGroup>& groups, int
     int left = groups[group].count;
     for (auto start = profile.starts.rbegin(); start != profile.starts.rend(); ++start) {
       const uint32_t range = ((uint32_t{1} << profile.memory_slices) - 1) << *start;
-      for (int card = 0; card < cards && left > 0; ++card) {
-        if ((used[card].memory & range) != 0 ||
+      for (const int card : EmptiestFirst(used)) {
+        if (left == 0 || (used[card].memory & range) != 0 ||
             used[card].compute + profile.compute_slices > compute_slices ||
             CountOf(profile.name, layout[card], groups) >= profile.max_per_gpu) {
           continue;

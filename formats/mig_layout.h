@@ -23,6 +23,7 @@ using MigLayout = std::vector<std::vector<PlacedSlice>>;
 
 // Spreads the slices over `cards` cards that have `compute_slices` each, so that each is at an
 // allowed start, none overlaps another, and no maximum is passed. Empty if that fails.
+// It is greedy: it can miss a layout only where "+me" slices share full cards with larger ones.
 std::optional<MigLayout> LayOutSlices(const std::vector<SliceGroup>& groups, int compute_slices,
                                       int cards);
 
