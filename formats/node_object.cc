@@ -7,6 +7,7 @@
 #include "formats/names.h"
 #include "formats/quantity.h"
 #include "formats/resource_list.h"
+#include "formats/taints.h"
 #include "model/error.h"
 #include "model/text.h"
 
@@ -21,22 +22,6 @@ Labels ReadAnnotations(const Json& metadata) {
     }
   }
   return annotations;
-}
-
-// An effect that we do not know keeps pods away, which is the safe reading.
-TaintEffect ReadEffect(std::string_view effect) {
-  if (effect == "PreferNoSchedule") return TaintEffect::kPreferNoSchedule;
-  return effect == "NoExecute" ? TaintEffect::kNoExecute : TaintEffect::kNoSchedule;
-}
-
-std::vector<Taint> ReadTaints(const Json& spec) {
-  std::vector<Taint> taints;
-  for (const Json& taint : ArrayAt(spec, "taints")) {
-    taints.push_back({.key = StringAt(taint, "key"),
-                      .value = ScalarText(At(taint, "value"), "a taint's value"),
-                      .effect = ReadEffect(StringAt(taint, "effect"))});
-  }
-  return taints;
 }
 
 Resources ReadAmounts(const Json& status, std::string_view key, Labels& bad_quantities) {
@@ -65,7 +50,7 @@ NodeObject ReadNodeObject(const Json& node) {
     const Json& status = ObjectAt(node, "status");
     object.labels = TextMapAt(metadata, "labels");
     object.annotations = ReadAnnotations(metadata);
-    object.taints = ReadTaints(spec);
+    object.taints = ReadTaints(ArrayAt(spec, "taints"));
     object.unschedulable = BoolAt(spec, "unschedulable");
     object.capacity = ReadAmounts(status, "capacity", object.bad_quantities);
     object.allocatable = At(status, "allocatable").is_null()

@@ -37,15 +37,19 @@ std::optional<int64_t> ParseInteger(std::string_view text) {
   return value;
 }
 
+std::string OneLine(std::string_view text) {
+  std::string line(text);
+  std::ranges::replace_if(
+      line, [](unsigned char c) { return std::iscntrl(c) != 0; }, ' ');
+  return line;
+}
+
 std::string Quoted(std::string_view text) {
   constexpr size_t kMostBytes = 64;
   size_t size = std::min(text.size(), kMostBytes);
   // Cut between UTF-8 characters.
   while (size > 0 && size < text.size() && (text[size] & 0xC0) == 0x80) --size;
-  std::string shown(text.substr(0, size));
-  std::ranges::replace_if(
-      shown, [](unsigned char c) { return std::iscntrl(c) != 0; }, ' ');
-  return '"' + shown + (size < text.size() ? "...\"" : "\"");
+  return '"' + OneLine(text.substr(0, size)) + (size < text.size() ? "...\"" : "\"");
 }
 
 }  // namespace slicepack

@@ -17,6 +17,9 @@ std::vector<std::string> Split(std::string_view text, std::string_view separator
 // A decimal integer that is the whole of `text` and fits 64 bits.
 std::optional<int64_t> ParseInteger(std::string_view text);
 
+// With a space for each control character, so that it cannot drive a terminal or forge a log line.
+std::string OneLine(std::string_view text);
+
 // A user's text for an error message: in quotes, on one line, and cut if it is long.
 std::string Quoted(std::string_view text);
 

@@ -1,5 +1,4 @@
 find_package(GTest REQUIRED)
-find_package(rapidcheck REQUIRED)
 include(GoogleTest)
 
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
@@ -23,8 +22,8 @@ function(slicepack_tests folder)
                        PROPERTIES LABELS ${folder} TIMEOUT 300)
 endfunction()
 
-slicepack_tests(model slicepack_model rapidcheck)
-slicepack_tests(policies slicepack_policies rapidcheck)
+slicepack_tests(model slicepack_model)
+slicepack_tests(policies slicepack_policies)
 slicepack_tests(formats slicepack_formats)
-slicepack_tests(extender slicepack_kube httplib::httplib OpenSSL::SSL)
+slicepack_tests(extender slicepack_extender httplib::httplib OpenSSL::SSL)
 slicepack_tests(e2e slicepack_kube httplib::httplib OpenSSL::SSL)

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string>
+
+#include "extender/cluster_api.h"
+#include "extender/guarded.h"
+#include "extender/planner.h"
+#include "extender/work_queue.h"
+
+namespace slicepack {
+
+// Writes Bindings, and settles those whose outcome is unknown. It decides under the planner's lock
+// and calls the API server outside it. Thread-safe.
+class Binder {
+ public:
+  Binder(Guarded<Planner>& planner, ClusterApi& api) : planner_(planner), api_(api) {}
+
+  // `pod` needs only its names and UID. Throws Error unless the pod is bound to `node` afterwards.
+  // If the Binding may still land, its room stays booked until Fence has settled it.
+  void Bind(const Pod& pod, const std::string& node);
+
+  // In the background, and for as long as it takes: makes sure that no Binding sent so far can
+  // still land, and tells the planner whether one did. Then calls `done`.
+  void Fence(std::shared_ptr<const Pod> pod, std::function<void()> done);
+
+ private:
+  struct FenceJob;
+
+  void Write(BindTicket ticket, const std::string& node);
+  // Tells the planner what has become of the pod, and returns that.
+  std::optional<PodObject> Reread(const Pod& pod);
+  void RunFence(const std::shared_ptr<FenceJob>& job);
+  bool TryFence(const FenceJob& job);
+
+  Guarded<Planner>& planner_;
+  ClusterApi& api_;
+  WorkQueue fences_{8};
+};
+
+}  // namespace slicepack

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "extender/cluster_api.h"
+#include "extender/guarded.h"
+#include "extender/planner.h"
+#include "extender/work_queue.h"
+
+namespace slicepack {
+
+// The server's background duties: expiring holds, waking pods, and raising warnings. Its writes are
+// bounded in rate, and none is made under the planner's lock. Thread-safe.
+class Caretaker {
+ public:
+  Caretaker(Guarded<Planner>& planner, ClusterApi& api) : planner_(planner), api_(api) {}
+
+  // Call once, when the ledger is complete.
+  void Start();
+
+  // Logs `message`, and sends it as an Event unless too many are queued.
+  void Warn(Subject subject, std::string reason, std::string message);
+
+ private:
+  void Tick();
+  void Wake(const std::shared_ptr<const Pod>& pod);
+  void ReportOn(const std::string& node);
+
+  Guarded<Planner>& planner_;
+  ClusterApi& api_;
+  StringMap<std::vector<std::string>> reported_;  // By node. Only Tick uses it.
+  WorkQueue events_{1};
+  WorkQueue wakes_{2};
+  WorkQueue ticks_{1};
+};
+
+}  // namespace slicepack

@@ -1,0 +1,82 @@
+#include "extender/cluster_api.h"
+
+#include <fmt/chrono.h>
+#include <fmt/core.h>
+
+#include <chrono>
+#include <nlohmann/json.hpp>
+
+#include "formats/names.h"
+
+namespace slicepack {
+namespace {
+
+using WallClock = std::chrono::system_clock;
+
+// Below the httpTimeout of scheduler-config, so that kube-scheduler hears the outcome.
+constexpr kube::CallOptions kCall{.timeout = std::chrono::seconds(8)};
+
+std::string PodPath(const Pod& pod) {
+  return fmt::format("/api/v1/namespaces/{}/pods/{}", kube::Escape(pod.ns), kube::Escape(pod.name));
+}
+
+}  // namespace
+
+std::optional<PodObject> ClusterApi::GetPod(const Pod& pod) {
+  try {
+    PodObject object = ReadPodObject(client_.Get(PodPath(pod), kCall));
+    if (object.pod->uid == pod.uid) return object;
+  } catch (const kube::ApiError& error) {
+    if (error.status() != 404) throw;
+  }
+  return std::nullopt;
+}
+
+void ClusterApi::Bind(const Pod& pod, int64_t revision, const std::string& node,
+                      const Labels& annotations) {
+  const Json metadata = {{"name", pod.name},
+                         {"namespace", pod.ns},
+                         {"uid", pod.uid},
+                         {"resourceVersion", std::to_string(revision)},
+                         {"annotations", annotations}};
+  client_.Create(PodPath(pod) + "/binding",
+                 {{"apiVersion", "v1"},
+                  {"kind", "Binding"},
+                  {"metadata", metadata},
+                  {"target", {{"apiVersion", "v1"}, {"kind", "Node"}, {"name", node}}}},
+                 kCall);
+}
+
+// Through pods/status, which a scheduler's stock role may patch.
+PodObject ClusterApi::Nudge(const Pod& pod) {
+  Json metadata = {{"uid", pod.uid}};
+  metadata["annotations"][std::string(names::kNudge)] =
+      std::to_string(WallClock::now().time_since_epoch().count());
+  return ReadPodObject(
+      client_.MergePatch(PodPath(pod) + "/status", {{"metadata", metadata}}, kCall));
+}
+
+void ClusterApi::Warn(const Subject& subject, const std::string& reason,
+                      const std::string& message) {
+  const std::string ns = subject.ns.empty() ? "default" : subject.ns;
+  const std::string now =
+      fmt::format("{:%FT%TZ}", fmt::gmtime(WallClock::to_time_t(WallClock::now())));
+  const Json involved = {{"apiVersion", "v1"},
+                         {"kind", subject.kind},
+                         {"namespace", subject.ns},
+                         {"name", subject.name},
+                         {"uid", subject.uid}};
+  client_.Create(fmt::format("/api/v1/namespaces/{}/events", kube::Escape(ns)),
+                 {{"metadata", {{"generateName", "slicepack-"}}},
+                  {"involvedObject", involved},
+                  {"type", "Warning"},
+                  {"reason", reason},
+                  {"message", message.substr(0, 1024)},
+                  {"source", {{"component", "slicepack"}}},
+                  {"count", 1},
+                  {"firstTimestamp", now},
+                  {"lastTimestamp", now}},
+                 kCall);
+}
+
+}  // namespace slicepack

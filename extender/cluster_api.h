@@ -1,0 +1,47 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "extender/kube/client.h"
+#include "formats/pod_object.h"
+
+namespace slicepack {
+
+// What an Event is about. A Node has no namespace.
+struct Subject {
+  std::string kind;
+  std::string ns;
+  std::string name;
+  std::string uid;
+};
+
+inline Subject SubjectOf(const Pod& pod) { return {"Pod", pod.ns, pod.name, pod.uid}; }
+
+// The collections that the ledger is built from.
+inline constexpr const char* kNodesPath = "/api/v1/nodes";
+inline constexpr const char* kLivePodsPath =
+    "/api/v1/pods?fieldSelector=status.phase%21%3DSucceeded%2Cstatus.phase%21%3DFailed";
+
+// Every call that the server makes on single objects. Thread-safe; each throws kube::ApiError.
+class ClusterApi {
+ public:
+  explicit ClusterApi(kube::Client& client) : client_(client) {}
+
+  // Empty if the pod is gone, or another has taken its name.
+  std::optional<PodObject> GetPod(const Pod& pod);
+
+  // One write sets the node and the annotations, and only if the pod is still at `revision`.
+  void Bind(const Pod& pod, int64_t revision, const std::string& node, const Labels& annotations);
+
+  // Changes the pod, and returns it. That makes kube-scheduler try it again, and makes every
+  // Binding that names an earlier revision fail.
+  PodObject Nudge(const Pod& pod);
+
+  void Warn(const Subject& subject, const std::string& reason, const std::string& message);
+
+ private:
+  kube::Client& client_;
+};
+
+}  // namespace slicepack

@@ -1,0 +1,144 @@
+#include "extender/cluster_mirror.h"
+
+#include <spdlog/spdlog.h>
+
+#include <utility>
+
+#include "extender/cluster_api.h"
+#include "formats/discovery.h"
+#include "model/text.h"
+#include "policies/policy.h"
+
+namespace slicepack {
+namespace {
+
+std::string SettingsPath(const ObjectName& settings) {
+  return fmt::format("/api/v1/namespaces/{}/configmaps?fieldSelector={}", kube::Escape(settings.ns),
+                     kube::Escape("metadata.name=" + settings.name));
+}
+
+const std::string& Metadata(const Json& object, std::string_view key) {
+  return StringAt(ObjectAt(object, "metadata"), key);
+}
+
+}  // namespace
+
+ClusterMirror::ClusterMirror(kube::Client& client, Guarded<Planner>& planner, Readiness& readiness,
+                             MirrorOptions options, std::function<void()> on_complete)
+    : planner_(planner),
+      readiness_(readiness),
+      options_(std::move(options)),
+      on_complete_(std::move(on_complete)),
+      settings_reflector_(client, SettingsPath(options_.settings), SettingsCallbacks()),
+      node_reflector_(client, kNodesPath, NodeCallbacks()),
+      pod_reflector_(client, kLivePodsPath, PodCallbacks()) {}
+
+kube::ReflectorCallbacks ClusterMirror::SettingsCallbacks() {
+  return {.on_list_begin = [this] { saw_settings_ = false; },
+          .on_change =
+              [this](const Json& object) {
+                saw_settings_ = true;
+                const std::lock_guard lock(mutex_);
+                try {
+                  UseSettings(ReadSettings(object));
+                } catch (const Error& error) {
+                  settings_error_ = fmt::format("ConfigMap {}/{}: {}", options_.settings.ns,
+                                                options_.settings.name, error.what());
+                  spdlog::error("settings not applied: {}", settings_error_);
+                  ReportProgress();
+                }
+              },
+          .on_delete =
+              [this](const Json&) {
+                const std::lock_guard lock(mutex_);
+                UseSettings({});
+              },
+          .on_list_end =
+              [this](const std::string&) {
+                const std::lock_guard lock(mutex_);
+                if (!saw_settings_) UseSettings({});
+              }};
+}
+
+kube::ReflectorCallbacks ClusterMirror::NodeCallbacks() {
+  return {.on_list_begin =
+              [this] {
+                const std::lock_guard lock(mutex_);
+                for (const auto& [name, node] : nodes_) unlisted_nodes_.insert(name);
+              },
+          .on_change =
+              [this](const Json& object) {
+                NodeObject node = ReadNodeObject(object);
+                const std::lock_guard lock(mutex_);
+                unlisted_nodes_.erase(node.name);
+                NodeObject& known = nodes_[node.name];
+                if (known == node) return;
+                known = std::move(node);
+                Node discovered = Discover(known, settings_);
+                planner_.Lock()->SetNode(std::move(discovered));
+              },
+          .on_delete =
+              [this](const Json& object) {
+                const std::lock_guard lock(mutex_);
+                RemoveNode(Metadata(object, "name"));
+              },
+          .on_list_end =
+              [this](const std::string&) {
+                const std::lock_guard lock(mutex_);
+                for (const std::string& name : std::exchange(unlisted_nodes_, {})) RemoveNode(name);
+                has_nodes_ = true;
+                ReportProgress();
+              }};
+}
+
+kube::ReflectorCallbacks ClusterMirror::PodCallbacks() {
+  return {.on_list_begin = [this] { planner_.Lock()->BeginPodList(); },
+          .on_change =
+              [this](const Json& object) {
+                const PodObject pod = ReadPodObject(object);
+                planner_.Lock()->ObservePod(pod);
+              },
+          .on_delete =
+              [this](const Json& object) { planner_.Lock()->RemovePod(Metadata(object, "uid")); },
+          .on_list_end =
+              [this](const std::string& revision) {
+                planner_.Lock()->EndPodList(ParseInteger(revision).value_or(0));
+                const std::lock_guard lock(mutex_);
+                has_pods_ = true;
+                ReportProgress();
+              }};
+}
+
+void ClusterMirror::UseSettings(const Settings& settings) {
+  std::string policy = options_.policy.empty() ? settings.policy : options_.policy;
+  if (policy.empty()) policy = kDefaultPolicy;
+  if (policy != policy_) planner_.Lock()->SetScorer(MakePolicy(policy));
+  policy_ = policy;
+  settings_ = settings;
+  for (const auto& [name, node] : nodes_) {
+    Node discovered = Discover(node, settings_);
+    planner_.Lock()->SetNode(std::move(discovered));
+  }
+  spdlog::info("settings: policy {}, {} clients a GPU, {} MiB in reserve", policy_,
+               settings_.max_clients_per_gpu, settings_.memory_reserve_mib);
+  has_settings_ = true;
+  ReportProgress();
+}
+
+void ClusterMirror::RemoveNode(const std::string& name) {
+  nodes_.erase(name);
+  planner_.Lock()->RemoveNode(name);
+}
+
+void ClusterMirror::ReportProgress() {
+  if (!has_settings_) {
+    readiness_.SetWaitingFor(settings_error_.empty() ? "the list of ConfigMaps with its settings"
+                                                     : "sound settings: " + settings_error_);
+  } else if (!has_nodes_ || !has_pods_) {
+    readiness_.SetWaitingFor(has_nodes_ ? "the list of pods" : "the list of nodes");
+  } else if (on_complete_) {
+    std::exchange(on_complete_, nullptr)();
+  }
+}
+
+}  // namespace slicepack

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <string>
+
+#include "extender/guarded.h"
+#include "extender/kube/reflector.h"
+#include "extender/object_name.h"
+#include "extender/planner.h"
+#include "extender/readiness.h"
+#include "formats/node_object.h"
+#include "formats/settings.h"
+
+namespace slicepack {
+
+struct MirrorOptions {
+  ObjectName settings;
+  std::string policy;  // Overrides the settings, unless empty.
+};
+
+// Keeps the planner up to date with the cluster's settings, nodes and pods.
+class ClusterMirror {
+ public:
+  // `on_complete` runs once, when all three have been read whole and the settings are sound.
+  ClusterMirror(kube::Client& client, Guarded<Planner>& planner, Readiness& readiness,
+                MirrorOptions options, std::function<void()> on_complete);
+
+ private:
+  kube::ReflectorCallbacks SettingsCallbacks();
+  kube::ReflectorCallbacks NodeCallbacks();
+  kube::ReflectorCallbacks PodCallbacks();
+
+  // These need `mutex_`, which is taken before the planner's lock.
+  void UseSettings(const Settings& settings);
+  void RemoveNode(const std::string& name);
+  void ReportProgress();
+
+  Guarded<Planner>& planner_;
+  Readiness& readiness_;
+  const MirrorOptions options_;
+
+  std::mutex mutex_;
+  std::function<void()> on_complete_;
+  Settings settings_;
+  std::string policy_;
+  std::string settings_error_;
+  StringMap<NodeObject> nodes_;  // Kept to be discovered again under new settings.
+  StringSet unlisted_nodes_;
+  bool saw_settings_ = false;
+  bool has_settings_ = false;
+  bool has_nodes_ = false;
+  bool has_pods_ = false;
+
+  kube::Reflector settings_reflector_;
+  kube::Reflector node_reflector_;
+  kube::Reflector pod_reflector_;
+};
+
+}  // namespace slicepack

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string>
+#include <string_view>
+
+namespace slicepack {
+
+struct HttpReply {
+  int status = 200;
+  std::string body;
+  // The charset also keeps cpp-httplib from compressing, which costs more than it saves on
+  // loopback.
+  std::string content_type = "application/json; charset=utf-8";
+
+  static HttpReply Text(int status, std::string_view line) {
+    return {status, std::string(line) + "\n", "text/plain; charset=utf-8"};
+  }
+};
+
+struct ListenAddress {
+  std::string host;
+  int port = 0;  // 0 takes any free one.
+
+  // Reads HOST:PORT, [IPV6]:PORT or :PORT (loopback), or throws Error.
+  static ListenAddress Parse(const std::string& text);
+};
+
+// cpp-httplib, set up for kube-scheduler: connections stay open, and each has a thread of its own,
+// so that idle ones and slow binds never delay a filter call.
+class HttpServer {
+ public:
+  static constexpr size_t kMaxBodyBytes = size_t{256} << 20;
+  static constexpr size_t kMaxConnections = 400;
+
+  // Handlers run in parallel. An Error from one is the caller's fault, and is answered with 400.
+  using Handler = std::function<HttpReply(std::string_view body)>;
+
+  // Takes the port, or throws Error.
+  explicit HttpServer(const ListenAddress& address);
+  // Stops listening, lets running handlers answer, and closes every connection.
+  ~HttpServer();
+
+  void Get(const std::string& path, Handler handler);
+  void Post(const std::string& path, Handler handler);
+  // Starts to answer, in the background. Add the routes first.
+  void Start();
+
+  int port() const;
+
+ private:
+  class Impl;
+  std::unique_ptr<Impl> impl_;
+};
+
+}  // namespace slicepack

@@ -1,0 +1,131 @@
+#include <spdlog/spdlog.h>
+
+#include <CLI/CLI.hpp>
+#include <csignal>
+#include <iostream>
+
+#include "extender/logging.h"
+#include "extender/scheduler_config.h"
+#include "extender/server.h"
+#include "extender/status.h"
+
+namespace slicepack {
+namespace {
+
+constexpr const char* kVersion = "slicepack " SLICEPACK_VERSION;
+
+struct Flags {
+  kube::ConfigSource cluster;
+  std::string settings = "slicepack-system/slicepack-settings";
+  std::string listen = "127.0.0.1:8888";
+  std::string policy;
+  std::string log_format = "text";
+  std::string log_level = "info";
+  std::string output = "table";
+  SchedulerConfigOptions scheduler;
+};
+
+void AddClusterFlags(CLI::App& command, Flags& flags) {
+  command.add_option("--kubeconfig", flags.cluster.kubeconfig,
+                     "Default: $KUBECONFIG, the pod's service account, or ~/.kube/config");
+  command.add_option("--context", flags.cluster.context, "The kubeconfig's context to use");
+  command.add_option("--settings", flags.settings, "The optional ConfigMap of settings")
+      ->type_name("NS/NAME")
+      ->capture_default_str();
+}
+
+void Serve(const Flags& flags) {
+  // Blocked before any thread starts, so that only sigwait receives them.
+  sigset_t stop_signals;
+  sigemptyset(&stop_signals);
+  sigaddset(&stop_signals, SIGTERM);
+  sigaddset(&stop_signals, SIGINT);
+  pthread_sigmask(SIG_BLOCK, &stop_signals, nullptr);
+  {
+    const Server server({.cluster = flags.cluster,
+                         .listen = ListenAddress::Parse(flags.listen),
+                         .mirror = {ObjectName::Parse(flags.settings), flags.policy}});
+    int signal = 0;
+    sigwait(&stop_signals, &signal);
+    spdlog::info("stopping");
+  }
+  spdlog::info("stopped");
+}
+
+void AddServe(CLI::App& app, Flags& flags) {
+  CLI::App& command = *app.add_subcommand("serve", "Answer kube-scheduler's extender calls");
+  AddClusterFlags(command, flags);
+  command
+      .add_option("--listen", flags.listen, "Callers are not authenticated: keep it on loopback")
+      ->type_name("HOST:PORT")
+      ->capture_default_str();
+  command.add_option("--policy", flags.policy, "The packing policy; overrides the settings");
+  command.add_option("--log-format", flags.log_format)
+      ->check(CLI::IsMember({"text", "json"}))
+      ->capture_default_str();
+  command.add_option("--log-level", flags.log_level)
+      ->check(CLI::IsMember({"debug", "info", "warn", "error"}))
+      ->capture_default_str();
+  command.callback([&] { Serve(flags); });
+}
+
+void AddSchedulerConfig(CLI::App& app, SchedulerConfigOptions& options) {
+  CLI::App& command =
+      *app.add_subcommand("scheduler-config", "Print a KubeSchedulerConfiguration that packs");
+  command.add_option("--url", options.url, "Where kube-scheduler reaches `slicepack serve`")
+      ->required();
+  command.add_option("--kubeconfig", options.kubeconfig,
+                     "kube-scheduler's credentials, if it runs outside the cluster");
+  command.add_option("--scheduler-name", options.scheduler_name, "Pods' spec.schedulerName")
+      ->capture_default_str();
+  command.callback([&] { std::cout << SchedulerConfig(options); });
+}
+
+void AddStatus(CLI::App& app, Flags& flags) {
+  CLI::App& command = *app.add_subcommand("status", "Show each GPU, its use and its pods");
+  AddClusterFlags(command, flags);
+  command.add_option("-o,--output", flags.output)
+      ->check(CLI::IsMember({"table", "json"}))
+      ->capture_default_str();
+  command.callback([&] {
+    kube::Client client(flags.cluster);
+    std::cout << Status(client, ObjectName::Parse(flags.settings),
+                        flags.output == "json" ? OutputFormat::kJson : OutputFormat::kTable);
+  });
+}
+
+int Main(int argc, char** argv) {
+  Flags flags;
+  CLI::App app("A Kubernetes scheduler extender for fractional GPUs", "slicepack");
+  app.set_version_flag("--version", kVersion);
+  app.require_subcommand(0, 1);
+  AddServe(app, flags);
+  AddSchedulerConfig(app, flags.scheduler);
+  AddStatus(app, flags);
+  app.add_subcommand("version", "Print the version")->callback([] {
+    std::cout << kVersion << '\n';
+  });
+  app.parse_complete_callback([&] {
+    if (app.get_subcommands().empty()) throw CLI::CallForHelp();
+    SetUpLogging(flags.log_format == "json" ? LogFormat::kJson : LogFormat::kText, flags.log_level);
+  });
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::ParseError& error) {
+    return app.exit(error) == 0 ? 0 : 2;
+  }
+  if (!std::cout.flush()) throw Error("cannot write to standard output");
+  return 0;
+}
+
+}  // namespace
+}  // namespace slicepack
+
+int main(int argc, char** argv) {
+  try {
+    return slicepack::Main(argc, argv);
+  } catch (const std::exception& error) {
+    std::cerr << "slicepack: " << error.what() << '\n';
+    return 1;
+  }
+}

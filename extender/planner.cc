@@ -1,0 +1,282 @@
+#include "extender/planner.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <limits>
+#include <tuple>
+
+#include "model/error.h"
+#include "policies/fit.h"
+#include "policies/placer.h"
+#include "policies/ranking.h"
+
+namespace slicepack {
+namespace {
+
+// A pod that only a verb has mentioned, and the watch never, was deleted just before.
+constexpr auto kUnwatchedLifetime = std::chrono::minutes(10);
+
+// A pod without GPUs is kube-scheduler's business alone.
+bool NeedsCheck(const Pod& pod) { return pod.gpu.wants_gpu() || !pod.request_error.empty(); }
+
+Fit Check(const NodeState* state, const Pod& pod) {
+  if (!NeedsCheck(pod)) return {};
+  return state == nullptr ? Fit{Reason::kUnknownNode} : CheckFit(*state, pod);
+}
+
+bool HaveSameWords(const Fit& a, const Fit& b) {
+  return a.reason == b.reason && a.pinning == b.pinning &&
+         (a.taint == nullptr || a.taint->key == b.taint->key);
+}
+
+}  // namespace
+
+void Planner::SetNode(Node node) {
+  if (const NodeState* old = ledger_.FindNode(node.name); old != nullptr && old->node == node) {
+    return;
+  }
+  waiting_.NoteRoom(node.name);
+  changed_nodes_.insert(node.name);
+  ledger_.SetNode(std::move(node));
+}
+
+void Planner::RemoveNode(std::string_view name) {
+  waiting_.ForgetNode(name);
+  changed_nodes_.emplace(name);
+  ledger_.RemoveNode(name);
+}
+
+void Planner::ObservePod(const PodObject& object) {
+  const std::string& uid = object.pod->uid;
+  if (object.finished) return RemovePod(uid);
+  if (listing_) listed_.insert(uid);
+  if (object.holds_room()) {
+    pending_.erase(uid);
+    waiting_.Remove(uid);
+    return Book(object.ToBooking());
+  }
+  const auto [entry, is_new] = pending_.try_emplace(uid, Tracked{object});
+  // Only a store restored from a backup takes a pod from bound back to pending.
+  if (is_new) Release(uid);
+  entry->second.watched = true;
+  Refresh(object);
+}
+
+void Planner::RemovePod(const std::string& uid) {
+  waiting_.Remove(uid);
+  Release(uid);
+  pending_.erase(uid);
+}
+
+void Planner::BeginPodList() {
+  listing_ = true;
+  listed_.clear();
+}
+
+void Planner::EndPodList(int64_t revision) {
+  std::vector<std::string> gone;
+  for (const auto& [uid, booking] : ledger_.bookings()) {
+    if (!listed_.contains(uid) && !pending_.contains(uid)) gone.push_back(uid);
+  }
+  for (const auto& [uid, tracked] : pending_) {
+    if (!listed_.contains(uid) && (tracked.watched || tracked.object.revision <= revision)) {
+      gone.push_back(uid);
+    }
+  }
+  for (const std::string& uid : gone) RemovePod(uid);
+  listing_ = false;
+  listed_ = StringSet();
+}
+
+bool Planner::Introduce(const PodObject& object, Time now) {
+  const std::string& uid = object.pod->uid;
+  if (!pending_.contains(uid) && ledger_.FindBooking(uid) != nullptr) return false;
+  Tracked& tracked = pending_.try_emplace(uid, Tracked{object}).first->second;
+  tracked.last_offered = now;
+  const bool is_first = !std::exchange(tracked.offered, true);
+  Refresh(object);
+  return is_first;
+}
+
+void Planner::Refresh(const PodObject& object) {
+  const auto found = pending_.find(object.pod->uid);
+  if (found == pending_.end()) return;
+  Tracked& tracked = found->second;
+  if (object.finished) return RemovePod(object.pod->uid);
+  if (object.holds_room()) {
+    tracked.stage = Stage::kLanded;
+    waiting_.Remove(object.pod->uid);
+    Book(object.ToBooking());
+  }
+  if (object.revision >= tracked.object.revision) tracked.object = object;
+}
+
+const std::shared_ptr<const Pod>& Planner::BeginAttempt(const PodObject& object, Time now) {
+  Introduce(object, now);
+  const auto found = pending_.find(object.pod->uid);
+  if (found == pending_.end() || found->second.stage != Stage::kPending) {
+    throw Error(fmt::format("pod {} is already bound, or an earlier Binding may still land",
+                            object.pod->FullName()));
+  }
+  waiting_.Remove(object.pod->uid);
+  ReleaseHold(object.pod->uid);
+  return found->second.object.pod;
+}
+
+Verdicts Planner::Filter(const PodObject& object, std::span<const std::string_view> nodes,
+                         Time now) {
+  const std::shared_ptr<const Pod>& pod = BeginAttempt(object, now);
+  Verdicts verdicts;
+  verdicts.by_node.reserve(nodes.size());
+  std::vector<Fit> distinct;
+  int passed = 0;
+  const NodeState* last_passed = nullptr;
+  for (const std::string_view name : nodes) {
+    const NodeState* state = ledger_.FindNode(name);
+    const Fit fit = Check(state, *pod);
+    if (fit.fits()) {
+      ++passed;
+      last_passed = state;
+      verdicts.by_node.push_back(Verdicts::kFits);
+      continue;
+    }
+    const auto same =
+        std::ranges::find_if(distinct, [&](const Fit& seen) { return HaveSameWords(seen, fit); });
+    verdicts.by_node.push_back(static_cast<int>(same - distinct.begin()));
+    if (same == distinct.end()) {
+      distinct.push_back(fit);
+      verdicts.refusals.push_back({Describe(fit, *pod), fit.is_resolvable()});
+    }
+  }
+  if (passed == 0) waiting_.Add(pod);
+  // With one node left, kube-scheduler skips prioritize.
+  if (passed == 1 && last_passed != nullptr) Hold(pod, *last_passed, now);
+  return verdicts;
+}
+
+std::vector<int> Planner::Prioritize(const PodObject& object,
+                                     std::span<const std::string_view> nodes, Time now) {
+  const std::shared_ptr<const Pod>& pod = BeginAttempt(object, now);
+  Placer placer(*scorer_, *pod);
+  std::vector<double> costs(nodes.size(), std::numeric_limits<double>::infinity());
+  size_t winner = nodes.size();
+  for (size_t i = 0; i < nodes.size(); ++i) {
+    const NodeState* state = ledger_.FindNode(nodes[i]);
+    if (state == nullptr || !Check(state, *pod).fits()) continue;
+    costs[i] = placer.Place(state->node, state->usage).cost;
+    if (winner == nodes.size() ||
+        std::tie(costs[i], nodes[i]) < std::tie(costs[winner], nodes[winner])) {
+      winner = i;
+    }
+  }
+  if (winner < nodes.size()) Hold(pod, *ledger_.FindNode(nodes[winner]), now);
+  return ScoresByRank(costs, winner);
+}
+
+void Planner::Hold(const std::shared_ptr<const Pod>& pod, const NodeState& state, Time now) {
+  Placer placer(*scorer_, *pod);
+  ledger_.Book(MakeBooking(pod, state.node, placer.Place(state.node, state.usage).claims,
+                           Booking::Kind::kHold));
+  pending_.at(pod->uid).held_since = now;
+  holds_.emplace_back(now, pod->uid);
+}
+
+BindTicket Planner::BeginBind(const std::string& uid, const std::string& node) {
+  const auto found = pending_.find(uid);
+  if (found == pending_.end() || found->second.stage != Stage::kPending) {
+    throw Error("the pod is gone or already bound, or an earlier Binding may still land");
+  }
+  Tracked& tracked = found->second;
+  const std::shared_ptr<const Pod>& pod = tracked.object.pod;
+  waiting_.Remove(uid);
+  ReleaseHold(uid);
+
+  Booking booking{.pod = pod, .node = node};
+  if (NeedsCheck(*pod)) {
+    const NodeState* state = ledger_.FindNode(node);
+    if (state == nullptr) throw Error(Describe({Reason::kUnknownNode}, *pod));
+    // Other pods' holds are respected if they can be, and overridden if not.
+    const Usage usage = CheckFit(*state, *pod).fits() ? state->usage : state->FirmUsage();
+    if (const Fit fit = CheckFit(state->node, usage, *pod); !fit.fits()) {
+      throw Error(Describe(fit, *pod));
+    }
+    booking =
+        MakeBooking(pod, state->node, Placer(*scorer_, *pod).Place(state->node, usage).claims);
+  }
+  tracked.stage = Stage::kBinding;
+  BindTicket ticket{pod, tracked.object.revision, booking.grants};
+  ledger_.Book(std::move(booking));
+  return ticket;
+}
+
+void Planner::AbandonBind(const std::string& uid) {
+  const auto found = pending_.find(uid);
+  if (found == pending_.end() || found->second.stage != Stage::kBinding) return;
+  found->second.stage = Stage::kPending;
+  Release(uid);
+}
+
+std::vector<std::shared_ptr<const Pod>> Planner::Tick(Time now, size_t most) {
+  for (; !holds_.empty() && holds_.front().first + kHoldTime <= now; holds_.pop_front()) {
+    const auto found = pending_.find(holds_.front().second);
+    // Unless a later attempt has made a newer hold.
+    if (found != pending_.end() && found->second.held_since + kHoldTime <= now) {
+      ReleaseHold(found->first);
+    }
+  }
+  std::vector<std::string> stale;
+  for (const auto& [uid, tracked] : pending_) {
+    if (!tracked.watched && tracked.stage == Stage::kPending &&
+        tracked.last_offered + kUnwatchedLifetime <= now) {
+      stale.push_back(uid);
+    }
+  }
+  for (const std::string& uid : stale) RemovePod(uid);
+  return waiting_.TakeDue(ledger_, now, most);
+}
+
+bool Planner::CanBind(std::string_view uid) const {
+  const auto found = pending_.find(uid);
+  return found != pending_.end() && found->second.stage == Stage::kPending &&
+         found->second.object.revision > 0;
+}
+
+std::vector<std::shared_ptr<const Pod>> Planner::PendingGpuPods() const {
+  std::vector<std::shared_ptr<const Pod>> pods;
+  for (const auto& [uid, tracked] : pending_) {
+    if (tracked.object.is_pending() && NeedsCheck(*tracked.object.pod)) {
+      pods.push_back(tracked.object.pod);
+    }
+  }
+  return pods;
+}
+
+void Planner::Book(Booking booking) {
+  const Booking* old = ledger_.FindBooking(booking.pod->uid);
+  if (old != nullptr && old->is_firm() && old->node == booking.node &&
+      old->grants == booking.grants && *old->pod == *booking.pod) {
+    return;
+  }
+  Release(booking.pod->uid);
+  if (booking.pod->gpu.wants_gpu()) changed_nodes_.insert(booking.node);
+  ledger_.Book(std::move(booking));
+}
+
+void Planner::Release(std::string_view uid) {
+  const Booking* booking = ledger_.FindBooking(uid);
+  if (booking == nullptr) return;
+  if ((booking->is_pinned() || booking->pod->gpu.is_plugin()) &&
+      ledger_.FindNode(booking->node) != nullptr) {
+    waiting_.NoteRoom(booking->node);
+    if (booking->is_firm()) changed_nodes_.insert(booking->node);
+  }
+  ledger_.Release(uid);
+}
+
+void Planner::ReleaseHold(std::string_view uid) {
+  const Booking* booking = ledger_.FindBooking(uid);
+  if (booking != nullptr && !booking->is_firm()) Release(uid);
+}
+
+}  // namespace slicepack

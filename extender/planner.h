@@ -1,0 +1,120 @@
+#pragma once
+
+#include <deque>
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "extender/clock.h"
+#include "extender/wait_list.h"
+#include "formats/pod_object.h"
+#include "model/ledger.h"
+#include "policies/reason.h"
+#include "policies/scorer.h"
+
+namespace slicepack {
+
+// A node's answer to filter. Equal reasons share one text.
+struct Verdicts {
+  static constexpr int kFits = -1;
+  struct Refusal {
+    std::string words;
+    bool resolvable = false;
+  };
+
+  std::vector<int> by_node;  // In the order asked: kFits, or an index into `refusals`.
+  std::vector<Refusal> refusals;
+};
+
+// What a Binding must carry.
+struct BindTicket {
+  std::shared_ptr<const Pod> pod;
+  int64_t revision = 0;
+  std::vector<Grant> grants;
+};
+
+// Every decision of the server, and the one owner of the ledger. It does no I/O, reads no clock
+// and is not thread-safe. A pod's way through it:
+//
+//              Filter, Prioritize          BeginBind            the watch shows it bound
+//    pending ---------------------> held -----------> binding --------------------------> bound
+//       ^                            |                   |
+//       +------- the hold expires ---+                   |
+//       +------- AbandonBind: refused, or fenced --------+
+//
+// From BeginBind on, the room is booked. Only proof frees it: AbandonBind, or the pod's end.
+class Planner {
+ public:
+  static constexpr auto kHoldTime = std::chrono::seconds(5);
+
+  explicit Planner(std::shared_ptr<const Scorer> scorer) : scorer_(std::move(scorer)) {}
+  void SetScorer(std::shared_ptr<const Scorer> scorer) { scorer_ = std::move(scorer); }
+
+  // What the watches report, in their order.
+  void SetNode(Node node);
+  void RemoveNode(std::string_view name);
+  void ObservePod(const PodObject& object);
+  void RemovePod(const std::string& uid);
+  // Pods not observed between these two are gone, unless they are newer than the list.
+  void BeginPodList();
+  void EndPodList(int64_t revision);
+
+  // What slicepack learned of a pod apart from the watch, which may be ahead of it or behind.
+  // Introduce starts to track a pod, and says whether it was never offered before. Refresh only
+  // updates one that is tracked.
+  bool Introduce(const PodObject& object, Time now);
+  void Refresh(const PodObject& object);
+
+  // Both throw Error if the pod is bound, or may be.
+  Verdicts Filter(const PodObject& object, std::span<const std::string_view> nodes, Time now);
+  std::vector<int> Prioritize(const PodObject& object, std::span<const std::string_view> nodes,
+                              Time now);
+
+  // Chooses the devices and books them. Throws Error if the pod is not pending or does not fit.
+  BindTicket BeginBind(const std::string& uid, const std::string& node);
+  // The Binding did not land, and never can.
+  void AbandonBind(const std::string& uid);
+
+  // Expires holds, and returns at most `most` pods that should be woken.
+  std::vector<std::shared_ptr<const Pod>> Tick(Time now, size_t most);
+
+  // Whether the pod is known to be pending, and at which revision.
+  bool CanBind(std::string_view uid) const;
+  std::vector<std::shared_ptr<const Pod>> PendingGpuPods() const;
+  // The nodes whose inventory or bound pods changed since the last call.
+  StringSet TakeChangedNodes() { return std::exchange(changed_nodes_, {}); }
+  const Ledger& ledger() const { return ledger_; }
+
+ private:
+  enum class Stage { kPending, kBinding, kLanded };
+  // A pod that the watch has not yet shown bound.
+  struct Tracked {
+    PodObject object;
+    Stage stage = Stage::kPending;
+    bool watched = false;  // Otherwise no event is sure to end it.
+    bool offered = false;
+    Time last_offered;
+    Time held_since;
+  };
+
+  // Starts a scheduling attempt: the pod gives up its hold and its place in the wait list.
+  const std::shared_ptr<const Pod>& BeginAttempt(const PodObject& object, Time now);
+  void Hold(const std::shared_ptr<const Pod>& pod, const NodeState& state, Time now);
+  void Book(Booking booking);
+  void Release(std::string_view uid);
+  void ReleaseHold(std::string_view uid);
+
+  std::shared_ptr<const Scorer> scorer_;
+  Ledger ledger_;
+  StringMap<Tracked> pending_;
+  std::deque<std::pair<Time, std::string>> holds_;  // By age; some are long released.
+  WaitList waiting_;
+  StringSet changed_nodes_;
+  bool listing_ = false;
+  StringSet listed_;
+};
+
+}  // namespace slicepack

@@ -1,0 +1,38 @@
+// kube-scheduler's extender protocol. The envelope's keys are PascalCase, and are matched in any
+// case, as Go does. A Read function throws Error on a malformed body.
+#pragma once
+
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "extender/planner.h"
+#include "formats/json.h"
+#include "formats/pod_object.h"
+
+namespace slicepack {
+
+// The request of filter and prioritize.
+struct ExtenderArgs {
+  PodObject pod;
+  std::vector<std::string_view> nodes;  // Into `body`.
+  const Json* node_objects = nullptr;   // Into `body`, if whole Nodes were sent rather than names.
+  std::shared_ptr<const Json> body;
+};
+
+struct BindArgs {
+  Pod pod;  // Only its names and UID.
+  std::string node;
+};
+
+ExtenderArgs ReadExtenderArgs(std::string_view body);
+BindArgs ReadBindArgs(std::string_view body);
+
+// In the form of the request: kube-scheduler ignores names if it sent objects.
+std::string WriteFilterReply(const ExtenderArgs& args, const Verdicts& verdicts);
+std::string WritePrioritizeReply(const ExtenderArgs& args, const std::vector<int>& scores);
+// For filter and bind. An empty message means success.
+std::string WriteErrorReply(std::string_view message);
+
+}  // namespace slicepack

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "extender/clock.h"
+#include "model/ledger.h"
+
+namespace slicepack {
+
+// The pods that slicepack refused everywhere. kube-scheduler tries them again on its own events,
+// which may come before slicepack knows of the room, or not at all when only a hold expired; it
+// would then wait five minutes. This list says which pods to wake. A pod is woken only if it fits
+// a node that gained room after the refusal, and once for each refusal. Not thread-safe.
+class WaitList {
+ public:
+  // kube-scheduler's own retry usually comes within this time, and saves a write.
+  static constexpr auto kGrace = std::chrono::seconds(1);
+
+  void Add(std::shared_ptr<const Pod> pod);
+  void Remove(std::string_view uid);
+  void NoteRoom(const std::string& node);
+  void ForgetNode(std::string_view node);
+
+  // Removes and returns up to `most` pods, by priority and then in order of refusal.
+  std::vector<std::shared_ptr<const Pod>> TakeDue(const Ledger& ledger, Time now, size_t most);
+
+ private:
+  using Order = std::pair<int64_t, uint64_t>;  // Negated priority, and the tick of the refusal.
+  struct Waiter {
+    std::shared_ptr<const Pod> pod;
+    uint64_t checked = 0;  // It fitted no node that gained room up to this tick.
+    std::optional<Time> due;
+  };
+
+  bool FitsNewRoom(const Ledger& ledger, const Waiter& waiter) const;
+
+  uint64_t tick_ = 0;
+  std::map<Order, Waiter> waiters_;
+  StringMap<Order> order_by_uid_;
+  // Each node's latest gain only.
+  std::map<uint64_t, std::string> gains_;
+  StringMap<uint64_t> gain_by_node_;
+};
+
+}  // namespace slicepack

@@ -1,0 +1,48 @@
+// The ledger by physical GPU, as the cluster document and the GPU map show it. Holds are left out.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "formats/json.h"
+#include "model/ledger.h"
+
+namespace slicepack {
+
+struct Tenant {
+  std::string pod;  // namespace/name
+  Load load;
+  bool presumed = false;  // The kubelet chose the device, so it may be another of the same pool.
+};
+
+struct DeviceView {
+  Device device;
+  Sharing sharing = Sharing::kNone;
+  int replicas = 1;
+  Load used;
+  std::vector<Tenant> tenants;  // Sorted by name.
+};
+
+struct GpuView {
+  Gpu gpu;
+  std::vector<DeviceView> devices;  // The whole card, or its slices; none if it is not advertised.
+
+  // In thousandths of the card.
+  Load Used() const;
+};
+
+struct NodeView {
+  std::string name;
+  bool pinnable = false;
+  bool cordoned = false;
+  std::vector<std::string> warnings;
+  std::vector<GpuView> gpus;
+};
+
+// A copy, which depends only on what is booked and not on the order in which it was.
+std::vector<NodeView> ViewCluster(const Ledger& ledger);
+
+// The cluster document of docs/server.md.
+Json ClusterDocument(const std::vector<NodeView>& nodes);
+
+}  // namespace slicepack

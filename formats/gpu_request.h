@@ -1,0 +1,28 @@
+// The annotations with which a pod asks for a GPU. Each function throws an Error that names the
+// key, the value and a correct form.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "model/request.h"
+
+namespace slicepack {
+
+inline constexpr int kMaxGpuCount = 256;
+inline constexpr Mib kMaxGpuMemoryMib = Mib{1} << 24;
+
+// "0.25", "25%", "250m" or "1/4". Rounds up, except that 1/n rounds down, so that n fit.
+Milli ParseShare(std::string_view text);
+// A quantity with a unit, rounded up.
+Mib ParseGpuMemory(std::string_view text);
+
+// The request of a pod with these annotations, device plugin resources and container names.
+GpuRequest ReadGpuRequest(const Labels& annotations, std::vector<PluginRequest> plugin,
+                          const std::vector<std::string>& containers);
+
+// The keys under slicepack's prefix that mean nothing on a pod.
+std::vector<std::string> UnknownKeys(const Labels& annotations);
+
+}  // namespace slicepack

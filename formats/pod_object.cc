@@ -1,0 +1,116 @@
+#include "formats/pod_object.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+#include <utility>
+
+#include "formats/allocation.h"
+#include "formats/gpu_request.h"
+#include "formats/resource_list.h"
+#include "formats/taints.h"
+#include "model/error.h"
+#include "model/text.h"
+
+namespace slicepack {
+namespace {
+
+// Far above any node, and low enough that sums of shares stay within 32 bits.
+constexpr int64_t kMostUnits = 4096;
+
+// A limit with no request is the request, as the API server defaults it.
+Resources ReadRequests(const Json& holder) {
+  const Json& resources = ObjectAt(holder, "resources");
+  Json list = ObjectAt(resources, "limits");
+  for (const auto& [name, value] : ObjectAt(resources, "requests").items()) list[name] = value;
+  return ReadResourceList(list);
+}
+
+struct Containers {
+  std::vector<std::string> names;
+  Resources total;
+  Resources largest;
+};
+
+// Kubernetes' rule: the larger of what runs together at the end, and of each init container with
+// the sidecars started before it.
+Containers ReadContainers(const Json& spec) {
+  Containers containers;
+  const auto read = [&](const Json& container) {
+    containers.names.push_back(StringAt(container, "name"));
+    Resources requests = ReadRequests(container);
+    containers.largest.RaiseTo(requests);
+    return requests;
+  };
+  Resources init_peak;
+  for (const Json& container : ArrayAt(spec, "initContainers")) {
+    Resources running = read(container);
+    running.Add(containers.total);
+    init_peak.RaiseTo(running);
+    if (StringAt(container, "restartPolicy") == "Always") containers.total = running;
+  }
+  for (const Json& container : ArrayAt(spec, "containers")) containers.total.Add(read(container));
+  containers.total.RaiseTo(init_peak);
+  return containers;
+}
+
+Resources PodTotal(const Json& spec, Resources total) {
+  // Pod-level requests replace the containers' sum; a pod-level limit only fills a gap.
+  const Resources requests = ReadResourceList(ObjectAt(ObjectAt(spec, "resources"), "requests"));
+  const Resources defaulted = ReadRequests(spec);
+  for (const auto amount : {&Resources::cpu_milli, &Resources::memory_bytes}) {
+    if (requests.*amount > 0 || total.*amount == 0) total.*amount = defaulted.*amount;
+  }
+  total.Add(ReadResourceList(ObjectAt(spec, "overhead")));
+  total.pods = 1;
+  return total;
+}
+
+void ReadDemands(const Json& spec, const Labels& annotations, Pod& pod) {
+  Containers containers = ReadContainers(spec);
+  pod.resources = PodTotal(spec, containers.total);
+  for (const auto& [resource, units] : ExtractGpuResources(pod.resources)) {
+    pod.gpu.plugin.push_back(
+        {resource, static_cast<int>(std::min(units, kMostUnits)),
+         static_cast<int>(std::min(containers.largest.other[resource], kMostUnits))});
+  }
+  try {
+    pod.gpu = ReadGpuRequest(annotations, pod.gpu.plugin, containers.names);
+  } catch (const Error& error) {
+    pod.request_error = error.what();
+  }
+}
+
+}  // namespace
+
+PodObject ReadPodObject(const Json& object) {
+  const Json& metadata = ObjectAt(object, "metadata");
+  const Json& spec = ObjectAt(object, "spec");
+  const Labels annotations = TextMapAt(metadata, "annotations");
+  const std::string& phase = StringAt(ObjectAt(object, "status"), "phase");
+
+  Pod pod{.uid = StringAt(metadata, "uid"),
+          .ns = ScalarText(At(metadata, "namespace"), "namespace"),
+          .name = ScalarText(At(metadata, "name"), "name"),
+          .priority = static_cast<int32_t>(IntegerAt(spec, "priority")),
+          .tolerations = ReadTolerations(ArrayAt(spec, "tolerations"))};
+  if (pod.name.empty()) throw Error("the pod has no metadata.name");
+  if (pod.ns.empty()) pod.ns = "default";
+  if (pod.uid.empty()) pod.uid = pod.FullName();
+  ReadDemands(spec, annotations, pod);
+
+  PodObject read{
+      .pod = std::make_shared<const Pod>(std::move(pod)),
+      .revision =
+          ParseInteger(ScalarText(At(metadata, "resourceVersion"), "resourceVersion")).value_or(0),
+      .node = ScalarText(At(spec, "nodeName"), "nodeName"),
+      .finished = phase == "Succeeded" || phase == "Failed",
+      .bindable =
+          At(metadata, "deletionTimestamp").is_null() && ArrayAt(spec, "schedulingGates").empty(),
+      .unknown_keys = UnknownKeys(annotations)};
+  if (!read.node.empty()) read.grants = ReadAllocation(annotations);
+  return read;
+}
+
+}  // namespace slicepack

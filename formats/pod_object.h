@@ -1,0 +1,33 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "formats/json.h"
+#include "model/booking.h"
+
+namespace slicepack {
+
+// A Pod as the API server has it at one moment.
+struct PodObject {
+  std::shared_ptr<const Pod> pod;
+  int64_t revision = 0;  // Its resourceVersion; 0 if it has none.
+  std::string node;      // Empty while it is pending.
+  std::vector<Grant> grants;
+  bool finished = false;  // Succeeded or Failed: it no longer holds anything.
+  bool bindable = true;   // Not if it is being deleted, or has scheduling gates.
+  std::vector<std::string> unknown_keys;
+
+  // Exactly the pods whose CPU kube-scheduler counts.
+  bool holds_room() const { return !node.empty() && !finished; }
+  bool is_pending() const { return node.empty() && !finished && bindable; }
+  Booking ToBooking() const { return {.pod = pod, .node = node, .grants = grants}; }
+};
+
+// Throws Error if `object` is no Pod. A bad GPU request is not that: see Pod::request_error.
+// A pod without a UID, as in a manifest, is identified by its namespace and name.
+PodObject ReadPodObject(const Json& object);
+
+}  // namespace slicepack

@@ -1,0 +1,75 @@
+#include "model/booking.h"
+
+#include <algorithm>
+#include <utility>
+
+namespace slicepack {
+namespace {
+
+Load AsGranted(Load load, const Grant& grant) {
+  if (grant.milli > 0) load.milli = grant.milli;
+  if (grant.memory_mib > 0) load.memory_mib = grant.memory_mib;
+  return load;
+}
+
+std::vector<Claim> PluginClaims(const Node& node, const Booking& booking) {
+  std::vector<Claim> claims;
+  for (const PluginRequest& request : booking.pod->gpu.plugin) {
+    const int index = node.FindPool(request.resource);
+    if (index < 0 || !node.pools[index].is_certain()) continue;
+    const Pool& pool = node.pools[index];
+    const Device& device = node.devices[pool.devices[0]];
+    const Load load = booking.pod->gpu.PluginLoad(device, pool, request.units);
+    const auto grant = std::ranges::find(booking.grants, device.id, &Grant::device);
+    claims.push_back(
+        {pool.devices[0], grant == booking.grants.end() ? load : AsGranted(load, *grant)});
+  }
+  return claims;
+}
+
+}  // namespace
+
+Booking MakeBooking(std::shared_ptr<const Pod> pod, const Node& node,
+                    const std::vector<Claim>& claims, Booking::Kind kind) {
+  Booking booking{.pod = std::move(pod), .node = node.name, .kind = kind};
+  for (const auto& [index, load] : claims) {
+    const Device& device = node.devices[index];
+    if (booking.pod->gpu.is_plugin() && !node.pools[device.pool].is_certain()) continue;
+    booking.grants.push_back({device.id, load.milli, load.memory_mib});
+  }
+  return booking;
+}
+
+std::vector<Claim> CertainClaims(const Node& node, const Booking& booking) {
+  const GpuRequest& request = booking.pod->gpu;
+  if (request.is_plugin()) return PluginClaims(node, booking);
+  std::vector<Claim> claims;
+  for (const Grant& grant : booking.grants) {
+    if (const int index = node.FindDevice(grant.device); index >= 0) {
+      claims.push_back({index, AsGranted(request.PinnedLoad(node.devices[index]), grant)});
+    }
+  }
+  if (booking.is_stray() && node.pinning == Pinning::kAllowed) {
+    for (int i = 0; i < request.count && std::cmp_less(i, node.devices.size()); ++i) {
+      claims.push_back({i, request.PinnedLoad(node.devices[i])});
+    }
+  }
+  return claims;
+}
+
+void AppendPresumedClaims(const Node& node, const Pool& pool, int first, int count,
+                          std::vector<Claim>& claims) {
+  const int size = static_cast<int>(pool.devices.size());
+  for (int i = 0; i < std::min(count, size); ++i) {
+    const int turn = (first + i) % size;
+    const int index = pool.devices[turn];
+    const auto dealt = [&](int units) {
+      return LoadOfUnits(node.devices[index], (units + size - 1 - turn) / size, pool.replicas);
+    };
+    Load load = dealt(first + count);
+    load.Add(dealt(first), -1);
+    claims.push_back({index, load});
+  }
+}
+
+}  // namespace slicepack

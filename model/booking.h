@@ -1,0 +1,63 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "model/node.h"
+#include "model/pod.h"
+
+namespace slicepack {
+
+// A load on one device of a given Node. Valid only until that node changes.
+struct Claim {
+  int device = 0;
+  Load load;
+
+  bool operator==(const Claim&) const = default;
+};
+
+// The same, as it is stored on the pod: it outlives changes to the node.
+struct Grant {
+  std::string device;
+  Milli milli = 0;  // 0 if the amounts were not recorded; they then follow from the request.
+  Mib memory_mib = 0;
+
+  bool operator==(const Grant&) const = default;
+};
+
+// A pod on a node.
+struct Booking {
+  enum class Kind {
+    kFirm,  // Bound, or its Binding may land.
+    kHold,  // Only expected here. It steers other pods away, and yields to any bind.
+  };
+
+  std::shared_ptr<const Pod> pod;
+  std::string node;
+  // Empty for a plugin pod whose device only the kubelet knows, and for a *stray*: a pinned pod
+  // that something else bound without choosing a device.
+  std::vector<Grant> grants;
+  Kind kind = Kind::kFirm;
+
+  bool is_firm() const { return kind == Kind::kFirm; }
+  bool is_pinned() const {
+    return !pod->gpu.is_plugin() && (pod->gpu.is_pinned() || !grants.empty());
+  }
+  bool is_stray() const { return is_pinned() && grants.empty(); }
+};
+
+// The booking that records `claims`, as placement chose them for `pod` on `node`.
+Booking MakeBooking(std::shared_ptr<const Pod> pod, const Node& node,
+                    const std::vector<Claim>& claims, Booking::Kind kind = Booking::Kind::kFirm);
+
+// What `booking` takes from devices that are known to be its own. A grant of a device that `node`
+// no longer has gives no claim. A stray is booked on the first cards, which CUDA takes by default.
+std::vector<Claim> CertainClaims(const Node& node, const Booking& booking);
+
+// Appends where units [first, first + count) of a pool of several devices are presumed to be: dealt
+// out in turn, as NVIDIA's plugin does. The totals are right even where the devices are not.
+void AppendPresumedClaims(const Node& node, const Pool& pool, int first, int count,
+                          std::vector<Claim>& claims);
+
+}  // namespace slicepack

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <string_view>
+#include <vector>
+
+#include "model/booking.h"
+#include "model/node.h"
+#include "model/string_map.h"
+#include "model/usage.h"
+
+namespace slicepack {
+
+struct NodeState {
+  Node node;
+  Usage usage;                           // Of all the bookings, holds included.
+  std::vector<const Booking*> bookings;  // In no order.
+  bool exists = false;                   // Otherwise only pods name this node.
+
+  Usage FirmUsage() const;
+};
+
+// Every node and every booking. It records and never refuses: what fits is decided in policies/.
+// Nodes and their pods may arrive and leave in any order. A change costs time in proportion to
+// its one node. Not thread-safe.
+//
+// A pointer to a NodeState is valid until RemoveNode; one to a Booking, until that pod's next Book
+// or Release.
+class Ledger {
+ public:
+  Ledger() = default;
+  Ledger(const Ledger&) = delete;
+  Ledger& operator=(const Ledger&) = delete;
+
+  // Adds or replaces a node. Its bookings stay, even those of devices that are gone.
+  void SetNode(Node node);
+  // Its bookings stay too, and count again if the node returns.
+  void RemoveNode(std::string_view name);
+
+  // Replaces any booking of the same pod UID.
+  void Book(Booking booking);
+  void Release(std::string_view uid);
+
+  // Null if there is none.
+  const NodeState* FindNode(std::string_view name) const;
+  const Booking* FindBooking(std::string_view uid) const;
+
+  // Sorted by name.
+  std::vector<const NodeState*> Nodes() const;
+  const StringMap<Booking>& bookings() const { return bookings_; }
+
+ private:
+  StringMap<NodeState> nodes_;
+  StringMap<Booking> bookings_;
+};
+
+}  // namespace slicepack

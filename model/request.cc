@@ -1,0 +1,47 @@
+#include "model/request.h"
+
+#include <algorithm>
+
+namespace slicepack {
+namespace {
+
+Mib MemoryForShare(const Device& device, Milli share) {
+  return device.usable_mib == 0 ? 0 : std::max<Mib>(1, device.usable_mib * share / kWholeGpu);
+}
+
+Milli ShareForMemory(const Device& device, Mib memory_mib) {
+  if (device.usable_mib == 0) return kWholeGpu;
+  return static_cast<Milli>(
+      std::clamp<Mib>(memory_mib * kWholeGpu / device.usable_mib, 1, kWholeGpu));
+}
+
+}  // namespace
+
+bool GpuRequest::Accepts(const Gpu& gpu) const {
+  return models.empty() || std::ranges::any_of(models, [&](const ModelName& model) {
+           return gpu.name.Covers(model);
+         });
+}
+
+Load GpuRequest::PinnedLoad(const Device& device) const {
+  Load load{.milli = share, .clients = 1, .memory_mib = memory_mib};
+  if (share == 0) load.milli = memory_mib > 0 ? ShareForMemory(device, memory_mib) : kWholeGpu;
+  if (memory_mib == 0) load.memory_mib = MemoryForShare(device, load.milli);
+  return load;
+}
+
+Load GpuRequest::PluginLoad(const Device& device, const Pool& pool, int units) const {
+  if (!states_amount()) return LoadOfUnits(device, units, pool.replicas);
+  Load load = PinnedLoad(device);
+  load.clients = units;
+  return load;
+}
+
+Load LoadOfUnits(const Device& device, int units, int replicas) {
+  if (units == 0) return {};
+  const auto milli =
+      static_cast<Milli>(std::max<int64_t>(1, int64_t{kWholeGpu} * units / replicas));
+  return {.milli = milli, .clients = units, .memory_mib = MemoryForShare(device, milli)};
+}
+
+}  // namespace slicepack

@@ -1,0 +1,68 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "model/model_name.h"
+#include "model/node.h"
+#include "model/units.h"
+
+namespace slicepack {
+
+// What is taken from one device.
+struct Load {
+  Milli milli = 0;
+  int clients = 0;
+  Mib memory_mib = 0;
+
+  // Adds `times` copies of `load`; -1 takes one away.
+  void Add(const Load& load, int times = 1) {
+    milli += times * load.milli;
+    clients += times * load.clients;
+    memory_mib += times * load.memory_mib;
+  }
+  bool operator==(const Load&) const = default;
+};
+
+// Units of one device plugin resource, such as nvidia.com/gpu.
+struct PluginRequest {
+  std::string resource;
+  int units = 0;
+  int most_per_container = 0;
+
+  bool operator==(const PluginRequest&) const = default;
+};
+
+// A *pinned* pod asks for `count` devices, and slicepack chooses them. A *plugin* pod asks for
+// device plugin resources, and the kubelet chooses. No pod is both.
+struct GpuRequest {
+  int count = 0;
+  std::vector<PluginRequest> plugin;
+
+  Milli share = 0;                // Of each device; 0 if not stated.
+  Mib memory_mib = 0;             // On each device; 0 if not stated.
+  std::vector<ModelName> models;  // Any of these; empty for any model.
+  std::string mig;                // A profile, "any", or empty for whole cards.
+  std::string separate;           // A group, within the namespace, that never shares a GPU.
+
+  bool is_pinned() const { return count > 0; }
+  bool is_plugin() const { return !plugin.empty(); }
+  bool wants_gpu() const { return is_pinned() || is_plugin(); }
+  bool states_amount() const { return share > 0 || memory_mib > 0; }
+
+  bool Accepts(const Gpu& gpu) const;
+
+  // What a pinned pod takes from `device`. An amount that is not stated is the same proportion of
+  // the device as the one that is, rounded down, and at least 1. With neither, the whole device.
+  Load PinnedLoad(const Device& device) const;
+  // What a plugin pod takes from the only device of `pool`: the stated amounts, or else
+  // 1/replicas for each unit.
+  Load PluginLoad(const Device& device, const Pool& pool, int units) const;
+
+  bool operator==(const GpuRequest&) const = default;
+};
+
+// The part of `device` that `units` of its `replicas` stand for.
+Load LoadOfUnits(const Device& device, int units, int replicas);
+
+}  // namespace slicepack

@@ -1,0 +1,68 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "model/booking.h"
+#include "model/node.h"
+
+namespace slicepack {
+
+struct PoolUse {
+  int units = 0;   // Taken by plugin pods.
+  int pinned = 0;  // Claims of pinned pods.
+
+  bool operator==(const PoolUse&) const = default;
+};
+
+// The sum of some bookings on one node. It depends on which bookings there are, never on their
+// order. It is a small value: copy it to ask what-if. Every call takes the Node it was made for.
+class Usage {
+ public:
+  Usage() = default;
+  explicit Usage(const Node& node) : devices_(node.devices.size()), pools_(node.pools.size()) {}
+
+  void Add(const Node& node, const Booking& booking) { Apply(node, booking, 1); }
+  // `booking` must have been added.
+  void Remove(const Node& node, const Booking& booking) { Apply(node, booking, -1); }
+
+  const Resources& host() const { return host_; }
+  // By device index. Includes the presumed loads in pools of several devices.
+  const std::vector<Load>& devices() const { return devices_; }
+  const std::vector<PoolUse>& pools() const { return pools_; }
+  // Requests for a resource that the node no longer offers. Their pods may be on any card.
+  int orphans() const { return orphans_; }
+
+  // Whether a pod of `pod`'s `separate` group is, or may be, on this card.
+  bool HasGroupOf(const Pod& pod, int gpu) const;
+  // Whether both kinds of pod are in a pool of several devices, so that any card may be overbooked.
+  bool IsInConflict(const Node& node, int pool) const;
+  bool IsOverbooked(const Node& node, int device) const;
+
+  bool operator==(const Usage&) const = default;
+
+ private:
+  struct Member {
+    int gpu = 0;
+    std::string ns;
+    std::string group;
+
+    bool operator==(const Member&) const = default;
+    bool operator<(const Member& other) const;
+  };
+
+  void Apply(const Node& node, const Booking& booking, int sign);
+  void ApplyUnits(const Node& node, const Pod& pod, const PluginRequest& request, int sign);
+  void ApplyGroup(const Pod& pod, int gpu, int sign);
+
+  Resources host_;
+  std::vector<Load> devices_;
+  std::vector<PoolUse> pools_;
+  std::vector<Member> members_;  // Sorted.
+  int orphans_ = 0;
+};
+
+// Whether two units of `pool` can be on one card.
+bool SharesCards(const Node& node, const Pool& pool);
+
+}  // namespace slicepack

@@ -1,0 +1,61 @@
+#pragma once
+
+#include <string>
+
+#include "model/node.h"
+#include "model/pod.h"
+
+namespace slicepack {
+
+// Why a pod does not fit a node. Of a node's devices, the one that came nearest gives the reason,
+// and later in this list is nearer.
+enum class Reason {
+  // No eviction would help.
+  kBadRequest,
+  kUnknownNode,
+  kNodeCordoned,
+  kTaint,
+  kNoGpus,
+  kMigNeedsAgent,
+  kNotPinnable,
+  kPinnedOnly,
+  kNoSuchResource,
+  kPluginWouldFail,
+  kCardUncertain,
+  kModel,
+  kMemoryUnknown,
+  kCardTooSmall,
+  kBeyondMpsLimit,
+  kUnhealthy,
+  kGpuCordoned,
+  kTooFewGpus,
+  // Other pods are in the way.
+  kForeignPods,
+  kPoolHasPluginPods,
+  kPoolHasPinnedPods,
+  kSeparate,
+  kShareExhausted,
+  kMemoryExhausted,
+  kClientsExhausted,
+  kUnitsExhausted,
+  kCountExhausted,
+
+  kFits,
+};
+
+// An answer about one pod and one node. It points into that Node.
+struct Fit {
+  Reason reason = Reason::kFits;
+  Pinning pinning = Pinning::kAllowed;  // With kNotPinnable.
+  const Taint* taint = nullptr;         // With kTaint.
+
+  bool fits() const { return reason == Reason::kFits; }
+  // Whether the pod might fit if other pods left.
+  bool is_resolvable() const { return reason >= Reason::kForeignPods; }
+};
+
+// The words for the pod's owner; kube-scheduler puts a count of nodes before them. They hold no
+// amounts or times: the scheduler groups equal texts, and a text that changes makes it try again.
+std::string Describe(const Fit& fit, const Pod& pod);
+
+}  // namespace slicepack

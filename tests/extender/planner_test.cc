@@ -1,0 +1,167 @@
+#include "extender/planner.h"
+
+#include <gmock/gmock.h>
+
+#include "model/error.h"
+#include "policies/best_fit.h"
+#include "tests/support/builders.h"
+
+namespace slicepack {
+namespace {
+
+using std::chrono_literals::operator""s;
+using Names = std::vector<std::string_view>;
+using testing::ElementsAre;
+using testing::HasSubstr;
+using testing::IsEmpty;
+using testing::ThrowsMessage;
+
+PodObject Pending(const PodBuilder& pod, int64_t revision = 1) {
+  return {.pod = pod, .revision = revision};
+}
+
+PodObject Bound(const PodBuilder& pod, int64_t revision = 2) {
+  return {.pod = pod, .revision = revision, .node = "n1", .grants = {{"0"}}};
+}
+
+class PlannerTest : public testing::Test {
+ protected:
+  PlannerTest() { planner_.SetNode(NodeWith(1).node()); }
+
+  bool Passes(const PodBuilder& pod) {
+    return planner_.Filter(Pending(pod), Names{"n1"}, now_).by_node[0] == Verdicts::kFits;
+  }
+  Milli Used() const { return planner_.ledger().FindNode("n1")->usage.devices()[0].milli; }
+  std::vector<std::string> WokenAfter(Clock::duration time, size_t most = 10) {
+    std::vector<std::string> names;
+    for (const auto& pod : planner_.Tick(now_ += time, most)) names.push_back(pod->name);
+    return names;
+  }
+
+  Planner planner_{std::make_shared<BestFit>()};
+  Time now_;
+};
+
+TEST_F(PlannerTest, FilteringAPodAHundredTimesHoldsItOnce) {
+  const PodBuilder pod = Share(600);
+  for (int i = 0; i < 100; ++i) ASSERT_TRUE(Passes(pod));
+  EXPECT_EQ(Used(), 600);
+}
+
+TEST_F(PlannerTest, FilterReturnsEveryNodeThatFitsAndPrioritizeHoldsTheWinner) {
+  planner_.SetNode(NodeWith(1).Named("n2").node());
+  const Names nodes = {"n2", "n1", "unknown"};
+  const PodObject first = Pending(Share(600));
+  const Verdicts verdicts = planner_.Filter(first, nodes, now_);
+  EXPECT_THAT(verdicts.by_node, ElementsAre(Verdicts::kFits, Verdicts::kFits, 0));
+  EXPECT_THAT(verdicts.refusals[0].words, HasSubstr("not yet known"));
+  EXPECT_EQ(Used(), 0);
+  EXPECT_THAT(planner_.Prioritize(first, nodes, now_), ElementsAre(9, 10, 0));
+  EXPECT_THAT(planner_.Prioritize(Pending(Share(600)), nodes, now_), ElementsAre(10, 0, 0));
+}
+
+TEST_F(PlannerTest, APodWithoutGpusPassesEvenOnAnUnknownNode) {
+  EXPECT_THAT(planner_.Filter(Pending(NoGpu()), Names{"new"}, now_).by_node,
+              ElementsAre(Verdicts::kFits));
+}
+
+TEST_F(PlannerTest, ABindOverridesAHoldButNeverAnotherBind) {
+  const PodBuilder holder = Share(600);
+  const PodBuilder late = Share(600);
+  ASSERT_TRUE(Passes(holder));
+  ASSERT_FALSE(Passes(late));
+  EXPECT_THAT(planner_.BeginBind(late->uid, "n1").grants, ElementsAre(Grant{"0", 600, 9216}));
+  EXPECT_THAT([&] { planner_.BeginBind(holder->uid, "n1"); },
+              ThrowsMessage<Error>(HasSubstr("free share")));
+  EXPECT_EQ(Used(), 600);
+}
+
+TEST_F(PlannerTest, ABookingOutlastsHoldsAndStaleEventsUntilItIsAbandoned) {
+  const PodBuilder pod = Share(600);
+  ASSERT_TRUE(Passes(pod));
+  planner_.BeginBind(pod->uid, "n1");
+  planner_.ObservePod(Pending(pod));
+  WokenAfter(3600s);
+  EXPECT_EQ(Used(), 600);
+  EXPECT_THROW(Passes(pod), Error);
+  planner_.AbandonBind(pod->uid);
+  EXPECT_EQ(Used(), 0);
+}
+
+TEST_F(PlannerTest, ABindingFoundToHaveLandedIsNotAbandoned) {
+  const PodBuilder pod = Share(600);
+  ASSERT_TRUE(Passes(pod));
+  planner_.BeginBind(pod->uid, "n1");
+  planner_.Refresh(Bound(pod));
+  planner_.AbandonBind(pod->uid);
+  EXPECT_EQ(Used(), 600);
+}
+
+TEST_F(PlannerTest, ALateReplyDoesNotReviveADeletedPod) {
+  const PodBuilder pod = Share(600);
+  planner_.ObservePod(Pending(pod));
+  planner_.RemovePod(pod->uid);
+  planner_.Refresh(Bound(pod));
+  EXPECT_EQ(Used(), 0);
+}
+
+TEST_F(PlannerTest, BindsTheNewestVersionOfThePod) {
+  const PodBuilder pod = Share(600);
+  planner_.ObservePod(Pending(pod.Share(100), 7));
+  ASSERT_TRUE(Passes(pod));
+  const BindTicket ticket = planner_.BeginBind(pod->uid, "n1");
+  EXPECT_EQ(ticket.revision, 7);
+  EXPECT_EQ(ticket.grants[0].milli, 100);
+}
+
+TEST_F(PlannerTest, AListDropsWhatItLacksButNotAPodNewerThanItself) {
+  const PodBuilder kept = Share(100);
+  const PodBuilder newer = Share(200);
+  planner_.ObservePod(Bound(kept));
+  planner_.ObservePod(Bound(Share(400)));
+  planner_.BeginPodList();
+  planner_.Filter(Pending(newer, 11), Names{"n1"}, now_);
+  planner_.BeginBind(newer->uid, "n1");
+  planner_.ObservePod(Bound(kept));
+  planner_.EndPodList(10);
+  EXPECT_EQ(Used(), 300);
+  planner_.BeginPodList();
+  planner_.EndPodList(12);
+  EXPECT_EQ(Used(), 0);
+}
+
+TEST_F(PlannerTest, AnExpiredHoldWakesThePodThatItKeptOutOnce) {
+  ASSERT_TRUE(Passes(Share(600)));
+  ASSERT_FALSE(Passes(Share(600).Named("waiter")));
+  EXPECT_THAT(WokenAfter(Planner::kHoldTime - 1s), IsEmpty());
+  EXPECT_THAT(WokenAfter(1s), IsEmpty());
+  EXPECT_EQ(Used(), 0);
+  EXPECT_THAT(WokenAfter(WaitList::kGrace), ElementsAre("waiter"));
+  EXPECT_THAT(WokenAfter(10s), IsEmpty());
+}
+
+TEST_F(PlannerTest, WakesByPriorityWithinTheRateAndOnlyPodsThatStillFit) {
+  const PodBuilder running = Share(500);
+  planner_.ObservePod(Bound(running));
+  planner_.ObservePod(Bound(Share(400)));
+  for (const PodBuilder& pod :
+       {Share(700).Named("too-large").Priority(9), Share(600).Named("old"),
+        Share(600).Named("young"), Share(600).Named("urgent").Priority(5)}) {
+    ASSERT_FALSE(Passes(pod));
+  }
+  planner_.RemovePod(running->uid);
+  EXPECT_THAT(WokenAfter(0s), IsEmpty());
+  EXPECT_THAT(WokenAfter(WaitList::kGrace, 2), ElementsAre("urgent", "old"));
+  planner_.ObservePod(Bound(Share(600).Named("urgent")));
+  EXPECT_THAT(WokenAfter(1s), IsEmpty());
+}
+
+TEST_F(PlannerTest, ANewNodeWakesAPod) {
+  ASSERT_FALSE(Passes(WholeGpus(2).Named("waiter")));
+  planner_.SetNode(NodeWith(2).Named("n2").node());
+  WokenAfter(0s);
+  EXPECT_THAT(WokenAfter(WaitList::kGrace), ElementsAre("waiter"));
+}
+
+}  // namespace
+}  // namespace slicepack
