@@ -18,6 +18,7 @@ function(slicepack_tests folder)
   endif()
   add_executable(${folder}_tests ${sources})
   target_link_libraries(${folder}_tests PRIVATE test_support GTest::gmock_main ${ARGN})
+  target_precompile_headers(${folder}_tests REUSE_FROM test_support)
   gtest_discover_tests(${folder}_tests NO_PRETTY_VALUES DISCOVERY_MODE PRE_TEST
                        PROPERTIES LABELS ${folder} TIMEOUT 300)
 endfunction()
