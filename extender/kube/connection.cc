@@ -52,8 +52,6 @@ class Connection::Impl {
     if (endpoint_.proxy) http_->set_proxy(endpoint_.proxy->host, endpoint_.proxy->port);
     SendPathsAsGiven(*http_);
   }
-  // Hanging up first keeps httplib from waiting for the server's TLS goodbye.
-  ~Impl() { Abort(); }
 
   HttpReply Send(const HttpRequest& request, const std::string& token) {
     HttpReply reply;
@@ -114,6 +112,8 @@ class Connection::Impl {
     tls.ApplyTo(context, server_name());
     SSL_CTX_set_verify(context, SSL_VERIFY_PEER, nullptr);
     SSL_CTX_set_cert_verify_callback(context, AcceptServer, this);
+    // Otherwise httplib, on closing, waits for a goodbye from a server that has gone silent.
+    SSL_CTX_set_quiet_shutdown(context, 1);
     SSL_CTX_set_app_data(context, this);
     SSL_CTX_set_info_callback(context, OnTlsProgress);
     return client;
@@ -121,7 +121,7 @@ class Connection::Impl {
 
   static int AcceptServer(X509_STORE_CTX* chain, void* data) {
     Impl& self = *static_cast<Impl*>(data);
-    // When a TLS peer hangs up after a request, httplib from 0.12 on connects again and repeats
+    // When a TLS peer hangs up after a request, a recent httplib connects again and repeats
     // it, even a POST. Refusing every handshake after the first prevents that.
     if (self.shook_hands_) return 0;
     if (self.endpoint_.skip_tls_verify || X509_verify_cert(chain) == 1) return 1;
