@@ -71,7 +71,8 @@ class Client::Impl {
   // Returns the body of a 2xx reply.
   std::string Exchange(const HttpRequest& request, const CallOptions& options) {
     CheckPath(request.path);
-    const EitherStop either(stop.get_token(), options.stop);
+    const EitherStop either(stop.get_token(),
+                            options.stop != nullptr ? *options.stop : std::stop_token());
     const Budget budget{Clock::now() + options.timeout, either.token()};
     for (bool renewed = false;;) {
       const std::shared_ptr<const Identity> identity = Authenticate(request, budget);
@@ -163,7 +164,7 @@ void Client::Watch(const std::string& path, const EventHandler& on_event,
   // The slack lets a slow handler work through a backlog.
   impl_->Exchange(request, {.timeout = request.max_silence + std::chrono::minutes(5),
                             .retry_when_throttled = false,
-                            .stop = options.stop});
+                            .stop = &options.stop});
   events.Finish();
 }
 

@@ -49,7 +49,8 @@ struct ConfigSource {
 struct CallOptions {
   std::chrono::milliseconds timeout = std::chrono::seconds(10);  // For the call and its retries.
   bool retry_when_throttled = true;  // On 429, wait as Retry-After says and send again.
-  std::stop_token stop;              // Ends this call early, with an ApiError.
+  // Ends this call early, with an ApiError. A pointer, so that options can be constexpr.
+  const std::stop_token* stop = nullptr;
 };
 
 struct WatchOptions {

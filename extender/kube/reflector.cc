@@ -57,7 +57,7 @@ class Reflector::Impl {
     if (callbacks_.on_list_begin) callbacks_.on_list_begin();
     std::string version =
         client_.List(path_, [this](const Json& object) { Deliver(callbacks_.on_change, object); },
-                     {.timeout = std::chrono::minutes(1), .stop = stop_});
+                     {.timeout = std::chrono::minutes(1), .stop = &stop_});
     if (callbacks_.on_list_end) callbacks_.on_list_end(version);
     version_ = std::move(version);
   }
