@@ -4,6 +4,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "extender/object_name.h"
 #include "formats/json.h"
 #include "formats/names.h"
 #include "model/error.h"
@@ -19,10 +20,7 @@ namespace {
 
 // The name is also that of the scheduler's Lease.
 void CheckName(const std::string& name) {
-  constexpr std::string_view kEnds = "abcdefghijklmnopqrstuvwxyz0123456789";
-  if (name.size() > 253 || name.find_first_of(kEnds) != 0 ||
-      name.find_last_of(kEnds) != name.size() - 1 ||
-      name.find_first_not_of(std::string(kEnds) + "-.") != std::string::npos) {
+  if (!IsObjectName(name)) {
     throw Error(fmt::format("--scheduler-name is {}; use lower-case letters, digits, - and .",
                             Quoted(name)));
   }

@@ -4,6 +4,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "extender/object_name.h"
 #include "model/error.h"
 #include "model/text.h"
 
@@ -22,6 +23,14 @@ const std::string& Required(const Json& envelope, std::string_view key) {
   const std::string& value = StringAt(envelope, Lowercase(key));
   if (value.empty()) throw Error(fmt::format("{} is missing", key));
   return value;
+}
+
+// It becomes a segment of a path.
+const std::string& RequiredName(const Json& envelope, std::string_view key) {
+  const std::string& name = Required(envelope, key);
+  if (!IsObjectName(name))
+    throw Error(fmt::format("{} is {}, which is no name", key, Quoted(name)));
+  return name;
 }
 
 }  // namespace
@@ -54,8 +63,8 @@ ExtenderArgs ReadExtenderArgs(std::string_view body) {
 BindArgs ReadBindArgs(std::string_view body) {
   const Json envelope = ReadEnvelope(body);
   return {.pod = {.uid = Required(envelope, "PodUID"),
-                  .ns = Required(envelope, "PodNamespace"),
-                  .name = Required(envelope, "PodName")},
+                  .ns = RequiredName(envelope, "PodNamespace"),
+                  .name = RequiredName(envelope, "PodName")},
           .node = Required(envelope, "Node")};
 }
 

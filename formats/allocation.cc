@@ -3,9 +3,10 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
-#include "formats/gpu_request.h"
 #include "formats/json.h"
+#include "formats/gpu_request.h"
 #include "formats/names.h"
+#include "formats/quantity.h"
 #include "model/error.h"
 #include "model/text.h"
 

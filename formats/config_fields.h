@@ -7,12 +7,9 @@
 #include <vector>
 
 #include "formats/json.h"
-#include "model/units.h"
+#include "formats/quantity.h"
 
 namespace slicepack {
-
-// Far above any card's memory, and low enough that sums and products of it cannot overflow.
-inline constexpr Mib kMaxGpuMemoryMib = Mib{4} << 20;
 
 // Requires `object` to be null, or a mapping with no key outside `known`.
 void RequireKnownKeys(const Json& object, std::initializer_list<std::string_view> known);

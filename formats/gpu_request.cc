@@ -130,7 +130,7 @@ Mib ParseGpuMemory(std::string_view text) {
   text = Trim(text);
   const auto bytes = ParseQuantity(text);
   if (!bytes || *bytes == 0 || *bytes > kMaxGpuMemoryMib * kBytesPerMib) {
-    Refuse(names::kMemory, text, "write an amount above 0 and at most 16Ti, such as 6Gi or 512Mi");
+    Refuse(names::kMemory, text, "write an amount above 0 and at most 4Ti, such as 6Gi or 512Mi");
   }
   if (text.ends_with('m')) {
     Refuse(names::kMemory, text, "m means thousandths of a byte: write Mi, such as 500Mi");

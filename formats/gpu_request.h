@@ -11,7 +11,6 @@
 namespace slicepack {
 
 inline constexpr int kMaxGpuCount = 256;
-inline constexpr Mib kMaxGpuMemoryMib = Mib{1} << 24;
 
 // "0.25", "25%", "250m" or "1/4". Rounds up, except that 1/n rounds down, so that n fit.
 Milli ParseShare(std::string_view text);

@@ -65,7 +65,10 @@ Reason CheckPoolSuitable(const Node& node, const Pool& pool, const GpuRequest& g
       request.units > pool.max_units_per_pod) {
     return Reason::kPluginWouldFail;
   }
-  if (gpu.states_amount() && !pool.is_certain()) return Reason::kCardUncertain;
+  // What looks like one card on a node that is not understood may be several.
+  if (gpu.states_amount() && (!pool.is_certain() || node.pinning == Pinning::kNotUnderstood)) {
+    return Reason::kCardUncertain;
+  }
   for (const int index : pool.devices) {
     const Reason reason = CheckSuitable(node, node.devices[index], gpu);
     // The plugin itself withholds unhealthy devices, which lowers allocatable.

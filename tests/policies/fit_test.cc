@@ -101,6 +101,13 @@ TEST(Fit, APoolOfOneDeviceMixesBothKinds) {
   EXPECT_EQ(Why(NodeWith(1).Using(0, 100), Units(1)), Reason::kShareExhausted);
 }
 
+TEST(Fit, NoShareIsBookedOnACardThatIsOnlyPresumedToBeTheOnlyOne) {
+  NodeBuilder node = NodeWith(1).Shared(4);
+  node->pinning = Pinning::kNotUnderstood;
+  EXPECT_EQ(Why(node, Units(1).Share(100)), Reason::kCardUncertain);
+  EXPECT_EQ(Why(node, Units(1)), Reason::kFits);
+}
+
 TEST(Fit, APoolOfSeveralDevicesServesOneKindAtATime) {
   EXPECT_EQ(Why(NodeWith(2).Running(Units(1)), Share(100)), Reason::kPoolHasPluginPods);
   EXPECT_EQ(Why(NodeWith(2).Using(0, 100), Units(1)), Reason::kPoolHasPinnedPods);
