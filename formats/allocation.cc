@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
-#include "formats/json.h"
 #include "formats/gpu_request.h"
+#include "formats/json.h"
 #include "formats/names.h"
 #include "formats/quantity.h"
 #include "model/error.h"
@@ -13,14 +13,14 @@
 namespace slicepack {
 namespace {
 
-constexpr int kVersion = 1;
+constexpr int kAllocationVersion = 1;
 
 std::vector<Grant> RecordedAmounts(const Labels& annotations) {
   const auto text = annotations.find(names::kAllocation);
   if (text == annotations.end()) return {};
   try {
     const Json allocation = ParseJson(text->second);
-    if (IntegerAt(allocation, "version") != kVersion) return {};
+    if (IntegerAt(allocation, "version") != kAllocationVersion) return {};
     std::vector<Grant> grants;
     for (const Json& device : ArrayAt(allocation, "devices")) {
       const int64_t milli = IntegerAt(device, "milli");
@@ -48,7 +48,7 @@ Labels WriteAllocation(const std::vector<Grant>& grants) {
   }
   return {{std::string(names::kDevices), ids},
           {std::string(names::kAllocation),
-           DumpJson({{"version", kVersion}, {"devices", std::move(devices)}})}};
+           DumpJson({{"version", kAllocationVersion}, {"devices", std::move(devices)}})}};
 }
 
 std::vector<Grant> ReadAllocation(const Labels& annotations) {

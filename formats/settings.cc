@@ -12,16 +12,17 @@
 namespace slicepack {
 namespace {
 
-constexpr int kVersion = 1;
+constexpr int kSettingsVersion = 1;
 constexpr std::string_view kDataKey = "settings.yaml";
 
 void CheckVersion(const Json& document) {
-  const int64_t version = IntegerAt(document, "version", kVersion);
-  if (version > kVersion) {
+  const int64_t version = IntegerAt(document, "version", kSettingsVersion);
+  if (version > kSettingsVersion) {
     throw Error(fmt::format("version {} needs a newer slicepack; this one reads version {}",
-                            version, kVersion));
+                            version, kSettingsVersion));
   }
-  if (version < 1) throw Error(fmt::format("version must be {}, not {}", kVersion, version));
+  if (version < 1)
+    throw Error(fmt::format("version must be {}, not {}", kSettingsVersion, version));
 }
 
 Catalog ReadCatalog(const Json& rows) {
