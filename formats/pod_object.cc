@@ -9,6 +9,7 @@
 #include "formats/allocation.h"
 #include "formats/gpu_request.h"
 #include "formats/resource_list.h"
+#include "formats/selectors.h"
 #include "formats/taints.h"
 #include "model/error.h"
 #include "model/text.h"
@@ -94,7 +95,8 @@ PodObject ReadPodObject(const Json& object) {
           .ns = ScalarText(At(metadata, "namespace"), "namespace"),
           .name = ScalarText(At(metadata, "name"), "name"),
           .priority = static_cast<int32_t>(IntegerAt(spec, "priority")),
-          .tolerations = ReadTolerations(ArrayAt(spec, "tolerations"))};
+          .tolerations = ReadTolerations(ArrayAt(spec, "tolerations")),
+          .node_selector = ReadNodeSelector(spec)};
   if (pod.name.empty()) throw Error("the pod has no metadata.name");
   if (pod.ns.empty()) pod.ns = "default";
   if (pod.uid.empty()) pod.uid = pod.FullName();

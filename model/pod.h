@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "model/node_selector.h"
 #include "model/request.h"
 #include "model/resources.h"
 #include "model/taint.h"
@@ -21,6 +22,7 @@ struct Pod {
   // Why the GPU request cannot be read, for the pod's owner. Such a pod fits nowhere.
   std::string request_error;
   std::vector<Toleration> tolerations;
+  NodeSelector node_selector;
 
   std::string FullName() const { return ns + "/" + name; }
   bool operator==(const Pod&) const = default;

@@ -38,6 +38,8 @@ std::string_view Phrase(const Fit& fit) {
       return "were cordoned";
     case Reason::kTaint:
       return "had the untolerated taint ";
+    case Reason::kNodeSelector:
+      return "did not match the node selector or affinity";
     case Reason::kNoGpus:
       return "advertised no GPU";
     case Reason::kMigNeedsAgent:
@@ -66,6 +68,8 @@ std::string_view Phrase(const Fit& fit) {
       return "had cordoned GPUs";
     case Reason::kTooFewGpus:
       return "had fewer suitable GPUs than the requested count";
+    case Reason::kNodeTooSmall:
+      return "had, even if empty, too little CPU or memory";
     case Reason::kForeignPods:
       return "had GPU pods that slicepack could not account for";
     case Reason::kPoolHasPluginPods:
@@ -84,6 +88,14 @@ std::string_view Phrase(const Fit& fit) {
       return "had too few free GPUs or MIG slices";
     case Reason::kCountExhausted:
       return "had room on fewer GPUs than the requested count";
+    case Reason::kCpuExhausted:
+      return "had too little free CPU";
+    case Reason::kHostMemoryExhausted:
+      return "had too little free host memory";
+    case Reason::kPodsExhausted:
+      return "had reached their limit of pods";
+    case Reason::kResourceExhausted:
+      return "had too little free ";
     case Reason::kFits:
       return "had room";
   }
@@ -97,6 +109,11 @@ std::string Describe(const Fit& fit, const Pod& pod) {
   words += Phrase(fit);
   if (fit.reason == Reason::kBadRequest) words += pod.request_error;
   if (fit.reason == Reason::kTaint) words += fit.taint->key;
+  if (fit.reason == Reason::kNodeTooSmall || fit.reason == Reason::kResourceExhausted) {
+    for (const auto& [resource, amount] : pod.resources.other) {
+      words += words.ends_with(' ') ? resource : " or " + resource;
+    }
+  }
   return words;
 }
 

@@ -15,6 +15,7 @@ enum class Reason {
   kUnknownNode,
   kNodeCordoned,
   kTaint,
+  kNodeSelector,
   kNoGpus,
   kMigNeedsAgent,
   kNotPinnable,
@@ -29,6 +30,7 @@ enum class Reason {
   kUnhealthy,
   kGpuCordoned,
   kTooFewGpus,
+  kNodeTooSmall,
   // Other pods are in the way.
   kForeignPods,
   kPoolHasPluginPods,
@@ -39,6 +41,10 @@ enum class Reason {
   kClientsExhausted,
   kUnitsExhausted,
   kCountExhausted,
+  kCpuExhausted,
+  kHostMemoryExhausted,
+  kPodsExhausted,
+  kResourceExhausted,
 
   kFits,
 };
