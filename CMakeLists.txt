@@ -24,6 +24,10 @@ add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wno-missing-field-initial
                     $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>
                     $<$<BOOL:${SLICEPACK_WERROR}>:-Werror>)
 
+if(CMAKE_UNITY_BUILD)  # GCC then takes each source for a header.
+  add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
+endif()
+
 find_program(CCACHE ccache)
 if(CCACHE AND NOT DEFINED CMAKE_CXX_COMPILER_LAUNCHER)
   set(CMAKE_CXX_COMPILER_LAUNCHER ${CCACHE})

@@ -7,5 +7,4 @@ target_link_libraries(slicepack_extender
   PRIVATE httplib::httplib)
 
 add_executable(slicepack main.cc)
-target_compile_definitions(slicepack PRIVATE SLICEPACK_VERSION="${PROJECT_VERSION}")
 target_link_libraries(slicepack PRIVATE slicepack_extender CLI11::CLI11)

@@ -51,7 +51,7 @@ void Binder::Bind(const Pod& pod, const std::string& node) {
 
 void Binder::Write(BindTicket ticket, const std::string& node) {
   const Pod& pod = *ticket.pod;
-  const Labels annotations = pod.gpu.wants_gpu() ? WriteAllocation(ticket.grants) : Labels();
+  const Labels annotations = ticket.grants ? WriteAllocation(*ticket.grants) : Labels();
   for (int writes = 1;; ++writes) {
     try {
       api_.Bind(pod, ticket.revision, node, annotations);

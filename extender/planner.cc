@@ -205,7 +205,8 @@ BindTicket Planner::BeginBind(const std::string& uid, const std::string& node) {
         MakeBooking(pod, state->node, Placer(*scorer_, *pod).Place(state->node, usage).claims);
   }
   tracked.stage = Stage::kBinding;
-  BindTicket ticket{pod, tracked.object.revision, booking.grants};
+  BindTicket ticket{pod, tracked.object.revision};
+  if (pod->gpu.wants_gpu() || tracked.object.has_allocation) ticket.grants = booking.grants;
   ledger_.Book(std::move(booking));
   return ticket;
 }

@@ -2,6 +2,7 @@
 
 #include <deque>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -33,7 +34,8 @@ struct Verdicts {
 struct BindTicket {
   std::shared_ptr<const Pod> pod;
   int64_t revision = 0;
-  std::vector<Grant> grants;
+  // Absent only for a pod that needs none, and carries no other pod's that must be overwritten.
+  std::optional<std::vector<Grant>> grants;
 };
 
 // Every decision of the server, and the one owner of the ledger. It does no I/O, reads no clock

@@ -7,6 +7,7 @@
 #include "extender/cluster_api.h"
 #include "formats/discovery.h"
 #include "formats/gpu_map.h"
+#include "policies/policy.h"
 
 namespace slicepack {
 namespace {
@@ -18,8 +19,11 @@ Settings FetchSettings(kube::Client& client, const ObjectName& name) {
                  error.what());
   };
   try {
-    return ReadSettings(client.Get(fmt::format("/api/v1/namespaces/{}/configmaps/{}",
-                                               kube::Escape(name.ns), kube::Escape(name.name))));
+    Settings settings = ReadSettings(client.Get(fmt::format(
+        "/api/v1/namespaces/{}/configmaps/{}", kube::Escape(name.ns), kube::Escape(name.name))));
+    // The server refuses all of the settings for this.
+    if (!settings.policy.empty()) MakePolicy(settings.policy);
+    return settings;
   } catch (const kube::ApiError& error) {
     if (error.status() != 403 && error.status() != 404) throw;
     if (error.status() == 403) warn(error);

@@ -175,6 +175,9 @@ class CardBuilder {
         const int gpu = AddGpu(offer.product.empty() ? NextCard() : CardOf(offer).gpu);
         const Mib memory = node_.gpus[gpu].memory_mib;
         const Mib usable = std::max<Mib>(memory - settings_.memory_reserve_mib, 1);
+        if (i == 0 && memory > 0 && memory <= settings_.memory_reserve_mib) {
+          evidence_.Warn("the setting memoryReserve takes all the memory of these GPUs");
+        }
         AddDevice({.id = node_.gpus[gpu].id,
                    .gpu = gpu,
                    .pool = pool,

@@ -62,7 +62,9 @@ std::string ParseMig(std::string_view text) {
   const size_t memory_end = profile.find("gb");
   if (compute_end > memory_end || memory_end == std::string::npos ||
       ParseInteger(profile.substr(0, compute_end)) < 1 ||
-      ParseInteger(profile.substr(compute_end + 2, memory_end - compute_end - 2)) < 1) {
+      ParseInteger(profile.substr(compute_end + 2, memory_end - compute_end - 2)) < 1 ||
+      (memory_end + 2 < profile.size() &&
+       !std::string_view(profile).substr(memory_end).starts_with("gb+"))) {
     Refuse(names::kMig, text, "write a profile such as 1g.10gb, or any");
   }
   return profile;

@@ -8,6 +8,7 @@
 
 #include "formats/allocation.h"
 #include "formats/gpu_request.h"
+#include "formats/names.h"
 #include "formats/resource_list.h"
 #include "formats/selectors.h"
 #include "formats/taints.h"
@@ -107,6 +108,8 @@ PodObject ReadPodObject(const Json& object) {
       .revision =
           ParseInteger(ScalarText(At(metadata, "resourceVersion"), "resourceVersion")).value_or(0),
       .node = ScalarText(At(spec, "nodeName"), "nodeName"),
+      .has_allocation =
+          annotations.contains(names::kDevices) || annotations.contains(names::kAllocation),
       .finished = phase == "Succeeded" || phase == "Failed",
       .bindable =
           At(metadata, "deletionTimestamp").is_null() && ArrayAt(spec, "schedulingGates").empty(),

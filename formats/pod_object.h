@@ -16,8 +16,9 @@ struct PodObject {
   int64_t revision = 0;  // Its resourceVersion; 0 if it has none.
   std::string node;      // Empty while it is pending.
   std::vector<Grant> grants;
-  bool finished = false;  // Succeeded or Failed: it no longer holds anything.
-  bool bindable = true;   // Not if it is being deleted, or has scheduling gates.
+  bool has_allocation = false;  // On a pending pod, it was copied from another.
+  bool finished = false;        // Succeeded or Failed: it no longer holds anything.
+  bool bindable = true;         // Not if it is being deleted, or has scheduling gates.
   std::vector<std::string> unknown_keys;
 
   // Exactly the pods whose CPU kube-scheduler counts.

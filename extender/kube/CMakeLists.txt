@@ -2,4 +2,4 @@ slicepack_library(slicepack_kube)
 target_link_libraries(slicepack_kube
   PUBLIC slicepack_formats Threads::Threads
   PRIVATE httplib::httplib OpenSSL::SSL OpenSSL::Crypto spdlog::spdlog)
-target_compile_definitions(slicepack_kube PRIVATE SLICEPACK_CLIENT_VERSION="${PROJECT_VERSION}")
+target_compile_definitions(slicepack_kube PUBLIC SLICEPACK_VERSION="${PROJECT_VERSION}")

@@ -154,7 +154,7 @@ class Connection::Impl {
     message.body = request.body;
     message.headers = {{"Accept", "application/json"},
                        {"Accept-Encoding", "identity"},
-                       {"User-Agent", "slicepack/" SLICEPACK_CLIENT_VERSION}};
+                       {"User-Agent", "slicepack/" SLICEPACK_VERSION}};
     if (!request.body.empty()) message.headers.emplace("Content-Type", request.content_type);
     if (!token.empty()) message.headers.emplace("Authorization", "Bearer " + token);
     return message;

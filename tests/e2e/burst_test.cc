@@ -84,12 +84,7 @@ TEST(Burst, KillingTheServerHalfWayLosesAndOverbooksNothing) {
   ExpectCleanAudit(stack, gpus);
 
   // The running ledger, one rebuilt by `status` and one rebuilt by a restart are the same.
-  const auto status = [&] {
-    return ParseJson(RunProgram({BuiltProgram("slicepack"), "status", "--output=json",
-                                 "--kubeconfig=" + stack.cluster().kubeconfig()})
-                         .out);
-  };
-  const Json before = status();
+  const Json before = ParseJson(stack.Command({"status", "--output=json"}).out);
   EXPECT_TRUE(Eventually([&] { return ParseJson(stack.Call("/v1/cluster").body) == before; }));
   second.Kill();
   stack.StartSlicepack();

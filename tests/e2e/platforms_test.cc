@@ -77,10 +77,10 @@ TEST(Platforms, AWaitingPodsEventNamesItsOwnCause) {
   stack.Create(Patched(OnNode("tainted", PodJson("tolerant", {{"share", "0.1"}, {"shrae", "1"}})),
                        R"({"spec": {"tolerations": [
       {"key": "nvidia.com/gpu", "operator": "Exists", "effect": "NoSchedule"}]}})"));
-  stack.Create(PodJson("plain", {}));
+  stack.Create(PodJson("plain", {{"devices", "0"}}));
   EXPECT_EQ(NodeOf(stack.AwaitBound("tolerant")), "tainted");
   stack.AwaitEvent("tolerant", "does not know the annotation \"slicepack.io/shrae\"");
-  EXPECT_EQ(AnnotationOf(stack.AwaitBound("plain"), "devices"), "");
+  EXPECT_EQ(AnnotationOf(stack.AwaitBound("plain"), "devices"), "") << "it was copied, not granted";
   EXPECT_EQ(stack.CountBound(), 6);
 }
 
@@ -92,8 +92,7 @@ TEST(Platforms, ASchedulerThatSendsWholeNodesAndAQuotaLimitWorksToo) {
   stack.CreateAll(Copies(PodJson("p", {{"share", "0.5"}}, {{"slicepack.io/milli-gpu", "500"}}), 5));
   stack.AwaitSettled("p", 4);
 
-  const RunResult status = RunProgram(
-      {BuiltProgram("slicepack"), "status", "--kubeconfig=" + stack.cluster().kubeconfig()});
+  const RunResult status = stack.Command({"status"});
   EXPECT_THAT(status.out, HasSubstr("[##########]  100%"));
   EXPECT_THAT(status.out, HasSubstr("2 of 2 GPUs booked (100.0%) by 4 pods on 2 nodes"));
 }

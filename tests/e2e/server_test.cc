@@ -43,6 +43,7 @@ TEST(Server, SettingsApplyWithoutARestartAndBadOnesNever) {
   EXPECT_TRUE(Eventually(
       [&] { return stack.cluster().Log("slicepack").find("tightest") != std::string::npos; }));
   EXPECT_EQ(stack.Ledger("a")["gpus"][0]["maxClients"], 3);
+  EXPECT_THAT(stack.Command({"status"}).err, HasSubstr("tightest"));
 }
 
 TEST(Server, OutlivesMalformedRequestsLogsJsonAndStopsCleanly) {

@@ -84,6 +84,12 @@ void Stack::Start(const std::vector<Json>& nodes) {
   StartScheduler();
 }
 
+RunResult Stack::Command(Argv arguments) const {
+  arguments.insert(arguments.begin(), BuiltProgram("slicepack"));
+  arguments.push_back("--kubeconfig=" + cluster_.kubeconfig());
+  return RunProgram(arguments);
+}
+
 Stack::Reply Stack::Call(const std::string& path, const std::string& body) const {
   httplib::Client client("127.0.0.1", port_);
   client.set_read_timeout(std::chrono::seconds(60));

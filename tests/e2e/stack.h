@@ -38,6 +38,9 @@ class Stack {
   // Both of them, once `nodes` exist.
   void Start(const std::vector<Json>& nodes);
 
+  // Runs a command of the slicepack program, as the admin.
+  RunResult Command(Argv arguments) const;
+
   // Calls slicepack. An empty body makes it a GET.
   Reply Call(const std::string& path, const std::string& body = "") const;
   // The names among `nodes` that filter passes for a pod, and the Error of binding it.

@@ -178,7 +178,8 @@ class Trial {
       EXPECT_THROW(planner_.BeginBind(pod->uid, node), Error);
       return;
     }
-    const Reference::Placed placed{pod, node, planner_.BeginBind(pod->uid, node).grants};
+    const Reference::Placed placed{
+        pod, node, planner_.BeginBind(pod->uid, node).grants.value_or(std::vector<Grant>())};
     ExpectSoundGrants(placed);
     if (random_.OneIn(8)) return planner_.AbandonBind(pod->uid);
     ++bound_;

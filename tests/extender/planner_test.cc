@@ -70,7 +70,7 @@ TEST_F(PlannerTest, ABindOverridesAHoldButNeverAnotherBind) {
   const PodBuilder late = Share(600);
   ASSERT_TRUE(Passes(holder));
   ASSERT_FALSE(Passes(late));
-  EXPECT_THAT(planner_.BeginBind(late->uid, "n1").grants, ElementsAre(Grant{"0", 600, 9216}));
+  EXPECT_THAT(*planner_.BeginBind(late->uid, "n1").grants, ElementsAre(Grant{"0", 600, 9216}));
   EXPECT_THAT([&] { planner_.BeginBind(holder->uid, "n1"); },
               ThrowsMessage<Error>(HasSubstr("free share")));
   EXPECT_EQ(Used(), 600);
@@ -111,7 +111,7 @@ TEST_F(PlannerTest, BindsTheNewestVersionOfThePod) {
   ASSERT_TRUE(Passes(pod));
   const BindTicket ticket = planner_.BeginBind(pod->uid, "n1");
   EXPECT_EQ(ticket.revision, 7);
-  EXPECT_EQ(ticket.grants[0].milli, 100);
+  EXPECT_EQ(ticket.grants->at(0).milli, 100);
 }
 
 TEST_F(PlannerTest, AListDropsWhatItLacksButNotAPodNewerThanItself) {

@@ -315,6 +315,15 @@ TEST(Discovery, GpusAreUnhealthyOnlyIfNothingIsAllocatable) {
   EXPECT_EQ(std::ranges::count(NodeOf(kT4, "gpu=1/2").gpus, true, &Gpu::healthy), 2);
 }
 
+TEST(Discovery, AReserveThatTakesTheWholeCardIsWarnedOf) {
+  const Resources one_gpu{.other = {{"nvidia.com/gpu", 1}}};
+  const NodeObject object{.labels = {{"node.kubernetes.io/instance-type", "g4dn.xlarge"}},
+                          .capacity = one_gpu,
+                          .allocatable = one_gpu};
+  EXPECT_THAT(Discover(object, {.memory_reserve_mib = 20480}).warnings,
+              testing::ElementsAre(testing::HasSubstr("memoryReserve")));
+}
+
 TEST(Discovery, SettingsGiveTheReserveTheClientCapAndModels) {
   const Settings settings = ParseSettings(
       "{maxClientsPerGpu: 6, memoryReserve: 512Mi, catalog: {models: [{name: X9, memory: 1Mi}]}}");

@@ -93,6 +93,7 @@ TEST(Request, AContradictionIsAnErrorOfThatPodAlone) {
       {{{"count", "0"}}, "count"},
       {{{"count", "1.5"}}, "count"},
       {{{"mig", "big"}}, "1g.10gb"},
+      {{{"mig", "1g.10gbx"}}, "write a profile"},
       {{{"mig", "any"}}, "add slicepack.io/memory"},
       {{{"mig", "1g.10gb"}, {"share", "0.5"}}, "remove slicepack.io/share"},
       {{{"models", "T4"}}, "asks for no GPU"},
