@@ -2,6 +2,7 @@
 
 #include <string_view>
 
+#include "formats/documents.h"
 #include "formats/json.h"
 
 namespace slicepack {
@@ -12,5 +13,7 @@ namespace slicepack {
 // typed, so 0.10 or 1e3 reaches the quantity parser unrounded. Anchors and `<<` merges are
 // expanded, up to a bound on the growth; a key given twice is an error.
 Json ParseYaml(std::string_view text);
+// Also says where its values are.
+Json ParseYaml(std::string_view text, Lines& lines);
 
 }  // namespace slicepack
