@@ -41,6 +41,7 @@ add_subdirectory(model)
 add_subdirectory(policies)
 add_subdirectory(formats)
 add_subdirectory(extender)
+add_subdirectory(simulations)
 
 include(cmake/Packaging.cmake)
 

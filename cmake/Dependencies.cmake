@@ -17,3 +17,10 @@ if(NOT TARGET httplib::httplib)
   pkg_check_modules(HTTPLIB REQUIRED IMPORTED_TARGET GLOBAL cpp-httplib)
   add_library(httplib::httplib ALIAS PkgConfig::HTTPLIB)
 endif()
+
+# libcsv ships neither.
+find_path(CSV_INCLUDE_DIR csv.h REQUIRED)
+find_library(CSV_LIBRARY csv REQUIRED)
+add_library(csv::csv UNKNOWN IMPORTED GLOBAL)
+set_target_properties(csv::csv PROPERTIES IMPORTED_LOCATION ${CSV_LIBRARY}
+                                          INTERFACE_INCLUDE_DIRECTORIES ${CSV_INCLUDE_DIR})

@@ -1,0 +1,266 @@
+// Kubernetes objects, alone or in lists.
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <limits>
+#include <nlohmann/json.hpp>
+#include <utility>
+
+#include "formats/config_fields.h"
+#include "formats/documents.h"
+#include "model/text.h"
+#include "simulations/input_readers.h"
+#include "simulations/input_text.h"
+
+namespace slicepack::input {
+namespace {
+
+constexpr size_t kMaxYamlMib = 128;
+
+// They have no bearing on where a pod fits.
+constexpr std::array kHarmlessKinds = {"ClusterRole",
+                                       "ClusterRoleBinding",
+                                       "ConfigMap",
+                                       "ControllerRevision",
+                                       "CustomResourceDefinition",
+                                       "EndpointSlice",
+                                       "Endpoints",
+                                       "Event",
+                                       "Ingress",
+                                       "Lease",
+                                       "Namespace",
+                                       "NetworkPolicy",
+                                       "PersistentVolume",
+                                       "PersistentVolumeClaim",
+                                       "PodDisruptionBudget",
+                                       "Role",
+                                       "RoleBinding",
+                                       "Secret",
+                                       "Service",
+                                       "ServiceAccount",
+                                       "StorageClass"};
+
+constexpr std::array kControllerKinds = {
+    "DaemonSet", "Deployment", "Job", "ReplicaSet", "ReplicationController", "StatefulSet"};
+
+int CountAt(const Json& object, std::string_view key, int absent) {
+  return At(object, key).is_null()
+             ? absent
+             : BoundedIntegerAt(object, key, 0, std::numeric_limits<int>::max());
+}
+
+// How many pods the Job controller would have running now.
+int JobWidth(const Json& job) {
+  const Json& spec = ObjectAt(job, "spec");
+  const Json& status = ObjectAt(job, "status");
+  for (const Json& condition : ArrayAt(status, "conditions")) {
+    const std::string& type = StringAt(condition, "type");
+    const bool holds = Lowercase(ScalarText(At(condition, "status"), "status")) == "true";
+    if (holds && (type == "Complete" || type == "Failed" || type == "FailureTarget")) return 0;
+  }
+  if (BoolAt(spec, "suspend")) return 0;
+  const int parallelism = CountAt(spec, "parallelism", 1);
+  const int succeeded = CountAt(status, "succeeded", 0);
+  if (At(spec, "completions").is_null()) return succeeded > 0 ? 0 : parallelism;
+  return std::clamp(CountAt(spec, "completions", 0) - succeeded, 0, parallelism);
+}
+
+// The DaemonSet controller adds these.
+void AddDaemonTolerations(Json& spec) {
+  if (ArrayAt(spec, "tolerations").is_null()) spec["tolerations"] = Json::array();
+  const auto tolerate = [&](const std::string& taint, const char* effect) {
+    spec["tolerations"].push_back(
+        {{"key", "node.kubernetes.io/" + taint}, {"operator", "Exists"}, {"effect", effect}});
+  };
+  for (const char* taint : {"not-ready", "unreachable"}) tolerate(taint, "NoExecute");
+  for (const char* taint : {"disk-pressure", "memory-pressure", "pid-pressure", "unschedulable"}) {
+    tolerate(taint, "NoSchedule");
+  }
+  if (BoolAt(spec, "hostNetwork")) tolerate("network-unavailable", "NoSchedule");
+}
+
+void AddController(const std::string& kind, const Json& object, Draft& draft) {
+  const Json& metadata = ObjectAt(object, "metadata");
+  const Json& spec = ObjectAt(object, "spec");
+  Controller controller{.id = {kind, ScalarText(At(metadata, "name"), "name")},
+                        .replicas = kind == "Job" ? JobWidth(object) : CountAt(spec, "replicas", 1),
+                        .is_live = !At(metadata, "uid").is_null()};
+  if (controller.id.name.empty()) throw Error("there is no metadata.name");
+  if (!At(metadata, "deletionTimestamp").is_null()) return;
+  CheckPodCount(controller.replicas);
+
+  const Json& pattern = ObjectAt(spec, "template");
+  if (pattern.is_null()) throw Error("there is no spec.template");
+  Json pod = {{"spec", ObjectAt(pattern, "spec")}};
+  for (const char* key : {"name", "namespace", "uid"}) pod["metadata"][key] = At(metadata, key);
+  for (const char* key : {"labels", "annotations"}) {
+    pod["metadata"][key] = At(ObjectAt(pattern, "metadata"), key);
+  }
+  if (kind == "DaemonSet") AddDaemonTolerations(pod["spec"]);
+  Entry entry = ReadPodEntry(pod, draft.tally).value();
+  if (!ArrayAt(spec, "volumeClaimTemplates").empty() &&
+      std::ranges::count(entry.unmodelled, kVolumesUnmodelled) == 0) {
+    entry.unmodelled.push_back(kVolumesUnmodelled);
+  }
+  for (const auto& [key, value] : TextMapAt(metadata, "annotations")) {
+    if (!key.starts_with("slicepack.io/") || pod["metadata"]["annotations"].contains(key)) continue;
+    draft.tally.Count("slicepack.io/ annotations count only under spec.template.metadata",
+                      "workload", entry.job.pod->FullName());
+    break;
+  }
+  entry.job.grants.clear();
+  entry.owner = ReadOwner(metadata);
+  entry.controller = std::move(controller);
+  draft.AddEntry(std::move(entry));
+}
+
+void AddPod(const Json& object, Draft& draft) {
+  std::optional<Entry> entry = ReadPodEntry(object, draft.tally);
+  if (!entry) return;
+  const std::string name = entry->job.pod->FullName();
+  if (draft.pod_names.insert(name).second) {
+    draft.AddEntry(*std::move(entry));
+  } else {
+    draft.tally.Count("a pod that is given twice counts once, as it was first given", "pod", name);
+  }
+}
+
+void AddPriorityClass(const Json& object, Draft& draft) {
+  const int32_t value = BoundedIntegerAt(object, "value", std::numeric_limits<int32_t>::min(),
+                                         std::numeric_limits<int32_t>::max());
+  draft.priority_classes[StringAt(ObjectAt(object, "metadata"), "name")] = value;
+  // Of several defaults, Kubernetes takes the lowest.
+  if (BoolAt(object, "globalDefault")) {
+    draft.default_priority = std::min(value, draft.default_priority.value_or(value));
+  }
+}
+
+class ObjectReader {
+ public:
+  explicit ObjectReader(Draft& draft) : draft_(draft) {}
+
+  void OnItem(Json& item, int line, const Json& list) {
+    std::string kind = KindOf(item, line);
+    if (kind.empty() && list.is_object()) kind = ItemKind(KindOf(list, line));
+    if (kind.empty()) {
+      waiting_.emplace_back(DumpJson(item), line);
+    } else {
+      Read(kind, item, line);
+    }
+  }
+
+  void OnDocument(Json& document, int line) {
+    const std::string kind = document.is_array() ? "List" : KindOf(document, line);
+    for (const auto& [text, item_line] : std::exchange(waiting_, {})) {
+      Json item = ParseJson(text);
+      Read(ItemKind(kind), item, item_line);
+    }
+    if (!document.is_array()) Read(kind, document, line);
+  }
+
+ private:
+  static std::string ItemKind(const std::string& list_kind) {
+    return list_kind.ends_with("List") ? list_kind.substr(0, list_kind.size() - 4) : "";
+  }
+
+  static std::string KindOf(const Json& object, int line) {
+    return Within(fmt::format("line {}", line), [&] {
+      if (object.is_object()) return StringAt(object, "kind");
+      throw Error(
+          "expected Kubernetes objects, as from kubectl get -o yaml or -o json, or CSV with the "
+          "columns cpu_milli and memory_mib");
+    });
+  }
+
+  void Read(const std::string& kind, Json& object, int line) {
+    if (kind.empty()) {
+      throw Error(fmt::format("line {}: the object has no kind{}", line,
+                              object.contains("version")
+                                  ? "; give a scenario as the argument, not to --nodes or --pods"
+                                  : ""));
+    }
+    if (kind.ends_with("List")) {
+      // Only a list inside a list still has its items.
+      Within(fmt::format("line {}", line), [&] { ArrayAt(object, "items"); });
+      for (Json& item : object["items"]) {
+        const std::string own = KindOf(item, line);
+        Read(own.empty() ? ItemKind(kind) : own, item, line);
+      }
+      return;
+    }
+    std::string name;
+    try {
+      name = Name(object);
+      Add(kind, name, object);
+    } catch (const Error& error) {
+      const bool names_itself = kind == "Node" || name.empty();
+      throw Error(fmt::format("line {}: {}{}", line,
+                              names_itself ? "" : fmt::format("{} {}: ", kind, Quoted(name)),
+                              error.what()));
+    }
+  }
+
+  // Makes one up from generateName, as the API server does.
+  std::string Name(Json& object) {
+    const Json& metadata = ObjectAt(object, "metadata");
+    std::string name = ScalarText(At(metadata, "name"), "name");
+    if (name.empty() && !StringAt(metadata, "generateName").empty()) {
+      name = fmt::format("{}{}", StringAt(metadata, "generateName"), draft_.entries.size());
+      object["metadata"]["name"] = name;
+    }
+    return name;
+  }
+
+  void Add(const std::string& kind, const std::string& name, const Json& object) {
+    // Other projects reuse these kinds' names, as Volcano does with Job.
+    const bool is_builtin = StringAt(object, "apiVersion").find('.') == std::string::npos;
+    if (is_builtin && kind == "Node") {
+      draft_.AddNode(ReadNodeObject(object));
+    } else if (is_builtin && kind == "Pod") {
+      AddPod(object, draft_);
+    } else if (is_builtin && std::ranges::count(kControllerKinds, kind) > 0) {
+      AddController(kind, object, draft_);
+    } else if (kind == "PriorityClass") {
+      AddPriorityClass(object, draft_);
+    } else if (kind == "ConfigMap" && name == "slicepack-settings") {
+      draft_.settings = ReadSettings(object);
+    } else if (std::ranges::count(kHarmlessKinds, kind) == 0) {
+      const std::string& version = StringAt(object, "apiVersion");
+      draft_.ignored_kinds.insert(
+          OneLine(is_builtin ? kind : kind + "." + version.substr(0, version.find('/'))));
+    }
+  }
+
+  Draft& draft_;
+  // Items, as JSON text with their lines, of a list that has yet to say what kind they are.
+  std::vector<std::pair<std::string, int>> waiting_;
+};
+
+// YAML can start with a bracket too, but then hardly with a quoted key.
+bool LooksLikeJson(std::string_view text) {
+  text = Trim(text);
+  if (text.starts_with("//") || text.starts_with("/*")) return true;
+  const size_t first = text.find_first_not_of("[{ \t\r\n");
+  return first > 0 && first < text.size() && (text[first] == '"' || text[first] == '/');
+}
+
+}  // namespace
+
+void ReadKubernetes(std::string_view text, Draft& draft) {
+  ObjectReader reader(draft);
+  const DocumentVisitor visitor{
+      .on_document = [&](Json& object, const Lines& at) { reader.OnDocument(object, at.at("")); },
+      .on_item = [&](Json& item, int line, const Json& list) { reader.OnItem(item, line, list); }};
+  if (LooksLikeJson(text) && text.find("\n---") == std::string_view::npos) {
+    return ReadJsonDocuments(text, visitor);
+  }
+  if (text.size() > kMaxYamlMib << 20) {
+    throw Error(fmt::format("YAML is limited to {} MiB; JSON, as from kubectl get -o json, to {}",
+                            kMaxYamlMib, kMaxFileMib));
+  }
+  ReadYamlDocuments(text, visitor);
+}
+
+}  // namespace slicepack::input

@@ -1,0 +1,131 @@
+// One Kubernetes pod, as admission leaves it, and what the simulator overlooks in it.
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+#include <utility>
+
+#include "formats/pod_object.h"
+#include "model/error.h"
+#include "model/text.h"
+#include "simulations/input_readers.h"
+
+namespace slicepack::input {
+namespace {
+
+void TolerateResourceTaint(const std::string& resource, Pod& pod) {
+  const Toleration toleration{
+      .key = resource, .op = Toleration::Operator::kExists, .effect = TaintEffect::kNoSchedule};
+  if (std::ranges::find(pod.tolerations, toleration) == pod.tolerations.end()) {
+    pod.tolerations.push_back(toleration);
+  }
+}
+
+// What the ExtendedResourceToleration admission plugin does.
+void TolerateOwnResources(Pod& pod) {
+  for (const PluginRequest& request : pod.gpu.plugin) TolerateResourceTaint(request.resource, pod);
+  for (const auto& [resource, amount] : pod.resources.other) {
+    if (resource.starts_with("nvidia.com/")) TolerateResourceTaint(resource, pod);
+  }
+}
+
+bool UsesHostPort(const Json& spec) {
+  for (const char* list : {"initContainers", "containers"}) {
+    for (const Json& container : ArrayAt(spec, list)) {
+      for (const Json& port : ArrayAt(container, "ports")) {
+        if (BoolAt(spec, "hostNetwork") || IntegerAt(port, "hostPort") != 0) return true;
+      }
+    }
+  }
+  return false;
+}
+
+std::vector<std::string_view> UnmodelledConstraints(const Json& spec) {
+  std::vector<std::string_view> found;
+  const auto note = [&](bool applies, std::string_view warning) {
+    if (applies) found.push_back(warning);
+  };
+  const auto is_persistent = [](const Json& volume) {
+    return volume.contains("persistentVolumeClaim") || volume.contains("ephemeral");
+  };
+  const Json& affinity = ObjectAt(spec, "affinity");
+  const Json& volumes = ArrayAt(spec, "volumes");
+  note(!ObjectAt(affinity, "podAffinity").empty(), "pod affinity is not modelled");
+  note(!ObjectAt(affinity, "podAntiAffinity").empty(), "pod anti-affinity is not modelled");
+  note(!ArrayAt(ObjectAt(affinity, "nodeAffinity"),
+                "preferredDuringSchedulingIgnoredDuringExecution")
+            .empty(),
+       "preferred node affinity is not modelled");
+  note(!ArrayAt(spec, "topologySpreadConstraints").empty(), "topology spread is not modelled");
+  note(UsesHostPort(spec), "host ports are not modelled");
+  note(std::any_of(volumes.begin(), volumes.end(), is_persistent), kVolumesUnmodelled);
+  note(!ArrayAt(spec, "resourceClaims").empty(), "resource claims are not modelled");
+  note(!ArrayAt(spec, "schedulingGates").empty(),
+       "scheduling gates are not modelled: they count as open");
+  return found;
+}
+
+// The last part of a ReplicaSet's name is the hash of its Deployment's template.
+ObjectId ReadPodOwner(const Json& metadata, const Labels& labels) {
+  ObjectId owner = ReadOwner(metadata);
+  const auto hash = labels.find("pod-template-hash");
+  if (owner.kind != "ReplicaSet" || hash == labels.end() ||
+      !owner.name.ends_with("-" + hash->second)) {
+    return owner;
+  }
+  owner.name.resize(owner.name.size() - hash->second.size() - 1);
+  return {"Deployment", owner.name};
+}
+
+}  // namespace
+
+ObjectId ReadOwner(const Json& metadata) {
+  for (const Json& reference : ArrayAt(metadata, "ownerReferences")) {
+    if (BoolAt(reference, "controller")) {
+      return {StringAt(reference, "kind"), ScalarText(At(reference, "name"), "name")};
+    }
+  }
+  return {};
+}
+
+void TolerateGpuNodes(Pod& pod) {
+  if (pod.gpu.is_pinned()) TolerateResourceTaint("nvidia.com/gpu", pod);
+}
+
+std::optional<Entry> ReadPodEntry(const Json& object, Tally& tally) {
+  const Json& metadata = ObjectAt(object, "metadata");
+  const Json& spec = ObjectAt(object, "spec");
+  PodObject read = ReadPodObject(object);
+  if (read.finished || (read.node.empty() && !At(metadata, "deletionTimestamp").is_null())) {
+    return std::nullopt;
+  }
+  if (ArrayAt(spec, "containers").empty()) throw Error("the pod has no spec.containers");
+  Pod pod = *read.pod;
+  if (!pod.request_error.empty()) {
+    // In a cluster it is a fact to show; in a manifest, a mistake to correct.
+    if (At(metadata, "uid").is_null()) throw Error(pod.request_error);
+    tally.Count("a bad GPU request fits nowhere", "pod", pod.FullName() + ": " + pod.request_error);
+  }
+  if (!read.unknown_keys.empty()) {
+    tally.Count("unknown slicepack.io/ annotations are ignored", "object",
+                fmt::format("{} with {}", pod.FullName(), Quoted(read.unknown_keys[0])));
+  }
+  TolerateOwnResources(pod);
+  TolerateGpuNodes(pod);
+
+  Entry entry{.job = {.pod = std::make_shared<const Pod>(std::move(pod)),
+                      .labels = TextMapAt(metadata, "labels"),
+                      .node = std::move(read.node),
+                      .grants = std::move(read.grants)},
+              .unmodelled = UnmodelledConstraints(spec)};
+  entry.owner = ReadPodOwner(metadata, entry.job.labels);
+  const bool is_static = entry.owner.kind == "Node" ||
+                         ObjectAt(metadata, "annotations").contains("kubernetes.io/config.mirror");
+  entry.job.is_fixed = !entry.job.node.empty() && (is_static || entry.owner.kind == "DaemonSet");
+  if (is_static) entry.owner = {};
+  if (At(spec, "priority").is_null()) entry.priority_class = StringAt(spec, "priorityClassName");
+  return entry;
+}
+
+}  // namespace slicepack::input

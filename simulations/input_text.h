@@ -1,0 +1,30 @@
+// Private to ReadInputs: files as text, and errors that say where they arose.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "model/error.h"
+
+namespace slicepack::input {
+
+inline constexpr size_t kMaxFileMib = 1024;
+
+// The file at `path`, or standard input for "-", as UTF-8 with no byte-order mark.
+std::string ReadText(const std::string& path);
+
+// Calls `read`, and puts `place` before the message of any Error.
+template <typename Read>
+decltype(auto) Within(std::string_view place, Read read) {
+  try {
+    return read();
+  } catch (const Error& error) {
+    throw Error(std::string(place) + ": " + error.what());
+  }
+}
+
+// "; did you mean A or B?" with the few `names` that resemble `typed`; empty if none does.
+std::string Suggest(std::string_view typed, const std::vector<std::string>& names);
+
+}  // namespace slicepack::input

@@ -1,0 +1,48 @@
+# GKE time-sharing on spot nodes.
+#
+# GKE's own device plugin chooses the card, so pods request nvidia.com/gpu as they always have. On a
+# node with one GPU the card is certain, and slicepack books a share or memory beside that request.
+# Time-sharing alone would put any four pods on a card, whatever memory they need.
+version: 1
+
+nodes:  # The prices are examples, for one node and hour.
+  - name: spot
+    count: 8
+    model: L4
+    plugin: gke
+    sharing: time-slicing
+    clients: 4
+    cpu: 15
+    hostMemory: 56Gi
+    price: 0.45
+    labels: {cloud.google.com/gke-spot: "true"}
+    taints:
+      - {key: nvidia.com/gpu, value: present, effect: NoSchedule}
+      - {key: cloud.google.com/gke-spot, value: "true", effect: NoSchedule}
+  - name: on-demand
+    count: 2
+    model: L4
+    plugin: gke
+    sharing: time-slicing
+    clients: 4
+    cpu: 15
+    hostMemory: 56Gi
+    price: 1.15
+    taints:
+      - {key: nvidia.com/gpu, value: present, effect: NoSchedule}
+
+workloads:
+  # It tolerates no spot node. Its replicas keep to different cards.
+  - {name: api, replicas: 2, resources: {nvidia.com/gpu: 1}, memory: 8Gi, separate: api, cpu: 3}
+  # With no share or memory, a unit is booked as a quarter of the card.
+  - name: notebook
+    replicas: 6
+    resources: {nvidia.com/gpu: 1}
+    cpu: 2
+    tolerations: &spot
+      - {key: cloud.google.com/gke-spot, operator: Exists}
+  # Two of these would run a card out of memory, although it has clients to spare.
+  - {name: diffusion, replicas: 4, resources: {nvidia.com/gpu: 1}, memory: 14Gi, cpu: 4,
+     tolerations: *spot}
+  - {name: captions, replicas: 10, resources: {nvidia.com/gpu: 1}, memory: 3Gi, cpu: 2,
+     tolerations: *spot, nodeSelector: {cloud.google.com/gke-spot: "true"}}
