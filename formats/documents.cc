@@ -174,6 +174,24 @@ class TreeBuilder {
   Lines lines_;
 };
 
+// What cannot be seen in an editor, on the line of an error (from 0) or the one before it.
+std::string LikelyCause(std::string_view text, int line) {
+  std::string cause;
+  for (int i = 0; i <= line && !text.empty(); ++i) {
+    const std::string_view row = text.substr(0, text.find('\n'));
+    text.remove_prefix(std::min(row.size() + 1, text.size()));
+    if (i < line - 1) continue;
+    if (row.substr(0, row.find_first_not_of(" \t")).find('\t') != std::string_view::npos) {
+      cause = fmt::format("; line {} is indented with a tab, and YAML needs spaces", i + 1);
+    } else if (row.find("\u00A0") != std::string_view::npos) {
+      cause = fmt::format("; line {} has a no-break space, and YAML needs a plain one", i + 1);
+    } else if (row.starts_with("```")) {
+      cause = "; remove the ``` lines of Markdown";
+    }
+  }
+  return cause;
+}
+
 class YamlEvents : public YAML::EventHandler {
  public:
   explicit YamlEvents(TreeBuilder& tree) : tree_(tree) {}
@@ -272,7 +290,7 @@ void ReadYamlDocuments(std::string_view text, const DocumentVisitor& visitor) {
     while (parser.HandleNextDocument(events)) {
     }
   } catch (const YAML::Exception& error) {
-    tree.Fail(error.mark.line + 1, error.msg);
+    tree.Fail(error.mark.line + 1, error.msg + LikelyCause(text, error.mark.line));
   }
 }
 

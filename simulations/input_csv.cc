@@ -25,14 +25,16 @@ std::string ColumnKey(std::string_view name) {
   return key;
 }
 
-// Removes the first line from `text`, and returns it with its LF, CRLF or CR.
+// Removes the first line from `text`, and returns it with its ending.
 std::string_view TakeLine(std::string_view& text) {
-  const auto end = std::ranges::find_if(text, [](char c) { return c == '\n' || c == '\r'; });
-  auto size = static_cast<size_t>(end - text.begin());
-  size += text.substr(size).starts_with("\r\n") ? 2 : 1;
-  const std::string_view line = text.substr(0, size);
+  const std::string_view line = text.substr(0, std::min(text.find('\n'), text.size()) + 1);
   text.remove_prefix(line.size());
   return line;
+}
+
+// Blank, a comment, or the fence of a table that was copied from Markdown.
+bool IsFiller(std::string_view line) {
+  return Trim(line).empty() || line.starts_with('#') || line.starts_with("```");
 }
 
 // Whether `text` is like 12,000 or 1,200,000, with `mark` for the comma.
@@ -57,7 +59,9 @@ std::optional<CsvHeader> FindCsvHeader(std::string_view text,
   for (int number = 1; number <= kMostLinesAboveHeader && !rest.empty(); ++number) {
     const size_t offset = text.size() - rest.size();
     const std::string_view line = TakeLine(rest);
-    if (line.size() > kLongestHeader || Trim(line).starts_with('#')) continue;
+    // A manifest may hold a table, or a list of these very names.
+    if (line.size() > kLongestHeader || line.find("apiVersion") != std::string_view::npos) break;
+    if (IsFiller(Trim(line))) continue;
     for (const char separator : kCsvSeparators) {
       const std::vector<std::string> cells = Split(line, {&separator, 1});
       if (cells.size() > 1 && std::ranges::any_of(cells, is_wanted)) {
@@ -95,7 +99,7 @@ bool CsvReader::ReadRecord() {
     if (!has_begun) line_ = next_line_;
     ++next_line_;
     const std::string_view line = TakeLine(rest_);
-    if (!has_begun && (Trim(line).empty() || line.starts_with('#'))) continue;
+    if (!has_begun && IsFiller(line)) continue;
     has_begun = true;
     is_valid =
         csv_parse(&parser, line.data(), line.size(), on_cell, on_end, &record) == line.size();
@@ -161,6 +165,12 @@ void CsvReader::Refuse(int column, std::string_view advice) const {
 std::optional<double> CsvReader::Number(int column) const {
   std::string text(Text(column));
   if (text.empty()) return std::nullopt;
+  for (const std::string_view space : {"\u00A0", "\u202F"}) {
+    while (text.size() < 32 && text.find(space) != std::string::npos) {
+      text.replace(text.find(space), space.size(), " ");
+    }
+  }
+  if (IsGrouped(text, ' ')) std::erase(text, ' ');
   // Where commas part the cells, they mark no decimals. Elsewhere either mark may mean either.
   if (separator_ == ',') {
     if (IsGrouped(text, ',')) std::erase(text, ',');

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <optional>
+#include <string>
 #include <string_view>
 
 #include "formats/json.h"
@@ -25,6 +26,9 @@ void ReadScenario(std::string_view text, Draft& draft);
 // A Pod or a template for one, with the tolerations that admission adds. Empty if it has ended, or
 // was deleted before it was placed. Its Errors name no line.
 std::optional<Entry> ReadPodEntry(const Json& object, Tally& tally);
+
+// A Deployment, Job or the like. Its Errors name no line.
+void AddController(const std::string& kind, const Json& object, Draft& draft);
 
 // The controller among the ownerReferences of `metadata`; empty if there is none.
 ObjectId ReadOwner(const Json& metadata);

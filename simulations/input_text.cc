@@ -85,6 +85,7 @@ std::string ReadText(const std::string& path) {
   if (text.find('\0') != std::string::npos) {
     throw Error("the file is not text; unpack it, or save it as YAML, JSON or CSV in UTF-8");
   }
+  if (text.find('\n') == std::string::npos) std::ranges::replace(text, '\r', '\n');
   if (Trim(text).empty()) throw Error("the file is empty");
   return text;
 }
@@ -99,7 +100,7 @@ std::string Suggest(std::string_view typed, const std::vector<std::string>& name
   for (const std::string& name : names) {
     const std::string candidate = stem(name);
     const size_t distance = EditDistance(wanted, candidate);
-    if (distance <= 1 + wanted.size() / 5 || candidate.find(wanted) != std::string::npos ||
+    if (distance <= 1 + wanted.size() / 3 || candidate.find(wanted) != std::string::npos ||
         wanted.starts_with(candidate + "-")) {
       ranked.emplace(distance, OneLine(name));
     }

@@ -11,7 +11,8 @@ namespace slicepack::input {
 
 inline constexpr size_t kMaxFileMib = 1024;
 
-// The file at `path`, or standard input for "-", as UTF-8 with no byte-order mark.
+// The file at `path`, or standard input for "-", as UTF-8 with no byte-order mark. Its lines end
+// in LF or CRLF.
 std::string ReadText(const std::string& path);
 
 // Calls `read`, and puts `place` before the message of any Error.

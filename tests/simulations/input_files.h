@@ -1,0 +1,57 @@
+// Reads inputs that a test gives as text.
+#pragma once
+
+#include <gmock/gmock.h>
+
+#include <string>
+#include <vector>
+
+#include "model/error.h"
+#include "simulations/inputs.h"
+#include "tests/support/temp_dir.h"
+
+namespace slicepack {
+
+// The files are named after the members. An empty text is no file.
+struct InputTexts {
+  std::string scenario;
+  std::string nodes;
+  std::string pods;
+  std::vector<std::string> changes;
+};
+
+inline Inputs ReadTexts(const InputTexts& texts) {
+  const TempDir dir;
+  InputFiles files{.changes = texts.changes};
+  if (!texts.scenario.empty()) files.scenario = dir.Write("scenario", texts.scenario);
+  if (!texts.nodes.empty()) files.nodes = {dir.Write("nodes", texts.nodes)};
+  if (!texts.pods.empty()) files.pods = {dir.Write("pods", texts.pods)};
+  return ReadInputs(files);
+}
+
+// The message with which `texts` are refused.
+inline std::string RefusalOf(const InputTexts& texts) {
+  try {
+    ReadTexts(texts);
+  } catch (const Error& error) {
+    return error.what();
+  }
+  return "accepted";
+}
+
+// NAMESPACE/NAME of each job, with @NODE if it has one.
+inline std::vector<std::string> JobNames(const Inputs& inputs) {
+  std::vector<std::string> names;
+  names.reserve(inputs.jobs.size());
+  for (const Job& job : inputs.jobs) {
+    names.push_back(job.pod->FullName() + (job.node.empty() ? "" : "@" + job.node));
+  }
+  return names;
+}
+
+// Two nodes, gpu-1 and cpu-1, and pods in each state.
+inline std::string SampleDump() {
+  return FileText(SLICEPACK_SOURCE_DIR "/tests/simulations/dump.yaml");
+}
+
+}  // namespace slicepack
