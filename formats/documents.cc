@@ -2,8 +2,7 @@
 
 #include <fmt/core.h>
 #include <yaml-cpp/eventhandler.h>
-#include <yaml-cpp/exceptions.h>
-#include <yaml-cpp/parser.h>
+#include <yaml-cpp/yaml.h>
 
 #include <algorithm>
 #include <istream>
@@ -174,13 +173,13 @@ class TreeBuilder {
   Lines lines_;
 };
 
-// What cannot be seen in an editor, on the line of an error (from 0) or the one before it.
+// What cannot be seen in an editor, on the line of an error (from 0) or before it.
 std::string LikelyCause(std::string_view text, int line) {
   std::string cause;
   for (int i = 0; i <= line && !text.empty(); ++i) {
     const std::string_view row = text.substr(0, text.find('\n'));
     text.remove_prefix(std::min(row.size() + 1, text.size()));
-    if (i < line - 1) continue;
+    if (i < line - 1 && row.find(":\u00A0") == std::string_view::npos) continue;
     if (row.substr(0, row.find_first_not_of(" \t")).find('\t') != std::string_view::npos) {
       cause = fmt::format("; line {} is indented with a tab, and YAML needs spaces", i + 1);
     } else if (row.find("\u00A0") != std::string_view::npos) {

@@ -4,4 +4,5 @@ target_link_libraries(slicepack_simulations
   PUBLIC slicepack_formats slicepack_policies
   PRIVATE csv::csv)
 
-install(DIRECTORY scenarios TYPE DOC)
+# Where the links of docs/ lead.
+install(DIRECTORY scenarios DESTINATION ${CMAKE_INSTALL_DOCDIR}/simulations)

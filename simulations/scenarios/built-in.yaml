@@ -1,7 +1,7 @@
 # What slicepack-sim runs when it is given no file: a small company's cluster, nearly full.
 #
-# At a whole GPU a pod, half of these pods would wait. Shared, they all fit, but only if the small
-# ones are packed tightly enough to leave whole cards for the training that comes last.
+# At a whole GPU a pod, over a third of these pods would wait. Shared, they all fit, but only if
+# the small ones are packed tightly enough to leave whole cards for the training that comes last.
 version: 1
 
 nodes:  # The prices are examples, for one node and hour.
