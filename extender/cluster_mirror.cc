@@ -23,9 +23,11 @@ const std::string& Metadata(const Json& object, std::string_view key) {
 
 }  // namespace
 
-ClusterMirror::ClusterMirror(kube::Client& client, Guarded<Planner>& planner, Readiness& readiness,
-                             MirrorOptions options, std::function<void()> on_complete)
+ClusterMirror::ClusterMirror(kube::Client& client, Guarded<Planner>& planner, Tutor& tutor,
+                             Readiness& readiness, MirrorOptions options,
+                             std::function<void()> on_complete)
     : planner_(planner),
+      tutor_(tutor),
       readiness_(readiness),
       options_(std::move(options)),
       on_complete_(std::move(on_complete)),
@@ -112,14 +114,13 @@ kube::ReflectorCallbacks ClusterMirror::PodCallbacks() {
 void ClusterMirror::UseSettings(const Settings& settings) {
   std::string policy = options_.policy.empty() ? settings.policy : options_.policy;
   if (policy.empty()) policy = kDefaultPolicy;
-  if (policy != policy_) planner_.Lock()->SetScorer(MakePolicy(policy));
-  policy_ = policy;
+  tutor_.Use(policy);
   settings_ = settings;
   for (const auto& [name, node] : nodes_) {
     Node discovered = Discover(node, settings_);
     planner_.Lock()->SetNode(std::move(discovered));
   }
-  spdlog::info("settings: policy {}, {} clients a GPU, {} MiB in reserve", policy_,
+  spdlog::info("settings: policy {}, {} clients a GPU, {} MiB in reserve", policy,
                settings_.max_clients_per_gpu, settings_.memory_reserve_mib);
   has_settings_ = true;
   ReportProgress();

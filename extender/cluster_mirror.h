@@ -11,6 +11,7 @@
 #include "extender/object_name.h"
 #include "extender/planner.h"
 #include "extender/readiness.h"
+#include "extender/tutor.h"
 #include "formats/node_object.h"
 #include "formats/settings.h"
 
@@ -25,7 +26,7 @@ struct MirrorOptions {
 class ClusterMirror {
  public:
   // `on_complete` runs once, when all three have been read whole and the settings are sound.
-  ClusterMirror(kube::Client& client, Guarded<Planner>& planner, Readiness& readiness,
+  ClusterMirror(kube::Client& client, Guarded<Planner>& planner, Tutor& tutor, Readiness& readiness,
                 MirrorOptions options, std::function<void()> on_complete);
 
  private:
@@ -39,13 +40,13 @@ class ClusterMirror {
   void ReportProgress();
 
   Guarded<Planner>& planner_;
+  Tutor& tutor_;
   Readiness& readiness_;
   const MirrorOptions options_;
 
   std::mutex mutex_;
   std::function<void()> on_complete_;
   Settings settings_;
-  std::string policy_;
   std::string settings_error_;
   StringMap<NodeObject> nodes_;  // Kept to be discovered again under new settings.
   StringSet unlisted_nodes_;

@@ -38,6 +38,7 @@ void Planner::SetNode(Node node) {
   }
   waiting_.NoteRoom(node.name);
   changed_nodes_.insert(node.name);
+  lessons_.nodes_changed |= !node.devices.empty();
   ledger_.SetNode(std::move(node));
 }
 
@@ -51,6 +52,7 @@ void Planner::ObservePod(const PodObject& object) {
   const std::string& uid = object.pod->uid;
   if (object.finished) return RemovePod(uid);
   if (listing_) listed_.insert(uid);
+  if (object.pod->gpu.wants_gpu() && !Knows(uid)) lessons_.arrivals.push_back(object.pod);
   if (object.holds_room()) {
     pending_.erase(uid);
     waiting_.Remove(uid);
@@ -64,6 +66,10 @@ void Planner::ObservePod(const PodObject& object) {
 }
 
 void Planner::RemovePod(const std::string& uid) {
+  const Booking* booking = ledger_.FindBooking(uid);
+  if (booking != nullptr && booking->is_firm() && booking->pod->gpu.wants_gpu()) {
+    ++lessons_.departures;
+  }
   waiting_.Remove(uid);
   Release(uid);
   pending_.erase(uid);
@@ -92,9 +98,10 @@ void Planner::EndPodList(int64_t revision) {
 bool Planner::Introduce(const PodObject& object, Time now) {
   const std::string& uid = object.pod->uid;
   if (!pending_.contains(uid) && ledger_.FindBooking(uid) != nullptr) return false;
-  Tracked& tracked = pending_.try_emplace(uid, Tracked{object}).first->second;
-  tracked.last_offered = now;
-  const bool is_first = !std::exchange(tracked.offered, true);
+  const auto [entry, is_new] = pending_.try_emplace(uid, Tracked{object});
+  entry->second.last_offered = now;
+  const bool is_first = !std::exchange(entry->second.offered, true);
+  if (object.pod->gpu.wants_gpu() ? is_new : is_first) lessons_.arrivals.push_back(object.pod);
   Refresh(object);
   return is_first;
 }
@@ -251,6 +258,23 @@ std::vector<std::shared_ptr<const Pod>> Planner::PendingGpuPods() const {
     }
   }
   return pods;
+}
+
+Planner::Lessons Planner::RecallLessons() {
+  lessons_ = {};
+  Lessons all;
+  for (const auto& [uid, booking] : ledger_.bookings()) {
+    if (booking.pod->gpu.wants_gpu() && !pending_.contains(uid))
+      all.arrivals.push_back(booking.pod);
+  }
+  for (const auto& [uid, tracked] : pending_) {
+    if (tracked.object.pod->gpu.wants_gpu()) all.arrivals.push_back(tracked.object.pod);
+  }
+  return all;
+}
+
+bool Planner::Knows(std::string_view uid) const {
+  return pending_.contains(uid) || ledger_.FindBooking(uid) != nullptr;
 }
 
 void Planner::Book(Booking booking) {

@@ -52,6 +52,14 @@ class Planner {
  public:
   static constexpr auto kHoldTime = std::chrono::seconds(5);
 
+  // What a policy learns from.
+  struct Lessons {
+    // Each GPU pod when it is first seen, and each other pod when it is first offered.
+    std::vector<std::shared_ptr<const Pod>> arrivals;
+    size_t departures = 0;
+    bool nodes_changed = false;
+  };
+
   explicit Planner(std::shared_ptr<const Scorer> scorer) : scorer_(std::move(scorer)) {}
   void SetScorer(std::shared_ptr<const Scorer> scorer) { scorer_ = std::move(scorer); }
 
@@ -88,6 +96,10 @@ class Planner {
   std::vector<std::shared_ptr<const Pod>> PendingGpuPods() const;
   // The nodes whose inventory or bound pods changed since the last call.
   StringSet TakeChangedNodes() { return std::exchange(changed_nodes_, {}); }
+  // Those since the last call of either.
+  Lessons TakeLessons() { return std::exchange(lessons_, {}); }
+  // For a policy that knows nothing yet: the GPU pods that exist.
+  Lessons RecallLessons();
   const Ledger& ledger() const { return ledger_; }
 
  private:
@@ -102,6 +114,7 @@ class Planner {
     Time held_since;
   };
 
+  bool Knows(std::string_view uid) const;
   // Starts a scheduling attempt: the pod gives up its hold and its place in the wait list.
   const std::shared_ptr<const Pod>& BeginAttempt(const PodObject& object, Time now);
   void Hold(const std::shared_ptr<const Pod>& pod, const NodeState& state, Time now);
@@ -115,6 +128,7 @@ class Planner {
   std::deque<std::pair<Time, std::string>> holds_;  // By age; some are long released.
   WaitList waiting_;
   StringSet changed_nodes_;
+  Lessons lessons_;
   bool listing_ = false;
   StringSet listed_;
 };

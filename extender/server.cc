@@ -7,7 +7,7 @@
 
 #include "formats/cluster_view.h"
 #include "model/text.h"
-#include "policies/policy.h"
+#include "policies/best_fit.h"
 
 namespace slicepack {
 namespace {
@@ -18,13 +18,13 @@ constexpr auto kPatience = std::chrono::seconds(2);
 }  // namespace
 
 Server::Server(const ServerOptions& options)
-    : client_(options.cluster),
-      planner_(MakePolicy(options.mirror.policy.empty() ? kDefaultPolicy : options.mirror.policy)) {
+    : client_(options.cluster), planner_(std::make_shared<BestFit>()) {
+  if (!options.mirror.policy.empty()) tutor_.Use(options.mirror.policy);
   http_.emplace(options.listen);
   AddRoutes();
   http_->Start();
   spdlog::info("listening on {}:{}", options.listen.host, http_->port());
-  mirror_.emplace(client_, planner_, readiness_, options.mirror, [this] { TakeOver(); });
+  mirror_.emplace(client_, planner_, tutor_, readiness_, options.mirror, [this] { TakeOver(); });
 }
 
 Server::~Server() {
@@ -51,6 +51,7 @@ void Server::AddRoutes() {
 }
 
 void Server::TakeOver() {
+  tutor_.Start();
   const auto pods = planner_.Lock()->PendingGpuPods();
   readiness_.SetWaitingFor("pending GPU pods to be fenced");
   const auto left = std::make_shared<std::atomic<size_t>>(pods.size() + 1);

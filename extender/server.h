@@ -35,6 +35,7 @@ class Server {
   kube::Client client_;
   ClusterApi api_{client_};
   Guarded<Planner> planner_;
+  Tutor tutor_{planner_};
   Readiness readiness_;
   Caretaker caretaker_{planner_, api_};
   Binder binder_{planner_, api_};

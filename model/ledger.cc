@@ -60,9 +60,7 @@ const Booking* Ledger::FindBooking(std::string_view uid) const {
 
 std::vector<const NodeState*> Ledger::Nodes() const {
   std::vector<const NodeState*> nodes;
-  for (const auto& [name, state] : nodes_) {
-    if (state.exists) nodes.push_back(&state);
-  }
+  ForEachNode([&](const NodeState& state) { nodes.push_back(&state); });
   std::ranges::sort(
       nodes, [](const NodeState* a, const NodeState* b) { return a->node.name < b->node.name; });
   return nodes;

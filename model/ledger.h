@@ -46,6 +46,13 @@ class Ledger {
 
   // Sorted by name.
   std::vector<const NodeState*> Nodes() const;
+  // In no order, which is quicker.
+  template <typename Visit>
+  void ForEachNode(const Visit& visit) const {
+    for (const auto& [name, state] : nodes_) {
+      if (state.exists) visit(state);
+    }
+  }
   const StringMap<Booking>& bookings() const { return bookings_; }
 
  private:

@@ -3,10 +3,18 @@
 #include <algorithm>
 #include <utility>
 
+#include "model/hash.h"
+
 namespace slicepack {
 
 void Node::AddDevice(Device device) {
-  pools[device.pool].devices.push_back(static_cast<int>(devices.size()));
+  Pool& pool = pools[device.pool];
+  device.fingerprint = HashOf(gpus[device.gpu].model, pool.resource, pool.replicas, device.profile,
+                              device.part_of_gpu, device.usable_mib, device.max_clients);
+  for (const std::string& token : gpus[device.gpu].name.tokens()) {
+    device.fingerprint = HashOf(device.fingerprint, token);
+  }
+  pool.devices.push_back(static_cast<int>(devices.size()));
   devices.push_back(std::move(device));
 }
 

@@ -41,6 +41,8 @@ struct Device {
   Milli part_of_gpu = kWholeGpu;  // A slice's part of the card, by compute slices.
   Mib usable_mib = 0;             // What pods may book; 0 if unknown.
   int max_clients = 1;
+  // A hash of the model, the pool's set-up and the four members above. AddDevice sets it.
+  uint64_t fingerprint = 0;
 
   bool is_mig() const { return !profile.empty(); }
   bool operator==(const Device&) const = default;

@@ -7,17 +7,12 @@
 #include "policies/fit.h"
 
 namespace slicepack {
-namespace {
 
-bool AreAlike(const Node& node, const Usage& usage, int a, int b) {
-  const Device& one = node.devices[a];
-  const Device& other = node.devices[b];
-  return usage.devices()[a] == usage.devices()[b] && one.pool == other.pool &&
-         one.usable_mib == other.usable_mib &&
-         node.gpus[one.gpu].model == node.gpus[other.gpu].model;
+bool Placer::AreAlike(const Node& node, const Usage& usage, int a, int b) const {
+  return a == b || (usage.devices()[a] == usage.devices()[b] &&
+                    node.devices[a].fingerprint == node.devices[b].fingerprint &&
+                    !scorer_.traits().reads_names);
 }
-
-}  // namespace
 
 const Placement& Placer::Place(const Node& node, const Usage& usage) {
   placement_.claims.clear();
@@ -76,8 +71,9 @@ void Placer::TakeBestCandidate(const Node& node, const Usage& usage) {
       continue;
     }
     claims.back() = *it;
-    const std::pair key(scorer_.Cost(node, usage, pod_, claims),
-                        -usage.devices()[it->device].milli);
+    const std::pair key(
+        scorer_.Cost(node, usage, pod_, claims),
+        scorer_.traits().ties_to_first_device ? 0 : -usage.devices()[it->device].milli);
     if (key < best_key) {
       best_key = key;
       best = it;

@@ -21,6 +21,7 @@ class Placer {
   const Placement& Place(const Node& node, const Usage& usage);
 
  private:
+  bool AreAlike(const Node& node, const Usage& usage, int a, int b) const;
   void ClaimUnits(const Node& node, const Usage& usage);
   void ChooseDevices(const Node& node, const Usage& usage);
   // Moves the best of `candidates_` into the placement, and sets its cost.

@@ -1,14 +1,44 @@
 #include "policies/policy.h"
 
+#include <utility>
+
 #include "model/error.h"
 #include "model/text.h"
+#include "policies/baselines.h"
 #include "policies/best_fit.h"
+#include "policies/fgd.h"
+#include "policies/pack/pack.h"
 
 namespace slicepack {
+namespace {
 
-std::unique_ptr<const Scorer> MakePolicy(std::string_view name) {
-  if (name == "best-fit") return std::make_unique<BestFit>();
-  throw Error("there is no policy " + Quoted(name) + "; choose best-fit");
+class Unchanging final : public Policy {
+ public:
+  explicit Unchanging(std::shared_ptr<const Scorer> scorer) : scorer_(std::move(scorer)) {}
+  std::shared_ptr<const Scorer> MakeScorer(const Census& /*census*/) override { return scorer_; }
+
+ private:
+  std::shared_ptr<const Scorer> scorer_;
+};
+
+}  // namespace
+
+std::unique_ptr<Policy> MakePolicy(std::string_view name, uint64_t seed) {
+  if (name == "pack") return MakePack();
+  if (name == "fgd") return MakeFgd();
+  if (name == "best-fit") return std::make_unique<Unchanging>(std::make_shared<BestFit>());
+  if (name == "spread") return std::make_unique<Unchanging>(std::make_shared<Spread>());
+  if (name == "random") return std::make_unique<Unchanging>(std::make_shared<RandomFit>(seed));
+  std::string message = "there is no policy " + Quoted(name) + "; choose from";
+  for (const std::string_view known : kPolicies) (message += ' ') += known;
+  throw Error(message);
+}
+
+void Cadence::Restart(const Census& census) {
+  constexpr int64_t kDevicesPerArrival = 150;
+  constexpr int64_t kShortestInterval = 10;
+  const int64_t interval = std::max(kShortestInterval, census.Devices() / kDevicesPerArrival);
+  due_ = arrivals_ + std::min(interval, 1 + arrivals_ / 4);
 }
 
 }  // namespace slicepack

@@ -9,12 +9,27 @@ namespace slicepack {
 // A policy's judgement. Immutable, so that any thread may use one.
 class Scorer {
  public:
+  struct Traits {
+    // Between devices of equal cost, the first wins rather than the fullest.
+    bool ties_to_first_device = false;
+    // Otherwise pods, nodes and devices that differ only in name cost the same, and callers may ask
+    // about one of each.
+    bool reads_names = false;
+  };
+
+  Scorer() = default;
+  explicit Scorer(Traits traits) : traits_(traits) {}
   virtual ~Scorer() = default;
 
   // The cost of adding `pod` to `node` with `claims`. The lowest wins, among the devices of a node
   // and among nodes. The claims fit; CPU and memory may not, since the server does not check them.
   virtual double Cost(const Node& node, const Usage& usage, const Pod& pod,
                       std::span<const Claim> claims) const = 0;
+
+  const Traits& traits() const { return traits_; }
+
+ private:
+  Traits traits_{};
 };
 
 }  // namespace slicepack

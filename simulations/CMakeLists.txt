@@ -2,7 +2,11 @@ slicepack_library(slicepack_simulations)
 slicepack_embed(slicepack_simulations BuiltInScenario scenarios/built-in.yaml)
 target_link_libraries(slicepack_simulations
   PUBLIC slicepack_formats slicepack_policies
-  PRIVATE csv::csv)
+  PRIVATE csv::csv Threads::Threads)
+target_compile_definitions(slicepack_simulations PUBLIC SLICEPACK_VERSION="${PROJECT_VERSION}")
+
+add_executable(slicepack-sim main.cc)
+target_link_libraries(slicepack-sim PRIVATE slicepack_simulations CLI11::CLI11)
 
 # Where the links of docs/ lead.
 install(DIRECTORY scenarios DESTINATION ${CMAKE_INSTALL_DOCDIR}/simulations)

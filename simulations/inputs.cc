@@ -69,6 +69,7 @@ Draft ReadFiles(const InputFiles& files) {
 
 Inputs ReadInputs(const InputFiles& files) {
   Inputs inputs = input::Assemble(input::ReadFiles(files));
+  if (!files.changes.empty()) inputs.jobs_as_read = inputs.jobs;
   for (const std::string& change : files.changes) {
     input::Within("--set " + Quoted(change), [&] { input::ApplyChange(change, inputs); });
   }

@@ -32,6 +32,7 @@ struct Inputs {
   StringMap<double> hourly_prices;    // By node, where known.
   std::vector<Job> jobs;              // In file order.
   std::vector<std::string> warnings;  // What was read but is not modelled, each once.
+  std::vector<Job> jobs_as_read;      // Before InputFiles::changes; empty if there were none.
 };
 
 struct InputFiles {

@@ -90,7 +90,11 @@ NodeBuilder NodeBuilder::Shared(int replicas, Sharing sharing) const {
     node->pools[0].sharing = sharing;
     node->pools[0].replicas = replicas;
     node->pools[0].allocatable *= replicas;
-    for (Device& device : node->devices) device.max_clients = replicas;
+    node->pools[0].devices.clear();
+    for (Device& device : std::exchange(node->devices, {})) {
+      device.max_clients = replicas;
+      node->AddDevice(device);
+    }
   });
 }
 

@@ -1,0 +1,68 @@
+// What policies need to know of devices in general, rather than of one node's.
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+
+#include "model/request.h"
+
+namespace slicepack {
+
+// What is left of a device, in thousandths: the least of its share, its memory and its client
+// slots. So a pod costs least where it uses what the others there do not.
+inline Milli Leftover(const Device& device, const Load& used) {
+  int64_t taken = used.milli;
+  if (device.usable_mib > 0 && used.memory_mib * kWholeGpu >= (taken + 1) * device.usable_mib) {
+    taken = used.memory_mib * kWholeGpu / device.usable_mib;
+  }
+  if (int64_t{used.clients} * kWholeGpu >= (taken + 1) * device.max_clients) {
+    taken = int64_t{used.clients} * kWholeGpu / device.max_clients;
+  }
+  return static_cast<Milli>(std::max<int64_t>(0, kWholeGpu - taken));
+}
+
+inline bool TakesPods(const Node& node, const Device& device) {
+  const Gpu& gpu = node.gpus[device.gpu];
+  return gpu.healthy && !gpu.cordoned;
+}
+
+// What a request takes of one kind of device.
+struct Portion {
+  int devices = 0;  // 0 if that kind cannot serve it.
+  Milli size = 0;   // Of each, as Leftover counts.
+  Milli share = 0;  // Of each, as it is booked.
+};
+
+// Stands for all the devices that look the same to every request.
+class DeviceKind {
+ public:
+  DeviceKind(const Node& node, const Device& device);
+
+  // Equal for devices of one kind.
+  static uint64_t KeyOf(const Node& node, const Device& device) {
+    return device.fingerprint * 8 + (node.pinning == Pinning::kAllowed ? 4 : 0) +
+           (node.takes_plugin_pods ? 2 : 0) + (node.pools[device.pool].is_certain() ? 1 : 0);
+  }
+
+  uint64_t key() const { return key_; }
+  const Gpu& gpu() const { return gpu_; }
+  const Device& device() const { return device_; }
+  // In whole GPUs.
+  double weight() const { return device_.part_of_gpu / double{kWholeGpu}; }
+  // Whether a pool of these closes to one kind of pod when the other enters it.
+  bool commits() const { return takes_pinned_ && takes_plugin_ && !pool_.is_certain(); }
+
+  // Whether the request is for this sort of device, whatever models and memory it asks for.
+  bool Serves(const GpuRequest& request) const;
+  Portion PortionOf(const GpuRequest& request) const;
+
+ private:
+  uint64_t key_;
+  Gpu gpu_;
+  Device device_;
+  Pool pool_;
+  bool takes_pinned_;
+  bool takes_plugin_;
+};
+
+}  // namespace slicepack

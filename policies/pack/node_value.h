@@ -1,0 +1,65 @@
+// The `pack` policy's Scorer: a placement costs what it takes from the node's value. The value is
+// in empty GPUs, and docs/packing.md explains its terms.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <vector>
+
+#include "policies/pack/leftover.h"
+#include "policies/pack/spare_cpu.h"
+#include "policies/pack/stranding.h"
+#include "policies/scorer.h"
+
+namespace slicepack::pack {
+
+// A shape of pod that needs several whole devices of one node.
+struct WidePod {
+  int devices = 0;
+  int64_t cpu_milli = 0;
+  int64_t memory_bytes = 0;
+  double room_worth = 0;   // For a node that has room for one.
+  double drain_worth = 0;  // For a node that could, times the square of its free part.
+
+  bool FitsIn(int64_t cpu, int64_t memory) const {
+    return cpu_milli <= cpu && memory_bytes <= memory;
+  }
+};
+
+// What is known of one kind of device.
+struct KindPrices {
+  uint64_t key = 0;
+  std::shared_ptr<const LeftoverWorth> leftover;
+  double surcharge = 0;        // On a leftover.
+  double empty_surcharge = 0;  // On an empty device.
+  double uncommitted = 0;      // For each device of a node that is still open to both kinds of pod.
+  std::vector<WidePod> wide_pods;
+};
+
+struct Prices {
+  std::vector<KindPrices> kinds;
+  double idle_node = 0;  // For each GPU of a node with none in use.
+  std::shared_ptr<const Stranding> cpu_stranding = std::make_shared<Stranding>();
+  std::shared_ptr<const Stranding> memory_stranding = cpu_stranding;
+  std::shared_ptr<const SpareCpu> spare_cpu = std::make_shared<SpareCpu>();
+};
+
+class NodeValue final : public Scorer {
+ public:
+  explicit NodeValue(Prices prices);
+
+  double Cost(const Node& node, const Usage& usage, const Pod& pod,
+              std::span<const Claim> claims) const override;
+
+ private:
+  struct Room;
+
+  const KindPrices& PricesOf(const Node& node, const Device& device) const;
+  // The terms that depend on the node as a whole.
+  double ValueOf(const Room& room, const Node& node, const KindPrices& kind) const;
+
+  Prices prices_;
+  KindPrices unknown_kind_;
+};
+
+}  // namespace slicepack::pack

@@ -1,0 +1,126 @@
+#include "simulations/commands.h"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <chrono>
+#include <cstring>
+#include <filesystem>
+#include <fstream>
+#include <nlohmann/json.hpp>
+
+#include "formats/gpu_map.h"
+#include "formats/quantity.h"
+#include "model/error.h"
+#include "model/text.h"
+#include "simulations/report_json.h"
+#include "simulations/report_text.h"
+
+namespace slicepack {
+namespace {
+
+// On a terminal only, and only once a run has proved to be long.
+class ProgressLine {
+ public:
+  ProgressLine() = default;
+  ProgressLine(const ProgressLine&) = delete;
+  ~ProgressLine() {
+    if (shown_) fmt::print(stderr, "\r\033[K");
+  }
+
+  void Show(double done) {
+    const auto now = std::chrono::steady_clock::now();
+    if (now < next_ || isatty(STDERR_FILENO) == 0) return;
+    next_ = now + std::chrono::milliseconds(200);
+    shown_ = true;
+    fmt::print(stderr, "\rSimulating: {:.0f}%", 100 * done);
+  }
+
+ private:
+  std::chrono::steady_clock::time_point next_ =
+      std::chrono::steady_clock::now() + std::chrono::seconds(1);
+  bool shown_ = false;
+};
+
+double ParseLoad(std::string_view text) {
+  constexpr int64_t kScale = 1'000'000;
+  constexpr int64_t kMostLoad = 10;
+  const auto scaled = text.ends_with('%')
+                          ? ParseQuantity(Trim(text.substr(0, text.size() - 1)), kScale / 100)
+                          : ParseQuantity(text, kScale);
+  if (!scaled || *scaled == 0 || *scaled > kMostLoad * kScale) {
+    throw Error(
+        fmt::format("--load is {}; write a part of the GPUs' capacity, above 0 and at most {}, "
+                    "such as 1.3 or 130%",
+                    Quoted(text), kMostLoad));
+  }
+  return static_cast<double>(*scaled) / kScale;
+}
+
+Experiment ExperimentOf(const StudyFlags& flags) {
+  Experiment experiment = flags.experiment;
+  if (!flags.load.empty()) {
+    experiment.load = ParseLoad(Trim(flags.load));
+    experiment.mode = Mode::kFill;
+  }
+  if (flags.steady) experiment.mode = Mode::kSteady;
+  if (flags.replay) experiment.mode = Mode::kReplay;
+  experiment.keep_details = !flags.placements.empty() || !flags.report.empty();
+  return experiment;
+}
+
+void RefuseToOverwriteInput(const InputFiles& files, const std::string& path) {
+  for (const std::vector<std::string>& inputs : {{files.scenario}, files.nodes, files.pods}) {
+    for (const std::string& input : inputs) {
+      if (std::error_code absent; std::filesystem::equivalent(input, path, absent)) {
+        throw Error(fmt::format("{} is an input, so it is not written to", Quoted(path)));
+      }
+    }
+  }
+}
+
+void WriteOutput(const std::string& path, const std::string& text) {
+  std::ofstream file(path, std::ios::binary);
+  if (!(file << text << std::flush)) {
+    throw Error(fmt::format("cannot write {}: {}", Quoted(path), std::strerror(errno)));
+  }
+}
+
+Inputs ReadAndWarn(const InputFiles& files) {
+  Inputs inputs = ReadInputs(files);
+  for (const std::string& warning : inputs.warnings) {
+    fmt::print(stderr, "Warning: {}\n", OneLine(warning));
+  }
+  return inputs;
+}
+
+}  // namespace
+
+std::string StudyCommand(const StudyFlags& flags) {
+  const Experiment experiment = ExperimentOf(flags);
+  RefuseToOverwriteInput(flags.files, flags.placements);
+  RefuseToOverwriteInput(flags.files, flags.report);
+  const Inputs inputs = ReadAndWarn(flags.files);
+  if (inputs.nodes.empty()) throw Error("the input has no nodes; give some with --nodes");
+  std::vector<std::string> policies = flags.policies;
+  if (policies.empty()) {
+    policies.emplace_back(inputs.settings.policy.empty() ? kDefaultPolicy : inputs.settings.policy);
+  }
+  ProgressLine line;
+  const Study study =
+      RunStudy(inputs, experiment, policies, flags.seeds, [&](double done) { line.Show(done); });
+  const Json results = ResultsDocument(study);
+  if (!flags.placements.empty()) {
+    WriteOutput(flags.placements, RenderPlacements(study.series[0].runs[0].placements));
+  }
+  return flags.output == "json" ? DumpJson(results, 2) + "\n" : RenderResults(results);
+}
+
+std::string InspectCommand(const InputFiles& files, const std::string& output) {
+  Ledger ledger;
+  LoadStartingState(ReadAndWarn(files), {}, ledger);
+  const std::vector<NodeView> nodes = ViewCluster(ledger);
+  return output == "json" ? DumpJson(ClusterDocument(nodes), 2) + "\n" : RenderGpuMap(nodes);
+}
+
+}  // namespace slicepack

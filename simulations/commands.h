@@ -1,0 +1,29 @@
+// What the commands of slicepack-sim do, once their flags are parsed. Each returns what to print,
+// and throws Error.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "simulations/experiment.h"
+#include "simulations/inputs.h"
+
+namespace slicepack {
+
+struct StudyFlags {
+  InputFiles files;
+  std::string output = "table";
+  std::vector<std::string> policies;  // Empty for that of the settings.
+  std::string load;                   // "1.3" or "130%"; empty if not given.
+  bool replay = false;
+  bool steady = false;
+  int seeds = 1;
+  Experiment experiment;   // But for its policy, mode and load.
+  std::string placements;  // Files to write, if not empty.
+  std::string report;
+};
+
+std::string StudyCommand(const StudyFlags& flags);
+std::string InspectCommand(const InputFiles& files, const std::string& output);
+
+}  // namespace slicepack

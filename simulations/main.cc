@@ -1,0 +1,112 @@
+#include <CLI/CLI.hpp>
+#include <iostream>
+
+#include "model/error.h"
+#include "simulations/commands.h"
+#include "simulations/study.h"
+
+namespace slicepack {
+namespace {
+
+void AddInputFlags(CLI::App& command, StudyFlags& flags) {
+  command.add_option("scenario", flags.files.scenario, "A scenario. With no file, a built-in one")
+      ->type_name("FILE");
+  command
+      .add_option("--nodes", flags.files.nodes,
+                  "Kubernetes YAML or JSON, or openb CSV; - is standard input")
+      ->type_name("FILE")
+      ->allow_extra_args(false);
+  command.add_option("--pods", flags.files.pods, "The same")
+      ->type_name("FILE")
+      ->allow_extra_args(false);
+  command.add_option("-o,--output", flags.output)
+      ->check(CLI::IsMember({"table", "json"}))
+      ->capture_default_str();
+}
+
+void AddStudyFlags(CLI::App& command, StudyFlags& flags) {
+  AddInputFlags(command, flags);
+  command
+      .add_option("--set", flags.files.changes, "Change a workload, as in default/web:share=0.25")
+      ->type_name("CHANGE")
+      ->allow_extra_args(false);
+  command.add_flag("--repack", flags.experiment.repack, "Place the running pods afresh too");
+  auto* load = command.add_option(
+      "--load", flags.load,
+      "Shuffle and draw pods up to this part of the capacity, as in 1.3 or 130%");
+  auto* steady = command.add_flag("--steady", flags.steady, "Pods come and go, at that load");
+  command.add_flag("--replay", flags.replay, "Pods come at their own times, and wait for room")
+      ->excludes(load, steady);
+  command
+      .add_option("--seed", flags.experiment.seed,
+                  "Of the arrivals, and of the order of tied nodes")
+      ->check(CLI::NonNegativeNumber)
+      ->capture_default_str();
+  command.add_option("--seeds", flags.seeds, "Average this many runs, from that seed up")
+      ->check(CLI::Range(1, 1000));
+  command.add_flag("--spread-cpu-pods", flags.experiment.spread_cpu_pods,
+                   "Place pods without GPUs as the default scheduler would");
+  command.add_option("--report", flags.report, "Write a page with the curves and a GPU map")
+      ->type_name("FILE.html");
+}
+
+int Main(int argc, char** argv) {
+  constexpr const char* kVersion = "slicepack-sim " SLICEPACK_VERSION;
+  StudyFlags flags;
+  CLI::App app(
+      "What-ifs for a GPU cluster, with slicepack's own placement code. With no command, "
+      "it compares the policies on a built-in scenario",
+      "slicepack-sim");
+  app.set_version_flag("--version", kVersion);
+  app.require_subcommand(0, 1);
+
+  CLI::App& run = *app.add_subcommand("run", "Place the pods under one policy");
+  AddStudyFlags(run, flags);
+  run.add_option("--policy", flags.policies, "pack, fgd, best-fit, spread, random or no-sharing")
+      ->expected(1)
+      ->allow_extra_args(false);
+  run.add_option("--placements", flags.placements, "Write the CSV pod,node,gpus")
+      ->type_name("FILE");
+
+  CLI::App& compare =
+      *app.add_subcommand("compare", "The same under each policy, and without sharing");
+  AddStudyFlags(compare, flags);
+  compare.add_option("--policy", flags.policies, "Only these, with commas between")
+      ->delimiter(',')
+      ->allow_extra_args(false);
+
+  CLI::App& inspect = *app.add_subcommand("inspect", "Show the GPUs and running pods of the input");
+  AddInputFlags(inspect, flags);
+  const CLI::App& version = *app.add_subcommand("version", "Print the version");
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::ParseError& error) {
+    return app.exit(error) == 0 ? 0 : 2;
+  }
+
+  if (version.parsed()) {
+    std::cout << kVersion << '\n';
+  } else if (inspect.parsed()) {
+    std::cout << InspectCommand(flags.files, flags.output);
+  } else {
+    if (!run.parsed() && flags.policies.empty()) {
+      flags.policies.assign(std::begin(kPolicies), std::end(kPolicies));
+      flags.policies.emplace_back(kNoSharing);
+    }
+    std::cout << StudyCommand(flags);
+  }
+  if (!std::cout.flush()) throw Error("cannot write to standard output");
+  return 0;
+}
+
+}  // namespace
+}  // namespace slicepack
+
+int main(int argc, char** argv) {
+  try {
+    return slicepack::Main(argc, argv);
+  } catch (const std::exception& error) {
+    std::cerr << "slicepack-sim: " << error.what() << '\n';
+    return 1;
+  }
+}

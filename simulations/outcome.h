@@ -1,0 +1,59 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "formats/cluster_view.h"
+#include "simulations/experiment.h"
+#include "simulations/stocktake.h"
+
+namespace slicepack {
+
+// What came of one run. A percentage is of the GPUs' capacity.
+struct Outcome {
+  struct Count {
+    int arrived = 0;
+    int placed = 0;
+  };
+  struct Point {
+    double x = 0;  // Arrived load in percent; seconds in a replay; mean lifetimes in a steady run.
+    double allocated_percent = 0;
+  };
+  struct Waits {
+    int pods_that_waited = 0;
+    double mean_s = 0;  // These are over all placed pods.
+    double median_s = 0;
+    double p95_s = 0;
+    double longest_s = 0;
+  };
+  struct Row {
+    std::string pod;   // NAMESPACE/NAME, or just the name in the namespace "default".
+    std::string node;  // Empty if it was never placed.
+    std::vector<int> gpus;
+  };
+
+  Experiment experiment;
+  // At the end; with departures, the mean over time.
+  double allocated_percent = 0;
+  double peak_percent = 0;
+  std::vector<Point> curve;
+  // Without departures: the load at the first GPU pod that did not fit.
+  std::optional<double> first_failure_percent;
+
+  Count gpu_pods;
+  Count cpu_pods;
+  std::map<std::string, int> unplaced_by_reason;
+  std::optional<Waits> waits;  // In a replay.
+  Stocktake stock;             // Once the last pod has arrived.
+
+  // With Experiment::keep_details.
+  std::vector<Row> placements;  // In order of arrival.
+  std::vector<NodeView> map;    // At the time of `stock`.
+
+  // The curve at this arrived load, if a run without departures reached it.
+  std::optional<double> AllocatedAt(int load_percent) const;
+};
+
+}  // namespace slicepack

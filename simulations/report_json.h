@@ -1,0 +1,11 @@
+#pragma once
+
+#include "formats/json.h"
+#include "simulations/study.h"
+
+namespace slicepack {
+
+// The results document of docs/simulator.md. Each policy's figures are means over the seeds.
+Json ResultsDocument(const Study& study);
+
+}  // namespace slicepack
