@@ -8,15 +8,13 @@
 
 namespace slicepack {
 
-// What is left of a device, in thousandths: the least of its share, its memory and its client
-// slots. So a pod costs least where it uses what the others there do not.
+// What is left of a device, in thousandths: the lesser of its share and its memory, so that a pod
+// costs least where it uses what the others there do not. Nothing, if it has no client slot left.
 inline Milli Leftover(const Device& device, const Load& used) {
+  if (used.clients >= device.max_clients) return 0;
   int64_t taken = used.milli;
   if (device.usable_mib > 0 && used.memory_mib * kWholeGpu >= (taken + 1) * device.usable_mib) {
     taken = used.memory_mib * kWholeGpu / device.usable_mib;
-  }
-  if (int64_t{used.clients} * kWholeGpu >= (taken + 1) * device.max_clients) {
-    taken = int64_t{used.clients} * kWholeGpu / device.max_clients;
   }
   return static_cast<Milli>(std::max<int64_t>(0, kWholeGpu - taken));
 }

@@ -30,7 +30,9 @@ struct NodeValue::Room {
     const Milli left = Leftover(device, used);
     const bool is_empty = used.clients == 0;
     const double weight = sign * device.part_of_gpu / double{kWholeGpu};
-    const double worth = weight * (*kind.leftover)[left];
+    const double worth =
+        weight * std::min<double>((*kind.leftover)[left],
+                                  kind.slot_worth * std::max(0, device.max_clients - used.clients));
     gpus += worth;
     priced += worth * (1 + (is_empty ? kind.empty_surcharge + kIdleGpu : kind.surcharge));
     empty += is_empty ? sign : 0;
@@ -58,13 +60,13 @@ double NodeValue::ValueOf(const Room& room, const Node& node, const KindPrices& 
   double drain = 0;
   for (const WidePod& pod : kind.wide_pods) {
     if (pod.devices > room.devices) break;
-    if (pod.devices <= room.empty && pod.FitsIn(room.cpu_milli, room.memory_bytes)) {
-      wide_room += pod.room_worth;
-    }
-    if (pod.FitsIn(node.allocatable.cpu_milli, node.allocatable.memory_bytes)) {
-      drain += pod.drain_worth * (gpus / room.devices) * (gpus / room.devices);
+    wide_room += pod.place_worth * pod.PlacesIn(room.empty, room.cpu_milli, room.memory_bytes);
+    if (pod.cpu_milli <= node.allocatable.cpu_milli &&
+        pod.memory_bytes <= node.allocatable.memory_bytes) {
+      drain += pod.drain_worth;
     }
   }
+  if (drain > 0) drain *= gpus * gpus / room.devices;
   return room.priced - stranded + spare_cpu + wide_room + drain;
 }
 

@@ -18,11 +18,16 @@ struct WidePod {
   int devices = 0;
   int64_t cpu_milli = 0;
   int64_t memory_bytes = 0;
-  double room_worth = 0;   // For a node that has room for one.
-  double drain_worth = 0;  // For a node that could, times the square of its free part.
+  double place_worth = 0;  // For each one that a node has room for.
+  double drain_worth = 0;  // For each device of a node that could hold one, if all were free.
 
-  bool FitsIn(int64_t cpu, int64_t memory) const {
-    return cpu_milli <= cpu && memory_bytes <= memory;
+  int PlacesIn(int empty_devices, int64_t cpu, int64_t memory) const {
+    int places = 0;
+    while ((empty_devices -= devices) >= 0 && (cpu -= cpu_milli) >= 0 &&
+           (memory -= memory_bytes) >= 0) {
+      ++places;
+    }
+    return places;
   }
 };
 
@@ -30,6 +35,7 @@ struct WidePod {
 struct KindPrices {
   uint64_t key = 0;
   std::shared_ptr<const LeftoverWorth> leftover;
+  double slot_worth = 1;       // A leftover is worth at most this for each free client slot.
   double surcharge = 0;        // On a leftover.
   double empty_surcharge = 0;  // On an empty device.
   double uncommitted = 0;      // For each device of a node that is still open to both kinds of pod.

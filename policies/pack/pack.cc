@@ -1,5 +1,6 @@
 #include "policies/pack/pack.h"
 
+#include <cmath>
 #include <tuple>
 #include <utility>
 
@@ -32,6 +33,19 @@ Geometry GeometryOf(const Census::Supply& supply) {
   return {device.usable_mib, device.max_clients, device.part_of_gpu};
 }
 
+// A share is the same part of any card, so it is best taken from a small one.
+double SizeSurcharge(const Gpu& gpu, const Census& census) {
+  constexpr double kPerDoubling = 0.15;
+  Mib smallest = gpu.memory_mib;
+  for (const Census::Supply& supply : census.supplies) {
+    if (const Mib other = supply.kind.gpu().memory_mib; other > 0)
+      smallest = std::min(smallest, other);
+  }
+  if (smallest == 0) return 0;
+  return kPerDoubling *
+         std::log2(static_cast<double>(gpu.memory_mib) / static_cast<double>(smallest));
+}
+
 double EmptyPart(const Census& census) {
   double empty = 0;
   for (const Census::Supply& supply : census.supplies) empty += supply.by_leftover[kWholeGpu];
@@ -60,7 +74,8 @@ class Pack final : public Policy {
     PriceCommitment(flows, census);
     const double turnover = std::min(1.0, departures_ / kTurnoverWindow);
     prices_.idle_node = kIdleNodeWorth * EmptyPart(census);
-    auto wide = PriceWidePods(flows, census, arrivals_left, turnover);
+    auto wide = PriceWidePods(flows, census,
+                              {static_cast<double>(demand_.pods()), arrivals_left, turnover});
     for (size_t k = 0; k < wide.size(); ++k) prices_.kinds[k].wide_pods = std::move(wide[k]);
     if (AreHostTablesStale(census)) PriceHosts(flows, census);
     return std::make_shared<NodeValue>(prices_);
@@ -70,7 +85,9 @@ class Pack final : public Policy {
   // Of one device's part, in GPUs.
   double PriceOf(const Flow::Leg& leg, const Census& census) const {
     const Census::Supply& supply = census.supplies[leg.kind];
-    return supply.kind.weight() * pricers_.at(GeometryOf(supply)).PriceOf(leg.portion.size);
+    return supply.kind.weight() *
+           std::max(pricers_.at(GeometryOf(supply)).PriceOf(leg.portion.size),
+                    1.0 / supply.kind.device().max_clients);
   }
 
   void PriceLeftovers(std::span<const Flow> flows, const Census& census) {
@@ -94,13 +111,21 @@ class Pack final : public Policy {
     for (auto& [geometry, market] : markets) {
       LeftoverPricer& pricer = pricers_[geometry];
       double mean_price = 1e-9;
-      for (const auto& [size, pods] : market.pods) mean_price += pods * pricer.PriceOf(size);
+      double mean_square = 0;
+      for (const auto& [size, pods] : market.pods) {
+        mean_price += pods * pricer.PriceOf(size);
+        mean_square += pods * pricer.PriceOf(size) * pricer.PriceOf(size);
+      }
+      // The price of the pod that holds a typical thousandth: the last slots go to large pods.
+      const double slot_worth = std::max(mean_square / mean_price, 1.0 / std::get<1>(geometry));
       const double horizon =
           kLeastHorizon + std::min(market.devices[kWholeGpu] / mean_price, kMostHorizon);
       for (auto& [size, pods] : market.pods) pods *= horizon;
       const auto worth = std::make_shared<LeftoverWorth>(pricer.Solve(market.pods, market.devices));
       for (size_t k = 0; k < by_kind.size(); ++k) {
-        if (by_kind[k] == &market) prices_.kinds[k].leftover = worth;
+        if (by_kind[k] != &market) continue;
+        prices_.kinds[k].leftover = worth;
+        prices_.kinds[k].slot_worth = slot_worth;
       }
     }
   }
@@ -152,7 +177,8 @@ class Pack final : public Policy {
     const std::vector<double> of_empty = Surcharges(wanted, supply);
     for (size_t k = 0; k < kinds; ++k) {
       prices_.kinds[k].surcharge = of_leftovers[k];
-      prices_.kinds[k].empty_surcharge = of_empty[k];
+      prices_.kinds[k].empty_surcharge =
+          of_empty[k] + SizeSurcharge(census.supplies[k].kind.gpu(), census);
     }
   }
 

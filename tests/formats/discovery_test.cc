@@ -173,8 +173,10 @@ TEST(Discovery, ReadsMig) {
 }
 
 TEST(Discovery, SlicesHaveTheirOwnMemoryAndPartOfTheCard) {
-  const Node node = NodeOf(kMixed + "gpu.count=1 mig-3g.20gb.memory=20096",
-                           "mig-1g.5gb.me=1 mig-3g.20gb=1", {.memory_reserve_mib = 512});
+  Node node = NodeOf(kMixed + "gpu.count=1 mig-3g.20gb.memory=20096",
+                     "mig-1g.5gb.me=1 mig-3g.20gb=1", {.memory_reserve_mib = 512});
+  EXPECT_NE(std::exchange(node.devices.at(0).fingerprint, 0),
+            std::exchange(node.devices.at(1).fingerprint, 0));
   EXPECT_THAT(node.devices, ElementsAre(Device{"0:0", 0, 0, "1g.5gb+me", 142, 4864, 48},
                                         Device{"0:1", 0, 1, "3g.20gb", 428, 20096, 48}));
 }
