@@ -1,5 +1,8 @@
 slicepack_library(slicepack_simulations)
 slicepack_embed(slicepack_simulations BuiltInScenario scenarios/built-in.yaml)
+slicepack_embed(slicepack_simulations ReportCss web/report.css)
+slicepack_embed(slicepack_simulations CurvesJs web/curves.js)
+slicepack_embed(slicepack_simulations ReportJs web/report.js)
 target_link_libraries(slicepack_simulations
   PUBLIC slicepack_formats slicepack_policies
   PRIVATE csv::csv Threads::Threads)

@@ -13,6 +13,7 @@
 #include "formats/quantity.h"
 #include "model/error.h"
 #include "model/text.h"
+#include "simulations/report_html.h"
 #include "simulations/report_json.h"
 #include "simulations/report_text.h"
 
@@ -113,6 +114,7 @@ std::string StudyCommand(const StudyFlags& flags) {
   if (!flags.placements.empty()) {
     WriteOutput(flags.placements, RenderPlacements(study.series[0].runs[0].placements));
   }
+  if (!flags.report.empty()) WriteOutput(flags.report, RenderReport(study));
   return flags.output == "json" ? DumpJson(results, 2) + "\n" : RenderResults(results);
 }
 
