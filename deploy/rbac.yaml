@@ -10,7 +10,23 @@ metadata:
   name: slicepack
   namespace: slicepack-system
 ---
-# The stock role covers all that slicepack does with nodes, pods, Bindings and Events.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: slicepack
+rules:
+  - apiGroups: [""]
+    resources: [pods/eviction]
+    verbs: [create]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: slicepack
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: slicepack}
+subjects: [{kind: ServiceAccount, name: slicepack, namespace: slicepack-system}]
+---
+# The stock role covers all else that slicepack does with nodes, pods, budgets and Events.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
 metadata:

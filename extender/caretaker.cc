@@ -27,6 +27,8 @@ void Caretaker::Tick() {
   const size_t most = kWakesPerTick - std::min(kWakesPerTick, wakes_.size());
   const auto due = planner_.Lock()->Tick(Clock::now(), most);
   for (const auto& pod : due) wakes_.Post([this, pod] { Wake(pod); });
+  std::vector<ClaimTask> tasks = planner_.Lock()->TakeClaimTasks();
+  for (ClaimTask& task : tasks) evictor_.Post(std::move(task));
   const StringSet changed = planner_.Lock()->TakeChangedNodes();
   for (const std::string& node : changed) ReportOn(node);
 }

@@ -4,14 +4,15 @@
 #include <vector>
 
 #include "extender/cluster_api.h"
+#include "extender/evictor.h"
 #include "extender/guarded.h"
 #include "extender/planner.h"
 #include "extender/work_queue.h"
 
 namespace slicepack {
 
-// The server's background duties: expiring holds, waking pods, and raising warnings. Its writes are
-// bounded in rate, and none is made under the planner's lock. Thread-safe.
+// The server's background duties: expiring holds, waking and evicting pods, and raising warnings.
+// Its writes are bounded in rate, and none is made under the planner's lock. Thread-safe.
 class Caretaker {
  public:
   Caretaker(Guarded<Planner>& planner, ClusterApi& api) : planner_(planner), api_(api) {}
@@ -31,6 +32,7 @@ class Caretaker {
   ClusterApi& api_;
   StringMap<std::vector<std::string>> reported_;  // By node. Only Tick uses it.
   WorkQueue events_{1};
+  Evictor evictor_{planner_, api_, std::bind_front(&Caretaker::Warn, this)};
   WorkQueue wakes_{2};
   WorkQueue ticks_{1};
 };

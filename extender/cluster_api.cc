@@ -2,10 +2,12 @@
 
 #include <fmt/chrono.h>
 #include <fmt/core.h>
+#include <spdlog/spdlog.h>
 
 #include <chrono>
 #include <nlohmann/json.hpp>
 
+#include "formats/budget_object.h"
 #include "formats/names.h"
 
 namespace slicepack {
@@ -54,6 +56,51 @@ PodObject ClusterApi::Nudge(const Pod& pod) {
       std::to_string(WallClock::now().time_since_epoch().count());
   return ReadPodObject(
       client_.MergePatch(PodPath(pod) + "/status", {{"metadata", metadata}}, kCall));
+}
+
+void ClusterApi::ListBudgets(const std::string& ns, Budgets& budgets) {
+  client_.List(
+      fmt::format("/apis/policy/v1/namespaces/{}/poddisruptionbudgets", kube::Escape(ns)),
+      [&](const Json& object) { budgets.Set(ReadBudget(object)); }, kCall);
+}
+
+bool ClusterApi::Evict(const Pod& pod, Eviction mode) {
+  Json eviction = {{"apiVersion", "policy/v1"},
+                   {"kind", "Eviction"},
+                   {"metadata", {{"name", pod.name}, {"namespace", pod.ns}}}};
+  eviction["deleteOptions"]["preconditions"]["uid"] = pod.uid;
+  try {
+    // Here 429 is a budget's refusal.
+    client_.Create(
+        PodPath(pod) + (mode == Eviction::kDryRun ? "/eviction?dryRun=All" : "/eviction"), eviction,
+        {.timeout = kCall.timeout, .retry_when_throttled = false});
+  } catch (const kube::ApiError& error) {
+    if (error.status() == 404 || (error.status() == 409 && !GetPod(pod))) return false;
+    throw;
+  }
+  if (mode == Eviction::kDryRun) return true;
+
+  // Only for a victim with this reason does kube-scheduler keep a nomination, and wait.
+  Json patch = {{"metadata", {{"uid", pod.uid}}}};
+  patch["status"]["conditions"].push_back(
+      {{"type", "DisruptionTarget"},
+       {"status", "True"},
+       {"reason", "PreemptionByScheduler"},
+       {"message", "slicepack: preempting to make room for a pod of higher priority"}});
+  try {
+    client_.StrategicPatch(PodPath(pod) + "/status", patch, kCall);
+  } catch (const kube::ApiError& error) {
+    spdlog::debug("cannot mark {} as preempted: {}", pod.FullName(), error.what());
+  }
+  return true;
+}
+
+PodObject ClusterApi::StoreClaim(const Pod& pod, const StoredClaim* claim) {
+  Json patch = {{"metadata", {{"uid", pod.uid}}}};
+  patch["metadata"]["annotations"][std::string(names::kClaim)] =
+      claim != nullptr ? Json(WriteClaim(*claim)) : Json();
+  patch["status"]["nominatedNodeName"] = claim != nullptr ? Json(claim->node) : Json();
+  return ReadPodObject(client_.MergePatch(PodPath(pod) + "/status", patch, kCall));
 }
 
 void ClusterApi::Warn(const Subject& subject, const std::string& reason,

@@ -5,6 +5,8 @@
 
 #include "extender/kube/client.h"
 #include "formats/pod_object.h"
+#include "formats/stored_claim.h"
+#include "model/budget.h"
 
 namespace slicepack {
 
@@ -18,8 +20,11 @@ struct Subject {
 
 inline Subject SubjectOf(const Pod& pod) { return {"Pod", pod.ns, pod.name, pod.uid}; }
 
+enum class Eviction { kDryRun, kReal };
+
 // The collections that the ledger is built from.
 inline constexpr const char* kNodesPath = "/api/v1/nodes";
+inline constexpr const char* kBudgetsPath = "/apis/policy/v1/poddisruptionbudgets";
 inline constexpr const char* kLivePodsPath =
     "/api/v1/pods?fieldSelector=status.phase%21%3DSucceeded%2Cstatus.phase%21%3DFailed";
 
@@ -37,6 +42,13 @@ class ClusterApi {
   // Changes the pod, and returns it. That makes kube-scheduler try it again, and makes every
   // Binding that names an earlier revision fail.
   PodObject Nudge(const Pod& pod);
+
+  // Adds those of a namespace.
+  void ListBudgets(const std::string& ns, Budgets& budgets);
+  // Through the Eviction API, which enforces disruption budgets. Returns false if the pod was gone.
+  bool Evict(const Pod& pod, Eviction mode);
+  // Writes the claim and the nominated node or, given null, removes both. Returns the pod.
+  PodObject StoreClaim(const Pod& pod, const StoredClaim* claim);
 
   void Warn(const Subject& subject, const std::string& reason, const std::string& message);
 

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "extender/cluster_api.h"
+#include "formats/budget_object.h"
 #include "formats/discovery.h"
 #include "model/text.h"
 #include "policies/policy.h"
@@ -33,7 +34,8 @@ ClusterMirror::ClusterMirror(kube::Client& client, Guarded<Planner>& planner, Tu
       on_complete_(std::move(on_complete)),
       settings_reflector_(client, SettingsPath(options_.settings), SettingsCallbacks()),
       node_reflector_(client, kNodesPath, NodeCallbacks()),
-      pod_reflector_(client, kLivePodsPath, PodCallbacks()) {}
+      pod_reflector_(client, kLivePodsPath, PodCallbacks()),
+      budget_reflector_(client, kBudgetsPath, BudgetCallbacks()) {}
 
 kube::ReflectorCallbacks ClusterMirror::SettingsCallbacks() {
   return {.on_list_begin = [this] { saw_settings_ = false; },
@@ -111,6 +113,28 @@ kube::ReflectorCallbacks ClusterMirror::PodCallbacks() {
               }};
 }
 
+kube::ReflectorCallbacks ClusterMirror::BudgetCallbacks() {
+  return {.on_list_begin = [this] { listed_budgets_.emplace(); },
+          .on_change =
+              [this](const Json& object) {
+                Budget budget = ReadBudget(object);
+                if (listed_budgets_) return listed_budgets_->Set(std::move(budget));
+                planner_.Lock()->budgets().Set(std::move(budget));
+              },
+          .on_delete =
+              [this](const Json& object) {
+                planner_.Lock()->budgets().Remove(Metadata(object, "namespace"),
+                                                  Metadata(object, "name"));
+              },
+          .on_list_end =
+              [this](const std::string&) {
+                planner_.Lock()->budgets() = *std::exchange(listed_budgets_, std::nullopt);
+                const std::lock_guard lock(mutex_);
+                has_budgets_ = true;
+                ReportProgress();
+              }};
+}
+
 void ClusterMirror::UseSettings(const Settings& settings) {
   std::string policy = options_.policy.empty() ? settings.policy : options_.policy;
   if (policy.empty()) policy = kDefaultPolicy;
@@ -137,6 +161,8 @@ void ClusterMirror::ReportProgress() {
                                                      : "sound settings: " + settings_error_);
   } else if (!has_nodes_ || !has_pods_) {
     readiness_.SetWaitingFor(has_nodes_ ? "the list of pods" : "the list of nodes");
+  } else if (!has_budgets_) {
+    readiness_.SetWaitingFor("the list of PodDisruptionBudgets");
   } else if (on_complete_) {
     std::exchange(on_complete_, nullptr)();
   }

@@ -22,10 +22,10 @@ struct MirrorOptions {
   std::string policy;  // Overrides the settings, unless empty.
 };
 
-// Keeps the planner up to date with the cluster's settings, nodes and pods.
+// Keeps the planner up to date with the cluster's settings, nodes, pods and disruption budgets.
 class ClusterMirror {
  public:
-  // `on_complete` runs once, when all three have been read whole and the settings are sound.
+  // `on_complete` runs once, when all have been read whole and the settings are sound.
   ClusterMirror(kube::Client& client, Guarded<Planner>& planner, Tutor& tutor, Readiness& readiness,
                 MirrorOptions options, std::function<void()> on_complete);
 
@@ -33,6 +33,7 @@ class ClusterMirror {
   kube::ReflectorCallbacks SettingsCallbacks();
   kube::ReflectorCallbacks NodeCallbacks();
   kube::ReflectorCallbacks PodCallbacks();
+  kube::ReflectorCallbacks BudgetCallbacks();
 
   // These need `mutex_`, which is taken before the planner's lock.
   void UseSettings(const Settings& settings);
@@ -54,10 +55,13 @@ class ClusterMirror {
   bool has_settings_ = false;
   bool has_nodes_ = false;
   bool has_pods_ = false;
+  bool has_budgets_ = false;
+  std::optional<Budgets> listed_budgets_;  // During a list. Only their reflector uses it.
 
   kube::Reflector settings_reflector_;
   kube::Reflector node_reflector_;
   kube::Reflector pod_reflector_;
+  kube::Reflector budget_reflector_;
 };
 
 }  // namespace slicepack

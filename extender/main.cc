@@ -19,6 +19,7 @@ struct Flags {
   std::string settings = "slicepack-system/slicepack-settings";
   std::string listen = "127.0.0.1:8888";
   std::string policy;
+  bool no_preemption = false;
   std::string log_format = "text";
   std::string log_level = "info";
   std::string output = "table";
@@ -44,7 +45,8 @@ void Serve(const Flags& flags) {
   {
     const Server server({.cluster = flags.cluster,
                          .listen = ListenAddress::Parse(flags.listen),
-                         .mirror = {ObjectName::Parse(flags.settings), flags.policy}});
+                         .mirror = {ObjectName::Parse(flags.settings), flags.policy},
+                         .evicts = !flags.no_preemption});
     int signal = 0;
     sigwait(&stop_signals, &signal);
     spdlog::info("stopping");
@@ -60,6 +62,8 @@ void AddServe(CLI::App& app, Flags& flags) {
       ->type_name("HOST:PORT")
       ->capture_default_str();
   command.add_option("--policy", flags.policy, "The packing policy; overrides the settings");
+  command.add_flag("--no-preemption", flags.no_preemption,
+                   "Never evict a pod; kube-scheduler still may, for CPU or memory");
   command.add_option("--log-format", flags.log_format)
       ->check(CLI::IsMember({"text", "json"}))
       ->capture_default_str();

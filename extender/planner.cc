@@ -17,6 +17,9 @@ namespace {
 // A pod that only a verb has mentioned, and the watch never, was deleted just before.
 constexpr auto kUnwatchedLifetime = std::chrono::minutes(10);
 
+// For a pod that could preempt, but for a budget or a hold.
+constexpr auto kPreemptionRetry = std::chrono::seconds(10);
+
 // A pod without GPUs is kube-scheduler's business alone.
 bool NeedsCheck(const Pod& pod) { return pod.gpu.wants_gpu() || !pod.request_error.empty(); }
 
@@ -56,12 +59,21 @@ void Planner::ObservePod(const PodObject& object) {
   if (object.holds_room()) {
     pending_.erase(uid);
     waiting_.Remove(uid);
+    preemptions_.Forget(uid);
+    if (object.leaves_s != 0) preemptions_.NoteLeaving(uid);
     return Book(object.ToBooking());
   }
   const auto [entry, is_new] = pending_.try_emplace(uid, Tracked{object});
   // Only a store restored from a backup takes a pod from bound back to pending.
   if (is_new) Release(uid);
-  entry->second.watched = true;
+  if (!object.is_pending()) preemptions_.Forget(uid);
+  // A claim is adopted only from before this process knew the pod: it may have withdrawn it since.
+  const bool is_first = !std::exchange(entry->second.watched, true);
+  if (object.claim.empty() ? object.nominated_node !=
+                                 std::exchange(entry->second.nominated_node, object.nominated_node)
+                           : is_first) {
+    nominees_.insert(uid);
+  }
   Refresh(object);
 }
 
@@ -70,6 +82,8 @@ void Planner::RemovePod(const std::string& uid) {
   if (booking != nullptr && booking->is_firm() && booking->pod->gpu.wants_gpu()) {
     ++lessons_.departures;
   }
+  if (booking != nullptr) preemptions_.NoteLeaving(uid);
+  preemptions_.Forget(uid);
   waiting_.Remove(uid);
   Release(uid);
   pending_.erase(uid);
@@ -114,6 +128,7 @@ void Planner::Refresh(const PodObject& object) {
   if (object.holds_room()) {
     tracked.stage = Stage::kLanded;
     waiting_.Remove(object.pod->uid);
+    preemptions_.Forget(object.pod->uid);
     Book(object.ToBooking());
   }
   if (object.revision >= tracked.object.revision) tracked.object = object;
@@ -121,6 +136,7 @@ void Planner::Refresh(const PodObject& object) {
 
 const std::shared_ptr<const Pod>& Planner::BeginAttempt(const PodObject& object, Time now) {
   Introduce(object, now);
+  AdoptNominees(now);
   const auto found = pending_.find(object.pod->uid);
   if (found == pending_.end() || found->second.stage != Stage::kPending) {
     throw Error(fmt::format("pod {} is already bound, or an earlier Binding may still land",
@@ -156,10 +172,74 @@ Verdicts Planner::Filter(const PodObject& object, std::span<const std::string_vi
       verdicts.refusals.push_back({Describe(fit, *pod), fit.is_resolvable()});
     }
   }
-  if (passed == 0) waiting_.Add(pod);
+  // A nominated pod is first offered that node alone and then, if it does not fit there, all that
+  // would do, which may be the same one.
+  bool& was_probed = pending_.at(pod->uid).was_probed;
+  was_probed = passed == 0 && !was_probed && nodes.size() == 1 && nodes[0] == object.nominated_node;
+  if (passed == 0) Refuse(object, nodes, was_probed, now, verdicts);
   // With one node left, kube-scheduler skips prioritize.
   if (passed == 1 && last_passed != nullptr) Hold(pod, *last_passed, now);
   return verdicts;
+}
+
+void Planner::Refuse(const PodObject& object, std::span<const std::string_view> nodes,
+                     bool is_probe, Time now, Verdicts& verdicts) {
+  const std::shared_ptr<const Pod>& pod = pending_.at(object.pod->uid).object.pod;
+  preemptions_.Recheck(pod->uid);
+  auto result = Preemptions::Result::kHopeless;
+  if (options_.evicts && pod->may_preempt) {
+    std::vector<const NodeState*> resolvable;
+    for (size_t i = 0; i < nodes.size(); ++i) {
+      if (verdicts.refusals[verdicts.by_node[i]].resolvable)
+        resolvable.push_back(ledger_.FindNode(nodes[i]));
+    }
+    result = is_probe ? Preemptions::Result::kLater
+                      : preemptions_.Attempt(pod, resolvable, *scorer_, Seconds(now));
+  }
+  waiting_.Add(pod, result == Preemptions::Result::kLater ? now + kPreemptionRetry : Time::max());
+  const std::string* claimed = preemptions_.NodeOf(pod->uid);
+  const auto offered = claimed == nullptr ? nodes.end() : std::ranges::find(nodes, *claimed);
+  if (offered == nodes.end()) return;
+  verdicts.by_node[offered - nodes.begin()] = static_cast<int>(verdicts.refusals.size());
+  verdicts.refusals.push_back({Describe({Reason::kAwaitingVictims}, *pod), true});
+}
+
+std::vector<VictimList> Planner::Preempt(const PodObject& object, std::vector<VictimList> offered,
+                                         Time now) {
+  if (!NeedsCheck(*object.pod)) {
+    std::erase_if(offered, [](const VictimList& list) { return list.second.empty(); });
+    return offered;
+  }
+  const std::shared_ptr<const Pod>& pod = BeginAttempt(object, now);
+  preemptions_.Recheck(pod->uid);
+  std::vector<VictimList> answer = preemptions_.Review(pod, offered, *scorer_, Seconds(now));
+  const bool has_claim = preemptions_.NodeOf(pod->uid) != nullptr;
+  waiting_.Add(pod, has_claim ? Time::max() : now + kPreemptionRetry);
+  return answer;
+}
+
+bool Planner::HasClaim(std::string_view uid, std::string_view node) const {
+  const std::string* claimed = preemptions_.NodeOf(uid);
+  return claimed != nullptr && *claimed == node && IsPending(uid);
+}
+
+void Planner::FailClaim(std::string_view uid, const std::string& victim, Time now) {
+  preemptions_.Fail(uid, victim, Seconds(now));
+  // Withdrawing a claim that was never stored changes nothing, so it wakes no one.
+  if (IsPending(uid))
+    waiting_.Add(pending_.find(uid)->second.object.pod,
+                 victim.empty() ? now + kPreemptionRetry : now);
+}
+
+void Planner::AdoptNominees(Time now) {
+  if (listing_ || nominees_.empty()) return;
+  for (const std::string& uid : std::exchange(nominees_, {})) {
+    if (IsPending(uid)) preemptions_.Adopt(pending_.at(uid).object, *scorer_, Seconds(now));
+  }
+}
+
+int64_t Planner::Seconds(Time time) const {
+  return std::chrono::floor<std::chrono::seconds>(time - options_.unix_epoch).count();
 }
 
 std::vector<int> Planner::Prioritize(const PodObject& object,
@@ -168,10 +248,14 @@ std::vector<int> Planner::Prioritize(const PodObject& object,
   Placer placer(*scorer_, *pod);
   std::vector<double> costs(nodes.size(), std::numeric_limits<double>::infinity());
   size_t winner = nodes.size();
+  const std::string* claimed = preemptions_.NodeOf(pod->uid);
+  Usage scratch;
   for (size_t i = 0; i < nodes.size(); ++i) {
     const NodeState* state = ledger_.FindNode(nodes[i]);
     if (state == nullptr || !Check(state, *pod).fits()) continue;
-    costs[i] = placer.Place(state->node, state->usage).cost;
+    costs[i] = claimed != nullptr && *claimed == nodes[i]
+                   ? std::numeric_limits<double>::lowest()
+                   : placer.Place(state->node, state->UsageFor(*pod, scratch)).cost;
     if (winner == nodes.size() ||
         std::tie(costs[i], nodes[i]) < std::tie(costs[winner], nodes[winner])) {
       winner = i;
@@ -182,8 +266,11 @@ std::vector<int> Planner::Prioritize(const PodObject& object,
 }
 
 void Planner::Hold(const std::shared_ptr<const Pod>& pod, const NodeState& state, Time now) {
+  if (preemptions_.NodeOf(pod->uid) != nullptr) return;
   Placer placer(*scorer_, *pod);
-  ledger_.Book(MakeBooking(pod, state.node, placer.Place(state.node, state.usage).claims,
+  Usage scratch;
+  ledger_.Book(MakeBooking(pod, state.node,
+                           placer.Place(state.node, state.UsageFor(*pod, scratch)).claims,
                            Booking::Kind::kHold));
   pending_.at(pod->uid).held_since = now;
   holds_.emplace_back(now, pod->uid);
@@ -204,16 +291,20 @@ BindTicket Planner::BeginBind(const std::string& uid, const std::string& node) {
     const NodeState* state = ledger_.FindNode(node);
     if (state == nullptr) throw Error(Describe({Reason::kUnknownNode}, *pod));
     // Other pods' holds are respected if they can be, and overridden if not.
-    const Usage usage = CheckFit(*state, *pod).fits() ? state->usage : state->FirmUsage();
+    Usage scratch;
+    const Usage usage = CheckFit(*state, *pod).fits() ? state->UsageFor(*pod, scratch)
+                                                      : state->UnheldUsageFor(*pod);
     if (const Fit fit = CheckFit(state->node, usage, *pod); !fit.fits()) {
       throw Error(Describe(fit, *pod));
     }
     booking =
         MakeBooking(pod, state->node, Placer(*scorer_, *pod).Place(state->node, usage).claims);
   }
+  booking.started_s = Seconds(tracked.last_offered);
   tracked.stage = Stage::kBinding;
   BindTicket ticket{pod, tracked.object.revision};
   if (pod->gpu.wants_gpu() || tracked.object.has_allocation) ticket.grants = booking.grants;
+  Release(uid);
   ledger_.Book(std::move(booking));
   return ticket;
 }
@@ -223,6 +314,7 @@ void Planner::AbandonBind(const std::string& uid) {
   if (found == pending_.end() || found->second.stage != Stage::kBinding) return;
   found->second.stage = Stage::kPending;
   Release(uid);
+  preemptions_.Reinstate(uid);
 }
 
 std::vector<std::shared_ptr<const Pod>> Planner::Tick(Time now, size_t most) {
@@ -233,6 +325,8 @@ std::vector<std::shared_ptr<const Pod>> Planner::Tick(Time now, size_t most) {
       ReleaseHold(found->first);
     }
   }
+  AdoptNominees(now);
+  preemptions_.Expire(Seconds(now));
   std::vector<std::string> stale;
   for (const auto& [uid, tracked] : pending_) {
     if (!tracked.watched && tracked.stage == Stage::kPending &&
@@ -248,6 +342,12 @@ bool Planner::CanBind(std::string_view uid) const {
   const auto found = pending_.find(uid);
   return found != pending_.end() && found->second.stage == Stage::kPending &&
          found->second.object.revision > 0;
+}
+
+bool Planner::IsPending(std::string_view uid) const {
+  const auto found = pending_.find(uid);
+  return found != pending_.end() && found->second.stage == Stage::kPending &&
+         found->second.object.is_pending();
 }
 
 std::vector<std::shared_ptr<const Pod>> Planner::PendingGpuPods() const {
@@ -280,7 +380,8 @@ bool Planner::Knows(std::string_view uid) const {
 void Planner::Book(Booking booking) {
   const Booking* old = ledger_.FindBooking(booking.pod->uid);
   if (old != nullptr && old->is_firm() && old->node == booking.node &&
-      old->grants == booking.grants && *old->pod == *booking.pod) {
+      old->grants == booking.grants && old->started_s == booking.started_s &&
+      old->leaves_s == booking.leaves_s && *old->pod == *booking.pod) {
     return;
   }
   Release(booking.pod->uid);
@@ -301,7 +402,7 @@ void Planner::Release(std::string_view uid) {
 
 void Planner::ReleaseHold(std::string_view uid) {
   const Booking* booking = ledger_.FindBooking(uid);
-  if (booking != nullptr && !booking->is_firm()) Release(uid);
+  if (booking != nullptr && booking->kind == Booking::Kind::kHold) Release(uid);
 }
 
 }  // namespace slicepack

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "extender/clock.h"
+#include "extender/preemptions.h"
 #include "extender/wait_list.h"
 #include "formats/pod_object.h"
 #include "model/ledger.h"
@@ -60,7 +61,13 @@ class Planner {
     bool nodes_changed = false;
   };
 
-  explicit Planner(std::shared_ptr<const Scorer> scorer) : scorer_(std::move(scorer)) {}
+  struct Options {
+    bool evicts = true;  // Otherwise only kube-scheduler does, with what Preempt answers.
+    Time unix_epoch;
+  };
+
+  explicit Planner(std::shared_ptr<const Scorer> scorer, Options options = {true})
+      : scorer_(std::move(scorer)), options_(options) {}
   void SetScorer(std::shared_ptr<const Scorer> scorer) { scorer_ = std::move(scorer); }
 
   // What the watches report, in their order.
@@ -68,6 +75,7 @@ class Planner {
   void RemoveNode(std::string_view name);
   void ObservePod(const PodObject& object);
   void RemovePod(const std::string& uid);
+  Budgets& budgets() { return preemptions_.budgets(); }
   // Pods not observed between these two are gone, unless they are newer than the list.
   void BeginPodList();
   void EndPodList(int64_t revision);
@@ -78,21 +86,28 @@ class Planner {
   bool Introduce(const PodObject& object, Time now);
   void Refresh(const PodObject& object);
 
-  // Both throw Error if the pod is bound, or may be.
+  // These throw Error if the pod is bound, or may be. Filter may make a claim: see Preemptions.
   Verdicts Filter(const PodObject& object, std::span<const std::string_view> nodes, Time now);
   std::vector<int> Prioritize(const PodObject& object, std::span<const std::string_view> nodes,
                               Time now);
+  std::vector<VictimList> Preempt(const PodObject& object, std::vector<VictimList> offered,
+                                  Time now);
+
+  bool HasClaim(std::string_view uid, std::string_view node) const;
+  void FailClaim(std::string_view uid, const std::string& victim, Time now);
+  std::vector<ClaimTask> TakeClaimTasks() { return preemptions_.TakeTasks(); }
 
   // Chooses the devices and books them. Throws Error if the pod is not pending or does not fit.
   BindTicket BeginBind(const std::string& uid, const std::string& node);
   // The Binding did not land, and never can.
   void AbandonBind(const std::string& uid);
 
-  // Expires holds, and returns at most `most` pods that should be woken.
+  // Expires holds and claims, and returns at most `most` pods that should be woken.
   std::vector<std::shared_ptr<const Pod>> Tick(Time now, size_t most);
 
   // Whether the pod is known to be pending, and at which revision.
   bool CanBind(std::string_view uid) const;
+  bool IsPending(std::string_view uid) const;
   std::vector<std::shared_ptr<const Pod>> PendingGpuPods() const;
   // The nodes whose inventory or bound pods changed since the last call.
   StringSet TakeChangedNodes() { return std::exchange(changed_nodes_, {}); }
@@ -112,21 +127,31 @@ class Planner {
     bool offered = false;
     Time last_offered;
     Time held_since;
+    std::string nominated_node;  // As the watch last showed it, without a stored claim.
+    bool was_probed = false;     // The last filter call offered only its nominated node.
   };
 
   bool Knows(std::string_view uid) const;
   // Starts a scheduling attempt: the pod gives up its hold and its place in the wait list.
   const std::shared_ptr<const Pod>& BeginAttempt(const PodObject& object, Time now);
+  // Decides what a pod that fits none of `nodes` waits for, and marks a claimed node in `verdicts`.
+  void Refuse(const PodObject& object, std::span<const std::string_view> nodes, bool is_probe,
+              Time now, Verdicts& verdicts);
+  void AdoptNominees(Time now);
+  int64_t Seconds(Time time) const;
   void Hold(const std::shared_ptr<const Pod>& pod, const NodeState& state, Time now);
   void Book(Booking booking);
   void Release(std::string_view uid);
   void ReleaseHold(std::string_view uid);
 
   std::shared_ptr<const Scorer> scorer_;
+  Options options_;
   Ledger ledger_;
   StringMap<Tracked> pending_;
   std::deque<std::pair<Time, std::string>> holds_;  // By age; some are long released.
   WaitList waiting_;
+  Preemptions preemptions_{ledger_, waiting_};
+  StringSet nominees_;  // Pending pods with a new nomination or stored claim, yet to be adopted.
   StringSet changed_nodes_;
   Lessons lessons_;
   bool listing_ = false;

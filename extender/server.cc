@@ -18,7 +18,8 @@ constexpr auto kPatience = std::chrono::seconds(2);
 }  // namespace
 
 Server::Server(const ServerOptions& options)
-    : client_(options.cluster), planner_(std::make_shared<BestFit>()) {
+    : client_(options.cluster),
+      planner_(std::make_shared<BestFit>(), Planner::Options{options.evicts, UnixEpoch()}) {
   if (!options.mirror.policy.empty()) tutor_.Use(options.mirror.policy);
   http_.emplace(options.listen);
   AddRoutes();
@@ -37,6 +38,7 @@ void Server::AddRoutes() {
   http_->Post("/filter", [this](std::string_view body) { return Filter(ReadExtenderArgs(body)); });
   http_->Post("/prioritize",
               [this](std::string_view body) { return Prioritize(ReadExtenderArgs(body)); });
+  http_->Post("/preempt", [this](std::string_view body) { return Preempt(ReadPreemptArgs(body)); });
   http_->Post("/bind", [this](std::string_view body) { return Bind(ReadBindArgs(body)); });
   http_->Get("/healthz", [](std::string_view) { return HttpReply::Text(200, "ok"); });
   http_->Get("/readyz", [this](std::string_view) {
@@ -96,6 +98,24 @@ HttpReply Server::Prioritize(const ExtenderArgs& args) {
     readiness_.Require(kPatience);
     const std::vector<int> scores = planner_.Lock()->Prioritize(args.pod, args.nodes, Clock::now());
     return {.body = WritePrioritizeReply(args, scores)};
+  } catch (const Error& error) {
+    return HttpReply::Text(503, error.what());
+  }
+}
+
+// Nor has this. Any status but 200 makes kube-scheduler evict nothing.
+HttpReply Server::Preempt(const PreemptArgs& args) {
+  std::vector<VictimList> offered = args.victims;
+  if (args.pod.pod->gpu.wants_gpu()) {
+    std::erase_if(offered, [&](const VictimList& list) {
+      const auto violations = args.budget_violations.find(list.first);
+      return violations != args.budget_violations.end() && violations->second > 0;
+    });
+  }
+  try {
+    readiness_.Require(kPatience);
+    const auto victims = planner_.Lock()->Preempt(args.pod, std::move(offered), Clock::now());
+    return {.body = WritePreemptReply(args, victims)};
   } catch (const Error& error) {
     return HttpReply::Text(503, error.what());
   }

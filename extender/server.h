@@ -12,6 +12,7 @@ struct ServerOptions {
   kube::ConfigSource cluster;
   ListenAddress listen;
   MirrorOptions mirror;
+  bool evicts = true;
 };
 
 // `slicepack serve`: it answers from construction to destruction.
@@ -29,6 +30,7 @@ class Server {
 
   HttpReply Filter(const ExtenderArgs& args);
   HttpReply Prioritize(const ExtenderArgs& args);
+  HttpReply Preempt(const PreemptArgs& args);
   HttpReply Bind(const BindArgs& args);
   HttpReply IfReady(const std::function<HttpReply()>& reply);
 

@@ -11,12 +11,23 @@
 namespace slicepack {
 namespace {
 
-Json ReadEnvelope(std::string_view body) {
-  Json sent = ParseJson(body);
-  if (!sent.is_object()) throw Error("the body must be a JSON object");
-  Json envelope = Json::object();
-  for (const auto& [key, value] : sent.items()) envelope[Lowercase(key)] = std::move(value);
-  return envelope;
+Json WithLowercaseKeys(Json sent, std::string_view what) {
+  if (!sent.is_object()) throw Error(fmt::format("{} must be a JSON object", what));
+  Json object = Json::object();
+  for (const auto& [key, value] : sent.items()) object[Lowercase(key)] = std::move(value);
+  return object;
+}
+
+Json ReadEnvelope(std::string_view body) { return WithLowercaseKeys(ParseJson(body), "the body"); }
+
+PodObject ReadOfferedPod(const Json& envelope) {
+  const Json& sent = ObjectAt(envelope, "pod");
+  if (sent.is_null()) throw Error("Pod is missing");
+  PodObject pod = ReadPodObject(sent);
+  // Only the API server says where a pod runs.
+  pod.node.clear();
+  pod.finished = false;
+  return pod;
 }
 
 const std::string& Required(const Json& envelope, std::string_view key) {
@@ -37,13 +48,7 @@ const std::string& RequiredName(const Json& envelope, std::string_view key) {
 
 ExtenderArgs ReadExtenderArgs(std::string_view body) {
   ExtenderArgs args{.body = std::make_shared<const Json>(ReadEnvelope(body))};
-  const Json& pod = ObjectAt(*args.body, "pod");
-  if (pod.is_null()) throw Error("Pod is missing");
-  args.pod = ReadPodObject(pod);
-  // Only the API server says where a pod runs.
-  args.pod.node.clear();
-  args.pod.finished = false;
-
+  args.pod = ReadOfferedPod(*args.body);
   if (const Json& names = ArrayAt(*args.body, "nodenames"); !names.is_null()) {
     for (const Json& name : names) {
       if (!name.is_string()) throw Error("NodeNames must hold strings");
@@ -66,6 +71,25 @@ BindArgs ReadBindArgs(std::string_view body) {
                   .ns = RequiredName(envelope, "PodNamespace"),
                   .name = RequiredName(envelope, "PodName")},
           .node = Required(envelope, "Node")};
+}
+
+PreemptArgs ReadPreemptArgs(std::string_view body) {
+  const Json envelope = ReadEnvelope(body);
+  PreemptArgs args{ReadOfferedPod(envelope)};
+  const Json& by_uid = ObjectAt(envelope, "nodenametometavictims");
+  const Json& whole = ObjectAt(envelope, "nodenametovictims");
+  for (const auto& [node, sent] : (by_uid.empty() ? whole : by_uid).items()) {
+    VictimList& list = args.victims.emplace_back(node, std::vector<std::string>());
+    if (sent.is_null()) continue;
+    const Json entry = WithLowercaseKeys(sent, "each node's victims");
+    args.budget_violations[node] = IntegerAt(entry, "numpdbviolations");
+    for (const Json& pod : ArrayAt(entry, "pods")) {
+      const Json victim = WithLowercaseKeys(pod, "each victim");
+      list.second.push_back(
+          Required(by_uid.empty() ? ObjectAt(victim, "metadata") : victim, "UID"));
+    }
+  }
+  return args;
 }
 
 std::string WriteFilterReply(const ExtenderArgs& args, const Verdicts& verdicts) {
@@ -96,6 +120,17 @@ std::string WritePrioritizeReply(const ExtenderArgs& args, const std::vector<int
     entry["Score"] = scores[i];
   }
   return DumpJson(reply);
+}
+
+std::string WritePreemptReply(const PreemptArgs& args, const std::vector<VictimList>& victims) {
+  Json by_node = Json::object();
+  for (const auto& [node, uids] : victims) {
+    const auto violations = args.budget_violations.find(node);
+    Json& entry = by_node[node];
+    entry["NumPDBViolations"] = violations == args.budget_violations.end() ? 0 : violations->second;
+    for (const std::string& uid : uids) entry["Pods"].push_back({{"UID", uid}});
+  }
+  return DumpJson({{"NodeNameToMetaVictims", by_node}});
 }
 
 std::string WriteErrorReply(std::string_view message) { return DumpJson({{"Error", message}}); }

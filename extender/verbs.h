@@ -26,12 +26,20 @@ struct BindArgs {
   std::string node;
 };
 
+struct PreemptArgs {
+  PodObject pod;
+  std::vector<VictimList> victims;
+  StringMap<int64_t> budget_violations;  // By node.
+};
+
 ExtenderArgs ReadExtenderArgs(std::string_view body);
 BindArgs ReadBindArgs(std::string_view body);
+PreemptArgs ReadPreemptArgs(std::string_view body);
 
 // In the form of the request: kube-scheduler ignores names if it sent objects.
 std::string WriteFilterReply(const ExtenderArgs& args, const Verdicts& verdicts);
 std::string WritePrioritizeReply(const ExtenderArgs& args, const std::vector<int>& scores);
+std::string WritePreemptReply(const PreemptArgs& args, const std::vector<VictimList>& victims);
 // For filter and bind. An empty message means success.
 std::string WriteErrorReply(std::string_view message);
 

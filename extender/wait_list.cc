@@ -6,11 +6,11 @@
 
 namespace slicepack {
 
-void WaitList::Add(std::shared_ptr<const Pod> pod) {
+void WaitList::Add(std::shared_ptr<const Pod> pod, Time anyway) {
   Remove(pod->uid);
   const Order order(-int64_t{pod->priority}, ++tick_);
   order_by_uid_[pod->uid] = order;
-  waiters_[order] = {.pod = std::move(pod), .checked = tick_};
+  waiters_[order] = {.pod = std::move(pod), .checked = tick_, .anyway = anyway};
 }
 
 void WaitList::Remove(std::string_view uid) {
@@ -46,7 +46,9 @@ std::vector<std::shared_ptr<const Pod>> WaitList::TakeDue(const Ledger& ledger, 
   for (auto& [order, waiter] : waiters_) {
     if (due.size() == most) break;
     if (waiter.due > now) continue;
-    if (!FitsNewRoom(ledger, waiter)) {
+    if (waiter.anyway <= now) {
+      due.push_back(waiter.pod);
+    } else if (!FitsNewRoom(ledger, waiter)) {
       waiter.checked = tick_;
       waiter.due.reset();
     } else if (waiter.due) {

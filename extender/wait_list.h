@@ -22,7 +22,8 @@ class WaitList {
   // kube-scheduler's own retry usually comes within this time, and saves a write.
   static constexpr auto kGrace = std::chrono::seconds(1);
 
-  void Add(std::shared_ptr<const Pod> pod);
+  // From `anyway` on, the pod is woken even if it fits nowhere.
+  void Add(std::shared_ptr<const Pod> pod, Time anyway = Time::max());
   void Remove(std::string_view uid);
   void NoteRoom(const std::string& node);
   void ForgetNode(std::string_view node);
@@ -36,6 +37,7 @@ class WaitList {
     std::shared_ptr<const Pod> pod;
     uint64_t checked = 0;  // It fitted no node that gained room up to this tick.
     std::optional<Time> due;
+    Time anyway;
   };
 
   bool FitsNewRoom(const Ledger& ledger, const Waiter& waiter) const;

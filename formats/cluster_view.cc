@@ -119,11 +119,15 @@ Json GpuDocument(const GpuView& view) {
 Load GpuView::Used() const {
   Load sum;
   int64_t millionths = 0;
+  Milli parts = 0;
   for (const DeviceView& view : devices) {
     sum.Add(view.used);
     millionths += int64_t{view.used.milli} * view.device.part_of_gpu;
+    parts += view.device.part_of_gpu;
   }
-  sum.milli = static_cast<Milli>(millionths / kWholeGpu);
+  // Each slice's part is rounded down, so those of a whole card may fall a little short.
+  const bool are_whole = parts + std::ssize(devices) > kWholeGpu;
+  sum.milli = static_cast<Milli>(millionths / (are_whole ? parts : kWholeGpu));
   return sum;
 }
 

@@ -11,6 +11,7 @@
 #include "formats/discovery_offers.h"
 #include "formats/names.h"
 #include "formats/resource_list.h"
+#include "model/error.h"
 #include "model/text.h"
 
 namespace slicepack {
@@ -83,6 +84,23 @@ void ApplyCordon(Node& node, Evidence& evidence) {
   }
 }
 
+// It goes on the last device that takes pods, since packing fills the first ones first.
+void ApplyReserve(const Settings& settings, Node& node, Evidence& evidence) {
+  node.reserve = settings.system_reserve;
+  if (const std::string_view text = evidence.Annotation(names::kSystemReserve); !text.empty()) {
+    try {
+      node.reserve = ParseSystemReserve(text);
+    } catch (const Error& error) {
+      evidence.Warn(fmt::format("the annotation {} {}", names::kSystemReserve, error.what()));
+    }
+  }
+  if (node.reserve == SystemReserve()) return;
+  for (int device = 0; device < std::ssize(node.devices); ++device) {
+    const Gpu& gpu = node.gpus[node.devices[device].gpu];
+    if (gpu.healthy && !gpu.cordoned) node.reserve_device = device;
+  }
+}
+
 void CheckMode(Evidence& evidence) {
   const std::string_view mode = evidence.Label(names::kMode);
   if (evidence.object().labels.contains(names::kMode) && mode != kPinnedMode &&
@@ -134,6 +152,7 @@ void DiscoverGpus(const Settings& settings, Evidence& evidence, Node& node) {
                               names::kMode, kPinnedMode));
   }
   ApplyCordon(node, evidence);
+  ApplyReserve(settings, node, evidence);
 }
 
 }  // namespace

@@ -20,12 +20,14 @@ inline constexpr std::string_view kSeparate = "slicepack.io/separate";
 inline constexpr std::string_view kDevices = "slicepack.io/devices";
 inline constexpr std::string_view kAllocation = "slicepack.io/allocation";
 inline constexpr std::string_view kNudge = "state.slicepack.io/nudge";
+inline constexpr std::string_view kClaim = "state.slicepack.io/claim";
 
 // The resource that quotas count. No node offers it.
 inline constexpr std::string_view kQuotaResource = "slicepack.io/milli-gpu";
 
-// What operators set on a node: a label, and an annotation.
+// What operators set on a node: a label, and annotations.
 inline constexpr std::string_view kMode = "slicepack.io/mode";
 inline constexpr std::string_view kCordon = "slicepack.io/cordon";
+inline constexpr std::string_view kSystemReserve = "slicepack.io/system-reserve";
 
 }  // namespace slicepack::names

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <ctime>
 #include <nlohmann/json.hpp>
 #include <utility>
 
@@ -84,18 +85,39 @@ void ReadDemands(const Json& spec, const Labels& annotations, Pod& pod) {
   }
 }
 
+// In seconds since 1970; 0 if it is absent or no time.
+int64_t TimeAt(const Json& object, std::string_view key) {
+  std::tm parts{};
+  return strptime(StringAt(object, key).c_str(), "%Y-%m-%dT%H:%M:%S", &parts) == nullptr
+             ? 0
+             : timegm(&parts);
+}
+
+bool BelongsToNode(const Json& metadata, const Labels& annotations) {
+  return annotations.contains("kubernetes.io/config.mirror") ||
+         std::ranges::any_of(ArrayAt(metadata, "ownerReferences"), [](const Json& owner) {
+           return StringAt(owner, "kind") == "DaemonSet" || StringAt(owner, "kind") == "Node";
+         });
+}
+
 }  // namespace
 
 PodObject ReadPodObject(const Json& object) {
   const Json& metadata = ObjectAt(object, "metadata");
   const Json& spec = ObjectAt(object, "spec");
   const Labels annotations = TextMapAt(metadata, "annotations");
-  const std::string& phase = StringAt(ObjectAt(object, "status"), "phase");
+  const Json& status = ObjectAt(object, "status");
+  const std::string& phase = StringAt(status, "phase");
 
   Pod pod{.uid = StringAt(metadata, "uid"),
           .ns = ScalarText(At(metadata, "namespace"), "namespace"),
           .name = ScalarText(At(metadata, "name"), "name"),
           .priority = static_cast<int32_t>(IntegerAt(spec, "priority")),
+          .may_preempt = StringAt(spec, "preemptionPolicy") != "Never",
+          .belongs_to_node = BelongsToNode(metadata, annotations),
+          .grace_s = static_cast<int32_t>(std::clamp<int64_t>(
+              IntegerAt(spec, "terminationGracePeriodSeconds", Pod().grace_s), 0, INT32_MAX)),
+          .labels = PackedLabels(TextMapAt(metadata, "labels")),
           .tolerations = ReadTolerations(ArrayAt(spec, "tolerations")),
           .node_selector = ReadNodeSelector(spec)};
   if (pod.name.empty()) throw Error("the pod has no metadata.name");
@@ -113,8 +135,16 @@ PodObject ReadPodObject(const Json& object) {
       .finished = phase == "Succeeded" || phase == "Failed",
       .bindable =
           At(metadata, "deletionTimestamp").is_null() && ArrayAt(spec, "schedulingGates").empty(),
-      .unknown_keys = UnknownKeys(annotations)};
-  if (!read.node.empty()) read.grants = ReadAllocation(annotations);
+      .unknown_keys = UnknownKeys(annotations),
+      .started_s = std::max(TimeAt(status, "startTime"), TimeAt(metadata, "creationTimestamp")),
+      .leaves_s = TimeAt(metadata, "deletionTimestamp")};
+  if (!read.node.empty()) {
+    read.grants = ReadAllocation(annotations);
+    return read;
+  }
+  read.nominated_node = StringAt(status, "nominatedNodeName");
+  if (const auto claim = annotations.find(names::kClaim); claim != annotations.end())
+    read.claim = claim->second;
   return read;
 }
 

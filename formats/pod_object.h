@@ -20,11 +20,20 @@ struct PodObject {
   bool finished = false;        // Succeeded or Failed: it no longer holds anything.
   bool bindable = true;         // Not if it is being deleted, or has scheduling gates.
   std::vector<std::string> unknown_keys;
+  // In seconds since 1970. `leaves_s` is the end of its grace period, or 0.
+  int64_t started_s = 0;
+  int64_t leaves_s = 0;
+  // Of a pending pod only: status.nominatedNodeName, and the text of formats/stored_claim.h.
+  std::string nominated_node;
+  std::string claim;
 
   // Exactly the pods whose CPU kube-scheduler counts.
   bool holds_room() const { return !node.empty() && !finished; }
   bool is_pending() const { return node.empty() && !finished && bindable; }
-  Booking ToBooking() const { return {.pod = pod, .node = node, .grants = grants}; }
+  Booking ToBooking() const {
+    return {
+        .pod = pod, .node = node, .grants = grants, .started_s = started_s, .leaves_s = leaves_s};
+  }
 };
 
 // Throws Error if `object` is no Pod. A bad GPU request is not that: see Pod::request_error.

@@ -5,6 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include "formats/config_fields.h"
+#include "formats/gpu_request.h"
 #include "formats/yaml.h"
 #include "model/error.h"
 #include "model/text.h"
@@ -39,7 +40,8 @@ Settings ParseSettings(std::string_view yaml) {
   const Json document = ParseYaml(yaml);
   // The version comes first: it explains the keys that this one does not know.
   if (document.is_object()) CheckVersion(document);
-  RequireKnownKeys(document, {"version", "policy", "maxClientsPerGpu", "memoryReserve", "catalog"});
+  RequireKnownKeys(document, {"version", "policy", "maxClientsPerGpu", "memoryReserve",
+                              "systemReserve", "catalog"});
 
   Settings settings{.policy = StringAt(document, "policy"),
                     .catalog = ReadCatalog(At(document, "catalog"))};
@@ -49,7 +51,50 @@ Settings ParseSettings(std::string_view yaml) {
   if (!At(document, "memoryReserve").is_null()) {
     settings.memory_reserve_mib = GpuMemoryAt(document, "memoryReserve");
   }
+  if (const Json& reserve = At(document, "systemReserve"); !reserve.is_null()) {
+    std::string text = reserve.is_object() ? "" : ScalarText(reserve, "systemReserve");
+    if (reserve.is_object()) {
+      for (const auto& [key, value] : TextMapAt(document, "systemReserve"))
+        text += key + "=" + value + ",";
+    }
+    try {
+      settings.system_reserve = ParseSystemReserve(text);
+    } catch (const Error& error) {
+      throw Error(fmt::format("systemReserve {}", error.what()));
+    }
+  }
   return settings;
+}
+
+SystemReserve ParseSystemReserve(std::string_view text) {
+  const auto refuse = [&] {
+    return Error(
+        fmt::format("is {}; write a share of one GPU such as 0.25, or share=0.25,clients=2, or 0",
+                    Quoted(text)));
+  };
+  SystemReserve reserve;
+  const std::vector<std::string> parts = Split(text, ",");
+  for (const std::string& part : parts) {
+    const size_t equals = part.find('=');
+    // A decimal comma must not read as two parts.
+    if (equals == std::string::npos && parts.size() > 1) throw refuse();
+    const std::string key =
+        equals == std::string::npos ? "share" : Lowercase(Trim(part.substr(0, equals)));
+    const std::string value(Trim(part.substr(equals + 1)));
+    if (const auto count = ParseInteger(value);
+        key == "clients" && count >= 0 && count <= kWholeGpu) {
+      reserve.clients = static_cast<int>(*count);
+    } else if (key != "share") {
+      throw refuse();
+    } else if (ParseQuantity(value.substr(0, value.find('%')), kWholeGpu) != 0) {
+      try {
+        reserve.share = ParseShare(value);
+      } catch (const Error&) {
+        throw refuse();
+      }
+    }
+  }
+  return reserve;
 }
 
 Settings ReadSettings(const Json& config_map) {

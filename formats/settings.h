@@ -14,6 +14,7 @@ struct Settings {
   std::string policy;            // Empty for the default. Not checked here.
   int max_clients_per_gpu = 48;  // Where the device plugin does not share the GPU itself.
   Mib memory_reserve_mib = 0;    // Kept free on each whole card.
+  SystemReserve system_reserve;  // On each node, unless its annotation says otherwise.
   Catalog catalog;               // The built-in rows, and the operator's.
 
   bool operator==(const Settings&) const = default;
@@ -21,6 +22,9 @@ struct Settings {
 
 // Empty text gives the defaults. Throws Error on an unknown key, a newer version or a bad value.
 Settings ParseSettings(std::string_view yaml);
+
+// A share such as "0.25", or "share=0.25,clients=2" with either part, or "0". Throws Error.
+SystemReserve ParseSystemReserve(std::string_view text);
 
 // Parses the key settings.yaml of a ConfigMap. One without any data gives the defaults; one with
 // only other keys is an Error.

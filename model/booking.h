@@ -31,6 +31,9 @@ struct Booking {
   enum class Kind {
     kFirm,  // Bound, or its Binding may land.
     kHold,  // Only expected here. It steers other pods away, and yields to any bind.
+    // Kept for a preemptor while its victims leave, so it overlaps theirs. It yields only to pods
+    // of higher priority.
+    kReserved,
   };
 
   std::shared_ptr<const Pod> pod;
@@ -39,6 +42,9 @@ struct Booking {
   // that something else bound without choosing a device.
   std::vector<Grant> grants;
   Kind kind = Kind::kFirm;
+  // In seconds of any one clock. `leaves_s` is 0 unless the pod is being deleted.
+  int64_t started_s = 0;
+  int64_t leaves_s = 0;
 
   bool is_firm() const { return kind == Kind::kFirm; }
   bool is_pinned() const {

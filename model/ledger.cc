@@ -1,9 +1,44 @@
 #include "model/ledger.h"
 
 #include <algorithm>
+#include <tuple>
 #include <utility>
 
 namespace slicepack {
+
+namespace {
+
+void AddTenancies(const Booking& booking, NodeState& state) {
+  if (!booking.is_firm() || !booking.pod->is_evictable()) return;
+  std::vector<Claim> claims = CertainClaims(state.node, booking);
+  if (claims.empty()) claims.push_back({.device = -1});
+  const auto order = [](const Tenancy& one) {
+    return std::tuple(one.device, one.priority, -one.started_s);
+  };
+  for (const auto& [device, load] : claims) {
+    const Tenancy tenancy{device, booking.pod->priority, booking.started_s, load, &booking};
+    state.tenancies.insert(std::ranges::upper_bound(state.tenancies, order(tenancy), {}, order),
+                           tenancy);
+  }
+}
+
+void Count(const Booking& booking, int sign, NodeState& state) {
+  if (booking.kind == Booking::Kind::kReserved) state.reserved += sign;
+  if (!booking.is_firm() || booking.leaves_s != 0) state.unsettled += sign;
+}
+
+}  // namespace
+
+Usage NodeState::Against(const Pod& pod, bool with_holds) const {
+  Usage against = usage;
+  for (const Booking* booking : bookings) {
+    const bool yields = booking->kind == Booking::Kind::kReserved
+                            ? booking->pod->priority < pod.priority || booking->pod->uid == pod.uid
+                            : !booking->is_firm() && !with_holds;
+    if (yields) against.Remove(node, *booking);
+  }
+  return against;
+}
 
 Usage NodeState::FirmUsage() const {
   Usage firm = usage;
@@ -18,7 +53,11 @@ void Ledger::SetNode(Node node) {
   state.node = std::move(node);
   state.exists = true;
   state.usage = Usage(state.node);
-  for (const Booking* booking : state.bookings) state.usage.Add(state.node, *booking);
+  state.tenancies.clear();
+  for (const Booking* booking : state.bookings) {
+    state.usage.Add(state.node, *booking);
+    AddTenancies(*booking, state);
+  }
 }
 
 void Ledger::RemoveNode(std::string_view name) {
@@ -35,6 +74,8 @@ void Ledger::Book(Booking booking) {
   NodeState& state = nodes_[stored.node];
   state.bookings.push_back(&stored);
   state.usage.Add(state.node, stored);
+  AddTenancies(stored, state);
+  Count(stored, 1, state);
 }
 
 void Ledger::Release(std::string_view uid) {
@@ -44,6 +85,8 @@ void Ledger::Release(std::string_view uid) {
   NodeState& state = node->second;
   state.usage.Remove(state.node, found->second);
   std::erase(state.bookings, &found->second);
+  std::erase_if(state.tenancies, [&](const Tenancy& one) { return one.booking == &found->second; });
+  Count(found->second, -1, state);
   if (!state.exists && state.bookings.empty()) nodes_.erase(node);
   bookings_.erase(found);
 }

@@ -10,13 +10,36 @@
 
 namespace slicepack {
 
+// An evictable pod's claim on one device, with all that it takes to rule most nodes out of a search
+// for victims without following a pointer.
+struct Tenancy {
+  int device = -1;  // -1 for a pod with no certain one.
+  int32_t priority = 0;
+  int64_t started_s = 0;
+  Load load;
+  const Booking* booking = nullptr;
+};
+
 struct NodeState {
   Node node;
-  Usage usage;                           // Of all the bookings, holds included.
+  Usage usage;                           // Of all the bookings, of every kind.
   std::vector<const Booking*> bookings;  // In no order.
+  std::vector<Tenancy> tenancies;        // By device, then priority, then youth.
+  int reserved = 0;                      // Bookings of that kind.
+  int unsettled = 0;                     // Bookings that are not firm, or are leaving.
   bool exists = false;                   // Otherwise only pods name this node.
 
   Usage FirmUsage() const;
+  // Without the reservations that yield to `pod`, its own among them. `scratch` may hold the
+  // result.
+  const Usage& UsageFor(const Pod& pod, Usage& scratch) const {
+    return reserved == 0 ? usage : (scratch = Against(pod, /*with_holds=*/true));
+  }
+  // The same, and without the holds.
+  Usage UnheldUsageFor(const Pod& pod) const { return Against(pod, /*with_holds=*/false); }
+
+ private:
+  Usage Against(const Pod& pod, bool with_holds) const;
 };
 
 // Every node and every booking. It records and never refuses: what fits is decided in policies/.

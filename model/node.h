@@ -78,6 +78,14 @@ enum class Pinning {
   kPluginMode,  // The operator's choice.
 };
 
+// What a node keeps free, on one device, for pods of system priority.
+struct SystemReserve {
+  Milli share = 0;
+  int clients = 0;
+
+  bool operator==(const SystemReserve&) const = default;
+};
+
 struct Node {
   std::string name;
   Labels labels;
@@ -90,6 +98,8 @@ struct Node {
   std::vector<Pool> pools;
   Pinning pinning = Pinning::kNoDevices;
   bool takes_plugin_pods = true;
+  SystemReserve reserve;
+  int reserve_device = -1;            // -1 if there is no reserve.
   std::vector<std::string> warnings;  // What could not be understood, for the operator.
 
   // Appends `device`, whose `gpu` and `pool` must exist, and lists it in its pool.

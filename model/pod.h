@@ -11,11 +11,32 @@
 
 namespace slicepack {
 
+// The least priority of system-cluster-critical and system-node-critical, and more than any other
+// PriorityClass may have.
+inline constexpr int32_t kSystemPriority = 2'000'000'000;
+
+// Labels in one string. Every pod has them, and only disruption budgets read them.
+class PackedLabels {
+ public:
+  PackedLabels() = default;
+  explicit PackedLabels(const Labels& labels);
+  Labels Unpack() const;
+
+  bool operator==(const PackedLabels&) const = default;
+
+ private:
+  std::string text_;
+};
+
 struct Pod {
   std::string uid;
   std::string ns;
   std::string name;
   int32_t priority = 0;
+  bool may_preempt = true;
+  bool belongs_to_node = false;  // A DaemonSet's or a static pod.
+  int32_t grace_s = 30;          // How long it may take to stop.
+  PackedLabels labels;
 
   Resources resources{.pods = 1};
   GpuRequest gpu;
@@ -24,6 +45,8 @@ struct Pod {
   std::vector<Toleration> tolerations;
   NodeSelector node_selector;
 
+  bool is_system() const { return priority >= kSystemPriority; }
+  bool is_evictable() const { return !is_system() && !belongs_to_node; }
   std::string FullName() const { return ns + "/" + name; }
   bool operator==(const Pod&) const = default;
 };

@@ -4,6 +4,11 @@
 
 namespace slicepack {
 
+int64_t Resources::Other(const std::string& name) const {
+  const auto found = other.find(name);
+  return found == other.end() ? 0 : found->second;
+}
+
 void Resources::Add(const Resources& amount, int times) {
   cpu_milli += times * amount.cpu_milli;
   memory_bytes += times * amount.memory_bytes;

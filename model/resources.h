@@ -14,6 +14,8 @@ struct Resources {
   // Huge pages, ephemeral storage and extended resources, by name. No entry is zero.
   std::map<std::string, int64_t> other;
 
+  int64_t Other(const std::string& name) const;
+
   // Adds `times` copies of `amount`; -1 takes one away.
   void Add(const Resources& amount, int times = 1);
   // Raises each resource to at least its value in `floor`.

@@ -31,6 +31,7 @@ void Usage::Apply(const Node& node, const Booking& booking, int sign) {
   host_.Add(pod.resources, sign);
   for (const auto& [index, load] : CertainClaims(node, booking)) {
     devices_[index].Add(load, sign);
+    if (pod.is_system()) system_.Add(load, sign);
     if (!pod.gpu.is_plugin()) pools_[node.devices[index].pool].pinned += sign;
     ApplyGroup(pod, node.devices[index].gpu, sign);
   }
@@ -48,6 +49,9 @@ void Usage::ApplyUnits(const Node& node, const Pod& pod, const PluginRequest& re
   const int after = pools_[index].units += sign * request.units;
   if (pool.is_certain()) return;
 
+  if (pod.is_system()) {
+    system_.Add(LoadOfUnits(node.devices[pool.devices[0]], request.units, pool.replicas), sign);
+  }
   std::vector<Claim> presumed;
   AppendPresumedClaims(node, pool, std::min(before, after), request.units, presumed);
   for (const auto& [device, load] : presumed) devices_[device].Add(load, sign);

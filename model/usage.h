@@ -30,6 +30,8 @@ class Usage {
   // By device index. Includes the presumed loads in pools of several devices.
   const std::vector<Load>& devices() const { return devices_; }
   const std::vector<PoolUse>& pools() const { return pools_; }
+  // What pods of system priority take, on all devices together.
+  const Load& system() const { return system_; }
   // Requests for a resource that the node no longer offers. Their pods may be on any card.
   int orphans() const { return orphans_; }
 
@@ -59,6 +61,7 @@ class Usage {
   std::vector<Load> devices_;
   std::vector<PoolUse> pools_;
   std::vector<Member> members_;  // Sorted.
+  Load system_;
   int orphans_ = 0;
 };
 

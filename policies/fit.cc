@@ -28,18 +28,35 @@ Reason CheckSuitable(const Node& node, const Device& device, const GpuRequest& r
   return gpu.cordoned ? Reason::kGpuCordoned : Reason::kFits;
 }
 
+// The part of the system reserve that system pods have not taken, and that `pod` must leave alone.
+Load Kept(const Node& node, const Usage& usage, const Pod& pod, int device) {
+  if (device != node.reserve_device || pod.is_system()) return {};
+  const Milli milli = std::max(0, node.reserve.share - usage.system().milli);
+  return {.milli = milli,
+          .clients = std::max(milli > 0 ? 1 : 0, node.reserve.clients - usage.system().clients),
+          .memory_mib = node.devices[device].usable_mib * milli / kWholeGpu};
+}
+
+Load Excess(const Device& device, Load used, const Load& more) {
+  used.Add(more);
+  used.Add(
+      {kWholeGpu, device.max_clients, device.usable_mib > 0 ? device.usable_mib : used.memory_mib},
+      -1);
+  return used;
+}
+
 // Where both amounts are short, names the one that the user wrote.
-Reason CheckRoom(const Device& device, const Load& used, const Load& load,
-                 const GpuRequest& request) {
-  const bool lacks_share = used.milli + load.milli > kWholeGpu;
-  const bool lacks_memory =
-      device.usable_mib > 0 && used.memory_mib + load.memory_mib > device.usable_mib;
-  if (lacks_memory && (!lacks_share || (request.share == 0 && request.memory_mib > 0))) {
+Reason CheckRoom(const Node& node, const Usage& usage, const Pod& pod, int device,
+                 const Load& load) {
+  Load over = Excess(node.devices[device], usage.devices()[device], load);
+  if (over.memory_mib > 0 && (over.milli <= 0 || (pod.gpu.share == 0 && pod.gpu.memory_mib > 0))) {
     return Reason::kMemoryExhausted;
   }
-  if (lacks_share) return Reason::kShareExhausted;
-  return used.clients + load.clients > device.max_clients ? Reason::kClientsExhausted
-                                                          : Reason::kFits;
+  if (over.milli > 0) return Reason::kShareExhausted;
+  if (over.clients > 0) return Reason::kClientsExhausted;
+  over.Add(Kept(node, usage, pod, device));
+  return over.milli > 0 || over.clients > 0 || over.memory_mib > 0 ? Reason::kSystemReserve
+                                                                   : Reason::kFits;
 }
 
 Fit CheckPinned(const Node& node, const Usage& usage, const Pod& pod) {
@@ -106,10 +123,13 @@ Reason CheckPool(const Node& node, const Usage& usage, const Pod& pod,
       })) {
     return Reason::kSeparate;
   }
-  if (!pool.is_certain()) return Reason::kFits;
-  const Device& device = node.devices[pool.devices[0]];
-  return CheckRoom(device, usage.devices()[pool.devices[0]],
-                   pod.gpu.PluginLoad(device, pool, request.units), pod.gpu);
+  if (!pool.is_certain()) {
+    return UnitShortfall(node, usage, pod, index, request.units) > 0 ? Reason::kSystemReserve
+                                                                     : Reason::kFits;
+  }
+  const int device = pool.devices[0];
+  return CheckRoom(node, usage, pod, device,
+                   pod.gpu.PluginLoad(node.devices[device], pool, request.units));
 }
 
 Fit CheckPlugin(const Node& node, const Usage& usage, const Pod& pod) {
@@ -133,7 +153,24 @@ Reason CheckDevice(const Node& node, const Usage& usage, const Pod& pod, int dev
     return Reason::kPoolHasPluginPods;
   }
   if (usage.HasGroupOf(pod, limits.gpu)) return Reason::kSeparate;
-  return CheckRoom(limits, usage.devices()[device], pod.gpu.PinnedLoad(limits), pod.gpu);
+  return CheckRoom(node, usage, pod, device, pod.gpu.PinnedLoad(limits));
+}
+
+Load Shortfall(const Node& node, const Usage& usage, const Pod& pod, int device, const Load& load) {
+  Load over = Excess(node.devices[device], usage.devices()[device], load);
+  over.Add(Kept(node, usage, pod, device));
+  return over;
+}
+
+int UnitShortfall(const Node& node, const Usage& usage, const Pod& pod, int pool, int units) {
+  const Pool& limits = node.pools[pool];
+  int kept_units = 0;
+  if (node.reserve_device >= 0 && node.devices[node.reserve_device].pool == pool &&
+      !limits.is_certain()) {
+    const Load kept = Kept(node, usage, pod, node.reserve_device);
+    kept_units = std::max(kept.clients, (kept.milli * limits.replicas + kWholeGpu - 1) / kWholeGpu);
+  }
+  return usage.pools()[pool].units + units + kept_units - limits.allocatable;
 }
 
 Fit CheckFit(const Node& node, const Usage& usage, const Pod& pod) {

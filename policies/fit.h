@@ -10,10 +10,17 @@ namespace slicepack {
 Fit CheckFit(const Node& node, const Usage& usage, const Pod& pod);
 
 inline Fit CheckFit(const NodeState& state, const Pod& pod) {
-  return CheckFit(state.node, state.usage, pod);
+  if (state.reserved == 0) return CheckFit(state.node, state.usage, pod);
+  Usage scratch;
+  return CheckFit(state.node, state.UsageFor(pod, scratch), pod);
 }
 
 // Whether one device can be among those of a pinned pod.
 Reason CheckDevice(const Node& node, const Usage& usage, const Pod& pod, int device);
+
+// What must leave a device, or a pool of several, before `load` or `units` of `pod` fit there. An
+// amount of 0 or less is not short.
+Load Shortfall(const Node& node, const Usage& usage, const Pod& pod, int device, const Load& load);
+int UnitShortfall(const Node& node, const Usage& usage, const Pod& pod, int pool, int units);
 
 }  // namespace slicepack

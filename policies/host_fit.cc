@@ -3,14 +3,6 @@
 #include <algorithm>
 
 namespace slicepack {
-namespace {
-
-int64_t OtherAmount(const Resources& resources, const std::string& name) {
-  const auto found = resources.other.find(name);
-  return found == resources.other.end() ? 0 : found->second;
-}
-
-}  // namespace
 
 Fit CheckHostFit(const Node& node, const Usage& usage, const Pod& pod) {
   if (!pod.node_selector.is_empty() && !pod.node_selector.Matches(node)) {
@@ -28,7 +20,7 @@ Fit CheckHostFit(const Node& node, const Usage& usage, const Pod& pod) {
   check(wanted.memory_bytes, used.memory_bytes, total.memory_bytes, Reason::kHostMemoryExhausted);
   check(wanted.pods, used.pods, total.pods, Reason::kPodsExhausted);
   for (const auto& [name, amount] : wanted.other) {
-    check(amount, OtherAmount(used, name), OtherAmount(total, name), Reason::kResourceExhausted);
+    check(amount, used.Other(name), total.Other(name), Reason::kResourceExhausted);
   }
   return {farthest};
 }

@@ -86,6 +86,10 @@ std::string_view Phrase(const Fit& fit) {
       return "had no GPU with a free client slot";
     case Reason::kUnitsExhausted:
       return "had too few free GPUs or MIG slices";
+    case Reason::kSystemReserve:
+      return "had GPU room only in the reserve for system pods";
+    case Reason::kAwaitingVictims:
+      return "had room kept for this pod, once preempted pods have stopped";
     case Reason::kCountExhausted:
       return "had room on fewer GPUs than the requested count";
     case Reason::kCpuExhausted:

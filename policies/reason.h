@@ -40,11 +40,13 @@ enum class Reason {
   kMemoryExhausted,
   kClientsExhausted,
   kUnitsExhausted,
+  kSystemReserve,
   kCountExhausted,
   kCpuExhausted,
   kHostMemoryExhausted,
   kPodsExhausted,
   kResourceExhausted,
+  kAwaitingVictims,
 
   kFits,
 };

@@ -85,6 +85,7 @@ void MakeSteady(double target, const Urn& urn, Dice& dice, Timetable& timetable)
   const double end =
       timetable.warm_up + std::max(kFewestMeasured, kMeasuredLifetimes * timetable.mean_lifetime);
   CheckArrivals(end);
+  timetable.end = end;
   timetable.arrivals.assign(static_cast<size_t>(end), {.is_copy = true});
   double tick = 0;
   for (Arrival& arrival : timetable.arrivals) {
@@ -122,6 +123,7 @@ Timetable MakeTimetable(const Inputs& inputs, const PodClasses& classes,
       for (Arrival& arrival : arrivals) {
         arrival.at = arrival.job->arrives_s;
         arrival.lasts = arrival.job->runs_s.value_or(kForever);
+        timetable.end = std::max(timetable.end, arrival.at + arrival.job->runs_s.value_or(0));
       }
       std::ranges::stable_sort(arrivals, {}, &Arrival::at);
       break;

@@ -23,7 +23,8 @@ struct Timetable {
   std::vector<Arrival> arrivals;  // By time.
   std::vector<int> node_order;    // Indexes into Inputs::nodes. Of tied nodes, the first wins.
   double warm_up = 0;             // Until then, nothing is measured.
-  double mean_lifetime = 0;       // In a steady run, whose unit of time is one arrival.
+  double end = 0;            // Nor after this, when the last pod would end if none had to wait.
+  double mean_lifetime = 0;  // In a steady run, whose unit of time is one arrival.
 };
 
 // Whether the job is on its node from the start, rather than arriving.

@@ -1,5 +1,6 @@
 #include "simulations/engine.h"
 
+#include <array>
 #include <deque>
 #include <queue>
 #include <set>
@@ -7,6 +8,8 @@
 
 #include "policies/baselines.h"
 #include "policies/placer.h"
+#include "policies/victims.h"
+#include "simulations/budget_keeper.h"
 #include "simulations/node_index.h"
 #include "simulations/recorder.h"
 
@@ -32,12 +35,14 @@ class Simulation {
         ledger_(ledger),
         classes_(inputs.jobs, TakeCensus(ledger)),
         timetable_(MakeTimetable(inputs, classes_, experiment, capacity, allocated)),
-        index_(InTieOrder(ledger, inputs, timetable_), classes_),
+        nodes_(InTieOrder(ledger, inputs, timetable_)),
+        index_(nodes_, classes_),
+        budgets_(inputs.budgets),
         recorder_(experiment, timetable_, capacity, allocated),
         policy_(MakePolicy(experiment.policy, experiment.seed)) {}
 
   Outcome Run(const Progress& progress) {
-    TeachPolicy();
+    Prepare();
     const size_t count = timetable_.arrivals.size();
     for (size_t number = 0; number < count; ++number) {
       if (progress && number % 256 == 0) {
@@ -59,26 +64,32 @@ class Simulation {
 
  private:
   struct Entrant {
-    size_t number = 0;  // Of its arrival.
+    Arrival arrival;  // For an evicted pod, `at` is the time of its eviction.
     std::shared_ptr<const Pod> pod;
-    int pod_class = 0;
+    std::optional<size_t> row;  // In the placements; none for a pod that has run from the start.
+    double ends = kForever;
   };
   using Departure = std::pair<double, std::string>;  // The time, and the pod's UID.
 
-  // As a server that has just started would learn: from the GPU pods that run.
-  void TeachPolicy() {
+  int ClassOf(const Entrant& entrant) const { return classes_.IndexOf(*entrant.arrival.job); }
+
+  void Prepare() {
     std::vector<Shape> shapes;
     for (const Job& job : inputs_.jobs) {
+      last_start_ = std::max(last_start_, job.started_s);
+      if (job.pod->is_evictable()) lowest_priority_ = std::min(lowest_priority_, job.pod->priority);
+      if (StaysPut(job, experiment_)) {
+        const double lasts =
+            experiment_.mode == Mode::kReplay ? job.runs_s.value_or(kForever) : kForever;
+        budgets_.Note(*job.pod, 0, 1);
+        Start({{.job = &job, .lasts = lasts}, job.pod});
+      }
       if (job.is_fixed) continue;
       shapes.push_back(Shape::Of(*job.pod));
+      // As a server that has just started would learn.
       if (!job.node.empty() && job.pod->gpu.wants_gpu()) policy_->NoteArrival(shapes.back());
     }
     policy_->Foresee(shapes);
-    for (const Job& job : inputs_.jobs) {
-      if (StaysPut(job, experiment_) && job.runs_s && experiment_.mode == Mode::kReplay) {
-        departures_.emplace(job.arrives_s + *job.runs_s, job.pod->uid);
-      }
-    }
   }
 
   void AdvanceTo(double time) {
@@ -97,7 +108,7 @@ class Simulation {
 
   void Arrive(size_t number) {
     const Arrival& arrival = timetable_.arrivals[number];
-    Entrant entrant{number, arrival.job->pod, classes_.IndexOf(*arrival.job)};
+    Entrant entrant{arrival, arrival.job->pod};
     if (arrival.is_copy) {
       auto copy = std::make_shared<Pod>(*entrant.pod);
       copy->name += "-copy-" + std::to_string(number);
@@ -108,38 +119,110 @@ class Simulation {
     if (arrival.is_copy || arrival.job->node.empty() || !pod.gpu.wants_gpu()) {
       policy_->NoteArrival(Shape::Of(pod));
     }
-    if (experiment_.keep_details) {
-      recorder_.outcome().placements.push_back({pod.ns == "default" ? pod.name : pod.FullName()});
-    }
+    entrant.row = AddRow(pod);
+    budgets_.Note(pod, 0, 1);
+    const bool placed = Schedule(entrant);
+    Resettle();
+    recorder_.NoteArrival(pod, classes_.GpusOf(*arrival.job), placed);
+  }
 
-    const NodeState* best = index_.Best(pod, entrant.pod_class, ScorerFor(pod));
-    if (best != nullptr) {
-      Place(entrant, *best);
+  size_t AddRow(const Pod& pod) {
+    std::vector<Outcome::Row>& rows = recorder_.outcome().placements;
+    if (experiment_.keep_details) rows.push_back({pod.ns == "default" ? pod.name : pod.FullName()});
+    return rows.size() - 1;
+  }
+
+  // Returns whether the pod was placed.
+  bool Schedule(const Entrant& entrant) {
+    const Pod& pod = *entrant.pod;
+    const NodeState* node = index_.Best(pod, ClassOf(entrant), ScorerFor(pod));
+    if (node == nullptr) node = MakeRoom(pod, nodes_);
+    if (node != nullptr) {
+      Place(entrant, *node);
     } else if (experiment_.mode == Mode::kReplay) {
-      queues_[entrant.pod_class].push_back(entrant);
+      queues_[ClassOf(entrant)].push_back(entrant);
     } else {
       GiveUp(entrant);
     }
-    recorder_.NoteArrival(pod, classes_.GpusOf(*arrival.job), best != nullptr);
+    return node != nullptr;
+  }
+
+  // Victims stop at once. Returns their node, or null.
+  const NodeState* MakeRoom(const Pod& pod, std::span<const NodeState* const> nodes) {
+    if (!experiment_.preempts || pod.priority <= lowest_priority_) return nullptr;
+    std::vector<const NodeState*> resolvable;
+    std::ranges::copy_if(nodes, std::back_inserter(resolvable), [&](const NodeState* state) {
+      return CheckWholeFit(state->node, state->usage, pod).is_resolvable();
+    });
+    const std::optional<Preemption> found =
+        FindVictims(resolvable, pod, {.budgets = &budgets_.budgets(), .checks_host = true});
+    if (!found) return nullptr;
+    for (const Booking* victim : found->victims) {
+      Entrant entrant = Stop(victim->pod->uid, *found->node);
+      recorder_.NoteEvicted(entrant.arrival, *entrant.pod, entrant.row.has_value());
+      if (!entrant.row) entrant.row = AddRow(*entrant.pod);
+      Record(entrant, nullptr, {});
+      entrant.arrival.at = now_;
+      displaced_.push_back(std::move(entrant));
+    }
+    gainers_.push_back(found->node);
+    return found->node;
+  }
+
+  // An evicted pod comes again, as its controller would see to, and runs from its beginning.
+  void Resettle() {
+    while (!gainers_.empty() || !displaced_.empty()) {
+      if (!gainers_.empty()) {
+        const NodeState& state = *gainers_.back();
+        gainers_.pop_back();
+        AdmitWaiting(state);
+      } else {
+        const Entrant entrant = std::move(displaced_.front());
+        displaced_.pop_front();
+        Schedule(entrant);
+      }
+    }
   }
 
   void Place(const Entrant& entrant, const NodeState& state) {
-    const Arrival& arrival = timetable_.arrivals[entrant.number];
     Placer placer(ScorerFor(*entrant.pod), *entrant.pod);
     const std::vector<Claim>& claims = placer.Place(state.node, state.usage).claims;
-    Change(state, [&] { ledger_.Book(MakeBooking(entrant.pod, state.node, claims)); });
-    if (arrival.lasts < kForever) departures_.emplace(now_ + arrival.lasts, entrant.pod->uid);
-    recorder_.NotePlaced(arrival, *entrant.pod);
+    Booking booking = MakeBooking(entrant.pod, state.node, claims);
+    booking.started_s = ++last_start_;
+    Change(state, [&] { ledger_.Book(std::move(booking)); });
+    Start(entrant);
+    recorder_.NotePlaced(entrant.arrival, *entrant.pod);
+    Record(entrant, &state.node, claims);
+  }
+
+  void Record(const Entrant& entrant, const Node* node, const std::vector<Claim>& claims) {
     if (!experiment_.keep_details) return;
-    Outcome::Row& row = recorder_.outcome().placements[entrant.number];
-    row.node = state.node.name;
-    for (const Claim& claim : claims) row.gpus.push_back(state.node.devices[claim.device].gpu);
+    Outcome::Row& row = recorder_.outcome().placements[*entrant.row];
+    row.node = node == nullptr ? "" : node->name;
+    row.gpus.clear();
+    for (const Claim& claim : claims) row.gpus.push_back(node->devices[claim.device].gpu);
+  }
+
+  void Start(Entrant entrant) {
+    entrant.ends = now_ + entrant.arrival.lasts;
+    if (entrant.ends < kForever) departures_.emplace(entrant.ends, entrant.pod->uid);
+    budgets_.Note(*entrant.pod, 1, 0);
+    Entrant& stored = running_[entrant.pod->uid];
+    stored = std::move(entrant);
+  }
+
+  Entrant Stop(const std::string& uid, const NodeState& state) {
+    Entrant entrant = std::move(running_.extract(uid).mapped());
+    Change(state, [&] { ledger_.Release(entrant.pod->uid); });
+    budgets_.Note(*entrant.pod, -1, 0);
+    if (entrant.pod->gpu.wants_gpu()) policy_->NoteDeparture();
+    return entrant;
   }
 
   void GiveUp(const Entrant& entrant) {
-    recorder_.NoteUnplaced(
-        timetable_.arrivals[entrant.number],
-        Describe(index_.NearestMiss(*entrant.pod, entrant.pod_class), *entrant.pod));
+    const Fit miss = index_.NearestMiss(*entrant.pod, ClassOf(entrant));
+    recorder_.NoteUnplaced(entrant.arrival, Describe(miss, *entrant.pod));
+    if (experiment_.mode == Mode::kSteady) budgets_.Note(*entrant.pod, 0, -1);
   }
 
   void Change(const NodeState& state, const std::function<void()>& change) {
@@ -153,30 +236,32 @@ class Simulation {
     while (!departures_.empty() && departures_.top().first <= time) {
       const auto [at, uid] = departures_.top();
       departures_.pop();
-      const Booking* booking = ledger_.FindBooking(uid);
-      const NodeState* state = booking == nullptr ? nullptr : ledger_.FindNode(booking->node);
-      if (state == nullptr) continue;
+      const auto found = running_.find(uid);
+      if (found == running_.end() || found->second.ends != at) continue;  // It was evicted.
       AdvanceTo(at);
-      if (booking->pod->gpu.wants_gpu()) policy_->NoteDeparture();
-      Change(*state, [&, &uid = uid] { ledger_.Release(uid); });
-      AdmitWaiting(*state);
+      gainers_.push_back(ledger_.FindNode(ledger_.FindBooking(uid)->node));
+      budgets_.Note(*Stop(uid, *gainers_.back()).pod, 0, -1);
+      Resettle();
     }
   }
 
   // A waiting pod fitted nowhere, so only the node that gained room can take it. As in
   // kube-scheduler, pods are tried by priority and then age, and none holds up those behind it.
   void AdmitWaiting(const NodeState& state) {
-    std::set<std::tuple<int64_t, size_t, int>> heads;
+    const auto fits = [&](const Pod& pod) {
+      return CheckWholeFit(state.node, state.usage, pod).fits();
+    };
+    std::set<std::tuple<int64_t, double, int>> heads;
     const auto offer = [&](const Entrant& head) {
-      if (!CheckWholeFit(state.node, state.usage, *head.pod).fits()) return false;
-      heads.emplace(-int64_t{head.pod->priority}, head.number, head.pod_class);
-      return true;
+      if (head.pod->priority <= lowest_priority_ && !fits(*head.pod)) return;
+      heads.emplace(-int64_t{head.pod->priority}, head.arrival.at, ClassOf(head));
     };
     for (const auto& [pod_class, queue] : queues_) offer(queue.front());
     while (!heads.empty()) {
       const auto found = queues_.find(std::get<2>(heads.extract(heads.begin()).value()));
       std::deque<Entrant>& queue = found->second;
-      if (!CheckWholeFit(state.node, state.usage, *queue.front().pod).fits()) continue;
+      const Pod& pod = *queue.front().pod;
+      if (!fits(pod) && MakeRoom(pod, std::array{&state}) == nullptr) continue;
       Place(queue.front(), state);
       queue.pop_front();
       if (queue.empty()) {
@@ -192,15 +277,22 @@ class Simulation {
   Ledger& ledger_;
   const PodClasses classes_;
   const Timetable timetable_;
+  const std::vector<const NodeState*> nodes_;
   NodeIndex index_;
+  BudgetKeeper budgets_;
   Recorder recorder_;
   std::unique_ptr<Policy> policy_;
   std::shared_ptr<const Scorer> scorer_;
   const Spread spread_{};
 
   double now_ = 0;
+  int64_t last_start_ = 0;  // Counts on from the input's, so that later pods are younger.
+  int32_t lowest_priority_ = kSystemPriority;
+  StringMap<Entrant> running_;
   std::priority_queue<Departure, std::vector<Departure>, std::greater<>> departures_;
   std::map<int, std::deque<Entrant>> queues_;  // By class; none is empty.
+  std::deque<Entrant> displaced_;
+  std::vector<const NodeState*> gainers_;  // Nodes with room that the queues have not been offered.
 };
 
 }  // namespace
@@ -208,7 +300,9 @@ class Simulation {
 void LoadStartingState(const Inputs& inputs, const Experiment& experiment, Ledger& ledger) {
   for (const Node& node : inputs.nodes) ledger.SetNode(node);
   for (const Job& job : inputs.jobs) {
-    if (StaysPut(job, experiment)) ledger.Book({job.pod, job.node, job.grants});
+    if (StaysPut(job, experiment))
+      ledger.Book(
+          {.pod = job.pod, .node = job.node, .grants = job.grants, .started_s = job.started_s});
   }
 }
 

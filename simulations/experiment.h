@@ -24,7 +24,8 @@ struct Experiment {
   uint64_t seed = 42;
   bool repack = false;           // Pods that run at the start are placed afresh too.
   bool spread_cpu_pods = false;  // Pods without GPUs go where the default scheduler would put them.
-  bool keep_details = false;     // Of every pod and GPU.
+  bool preempts = true;
+  bool keep_details = false;  // Of every pod and GPU.
 };
 
 }  // namespace slicepack

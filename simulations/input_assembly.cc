@@ -53,6 +53,7 @@ class Assembler {
       }
     }
     inputs_.settings = std::move(draft_.settings);
+    inputs_.budgets = std::move(draft_.budgets);
     inputs_.hourly_prices = std::move(draft_.hourly_prices);
     inputs_.warnings = draft_.tally.Warnings();
     if (!draft_.ignored_kinds.empty()) {
@@ -101,8 +102,9 @@ class Assembler {
 
   void ResolvePriority(Entry& entry) {
     if (!entry.priority_class) return;
-    const std::string& name = *entry.priority_class;
-    int32_t priority = name.empty() ? draft_.default_priority.value_or(0) : 0;
+    const std::string& name =
+        entry.priority_class->empty() ? draft_.default_class : *entry.priority_class;
+    int32_t priority = 0;
     if (const auto found = draft_.priority_classes.find(name);
         found != draft_.priority_classes.end()) {
       priority = found->second;
@@ -110,8 +112,10 @@ class Assembler {
       draft_.tally.Count("a priority class that is not in the input counts as 0", "object",
                          fmt::format("{} with {}", entry.job.pod->FullName(), Quoted(name)));
     }
-    if (priority == 0) return;
+    const bool is_polite = draft_.polite_classes.contains(name);
+    if (priority == 0 && !is_polite) return;
     Pod pod = *entry.job.pod;
+    pod.may_preempt &= !is_polite;
     pod.priority = priority;
     entry.job.pod = std::make_shared<const Pod>(std::move(pod));
   }
@@ -185,6 +189,9 @@ class Assembler {
       if (!pattern.node.empty() && pattern.node != node.name) continue;
       if (!RunsDaemon(node, *pattern.pod) || daemons_.contains(key + "/" + node.name)) continue;
       Job job = Replica(pattern, node.name);
+      Pod daemon = *job.pod;
+      daemon.belongs_to_node = true;
+      job.pod = std::make_shared<const Pod>(std::move(daemon));
       job.node = node.name;
       job.is_fixed = true;
       // Whether its GPU is free, and which one it gets, is for the scheduler to say.

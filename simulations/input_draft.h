@@ -94,7 +94,9 @@ struct Draft {
   StringSet pod_names;  // NAMESPACE/NAME of the Kubernetes pods among the entries.
   StringMap<int32_t> priority_classes = {{"system-cluster-critical", 2'000'000'000},
                                          {"system-node-critical", 2'000'001'000}};
-  std::optional<int32_t> default_priority;
+  StringSet polite_classes;  // Those whose preemptionPolicy is Never.
+  std::string default_class;
+  std::vector<Budget> budgets;
   std::set<std::string> ignored_kinds;
   Tally tally;
 };

@@ -8,6 +8,7 @@
 #include <nlohmann/json.hpp>
 #include <utility>
 
+#include "formats/budget_object.h"
 #include "formats/config_fields.h"
 #include "formats/documents.h"
 #include "model/text.h"
@@ -34,7 +35,6 @@ constexpr std::array kHarmlessKinds = {"ClusterRole",
                                        "NetworkPolicy",
                                        "PersistentVolume",
                                        "PersistentVolumeClaim",
-                                       "PodDisruptionBudget",
                                        "Role",
                                        "RoleBinding",
                                        "Secret",
@@ -59,10 +59,13 @@ void AddPod(const Json& object, Draft& draft) {
 void AddPriorityClass(const Json& object, Draft& draft) {
   const int32_t value = BoundedIntegerAt(object, "value", std::numeric_limits<int32_t>::min(),
                                          std::numeric_limits<int32_t>::max());
-  draft.priority_classes[StringAt(ObjectAt(object, "metadata"), "name")] = value;
+  const std::string& name = StringAt(ObjectAt(object, "metadata"), "name");
+  draft.priority_classes[name] = value;
+  if (StringAt(object, "preemptionPolicy") == "Never") draft.polite_classes.insert(name);
   // Of several defaults, Kubernetes takes the lowest.
-  if (BoolAt(object, "globalDefault")) {
-    draft.default_priority = std::min(value, draft.default_priority.value_or(value));
+  if (BoolAt(object, "globalDefault") &&
+      (draft.default_class.empty() || value < draft.priority_classes[draft.default_class])) {
+    draft.default_class = name;
   }
 }
 
@@ -72,7 +75,7 @@ std::string UsualSpelling(const std::string& kind) {
   for (const char* known : kControllerKinds) {
     if (Lowercase(known) == typed) return known;
   }
-  for (const char* known : {"Pod", "Node", "List", "PriorityClass"}) {
+  for (const char* known : {"Pod", "Node", "List", "PriorityClass", "PodDisruptionBudget"}) {
     if (Lowercase(known) == typed) return known;
   }
   return kind;
@@ -164,6 +167,8 @@ class ObjectReader {
       AddPod(object, draft_);
     } else if (is_builtin && std::ranges::count(kControllerKinds, kind) > 0) {
       AddController(kind, object, draft_);
+    } else if (kind == "PodDisruptionBudget") {
+      draft_.budgets.push_back(ReadBudget(object));
     } else if (kind == "PriorityClass") {
       AddPriorityClass(object, draft_);
     } else if (kind == "ConfigMap" && name == "slicepack-settings") {

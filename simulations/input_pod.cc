@@ -115,14 +115,14 @@ std::optional<Entry> ReadPodEntry(const Json& object, Tally& tally) {
   TolerateGpuNodes(pod);
 
   Entry entry{.job = {.pod = std::make_shared<const Pod>(std::move(pod)),
-                      .labels = TextMapAt(metadata, "labels"),
                       .node = std::move(read.node),
-                      .grants = std::move(read.grants)},
+                      .grants = std::move(read.grants),
+                      .started_s = read.started_s},
               .unmodelled = UnmodelledConstraints(spec)};
-  entry.owner = ReadPodOwner(metadata, entry.job.labels);
+  entry.owner = ReadPodOwner(metadata, entry.job.pod->labels.Unpack());
   const bool is_static = entry.owner.kind == "Node" ||
                          ObjectAt(metadata, "annotations").contains("kubernetes.io/config.mirror");
-  entry.job.is_fixed = !entry.job.node.empty() && (is_static || entry.owner.kind == "DaemonSet");
+  entry.job.is_fixed = !entry.job.node.empty() && entry.job.pod->belongs_to_node;
   if (is_static) entry.owner = {};
   if (At(spec, "priority").is_null()) entry.priority_class = StringAt(spec, "priorityClassName");
   return entry;

@@ -7,6 +7,7 @@
 #include <nlohmann/json.hpp>
 #include <utility>
 
+#include "formats/budget_object.h"
 #include "formats/gpu_request.h"
 #include "formats/names.h"
 #include "formats/resource_list.h"
@@ -71,6 +72,8 @@ Json WorkloadRequests(const Fields& workload) {
   return requests;
 }
 
+constexpr const char* kWorkloadLabel = "scenario.slicepack.io/workload";
+
 Json WorkloadPod(const Fields& workload) {
   for (const Fields& toleration : workload.Rows("tolerations")) {
     toleration.AllowOnly({"key", "operator", "value", "effect", "tolerationSeconds"});
@@ -91,13 +94,31 @@ Json WorkloadPod(const Fields& workload) {
     pod["spec"]["priority"] = workload.Integer("priority", std::numeric_limits<int32_t>::min(),
                                                std::numeric_limits<int32_t>::max(), 0);
   }
+  if (workload.Has("preemptionPolicy")) {
+    const std::string policy = Lowercase(workload.Text("preemptionPolicy"));
+    if (policy != "never" && policy != "preemptlowerpriority") {
+      workload.Fail("preemptionPolicy", "write Never or PreemptLowerPriority");
+    }
+    if (policy == "never") pod["spec"]["preemptionPolicy"] = "Never";
+  }
+  if (workload.Has("minAvailable"))
+    pod["metadata"]["labels"][kWorkloadLabel] = pod["metadata"]["name"];
   return pod;
 }
 
+Budget WorkloadBudget(const Fields& workload, const Pod& pod) {
+  Json budget = {{"metadata", {{"name", pod.name}, {"namespace", pod.ns}}}};
+  budget["spec"]["minAvailable"] = workload.Value("minAvailable");
+  budget["spec"]["selector"]["matchLabels"][kWorkloadLabel] = pod.name;
+  return Within(workload.Where("minAvailable"), [&] { return ReadBudget(budget); });
+}
+
 Entry ReadWorkload(const Fields& workload, Tally& tally) {
-  workload.AllowOnly({"name", "namespace", "replicas", "share", "memory", "count", "models", "mig",
-                      "separate", "resources", "cpu", "hostMemory", "priority", "labels",
-                      "nodeSelector", "tolerations", "arrives", "interval", "duration"});
+  workload.AllowOnly(
+      {"name",     "namespace",    "replicas",        "share",       "memory",  "count",
+       "models",   "mig",          "separate",        "resources",   "cpu",     "hostMemory",
+       "priority", "labels",       "nodeSelector",    "tolerations", "arrives", "interval",
+       "duration", "minAvailable", "preemptionPolicy"});
   const Json pod = WorkloadPod(workload);
   Entry entry = Within(workload.Where(), [&] { return ReadPodEntry(pod, tally).value(); });
   entry.controller = {.id = {"Workload", entry.job.pod->name},
@@ -147,6 +168,8 @@ void ReadScenario(std::string_view text, Draft& draft) {
     if (!taken.insert(entry.job.pod->FullName()).second) {
       workload.Fail("name", "another workload of the namespace has this name");
     }
+    if (workload.Has("minAvailable"))
+      draft.budgets.push_back(WorkloadBudget(workload, *entry.job.pod));
     draft.AddEntry(std::move(entry));
   }
 }

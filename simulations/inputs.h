@@ -8,6 +8,7 @@
 
 #include "formats/settings.h"
 #include "model/booking.h"
+#include "model/budget.h"
 #include "model/string_map.h"
 
 namespace slicepack {
@@ -16,10 +17,10 @@ namespace slicepack {
 struct Job {
   std::shared_ptr<const Pod> pod;  // Its UID is unique among the jobs.
   std::string workload;            // NAMESPACE/NAME of its Deployment, Job or the like, or its own.
-  Labels labels;
 
   std::string node;  // Where it runs at the start; empty if it is yet to be placed.
   std::vector<Grant> grants;
+  int64_t started_s = 0;  // Since 1970, if known.
   bool is_fixed = false;  // A DaemonSet or static pod: it belongs to its node, and never moves.
 
   double arrives_s = 0;          // Since the first arrival.
@@ -28,9 +29,10 @@ struct Job {
 
 struct Inputs {
   Settings settings;
-  std::vector<Node> nodes;            // In file order, with distinct names.
-  StringMap<double> hourly_prices;    // By node, where known.
-  std::vector<Job> jobs;              // In file order.
+  std::vector<Node> nodes;          // In file order, with distinct names.
+  StringMap<double> hourly_prices;  // By node, where known.
+  std::vector<Job> jobs;            // In file order.
+  std::vector<Budget> budgets;
   std::vector<std::string> warnings;  // What was read but is not modelled, each once.
   std::vector<Job> jobs_as_read;      // Before InputFiles::changes; empty if there were none.
 };

@@ -46,6 +46,8 @@ void AddStudyFlags(CLI::App& command, StudyFlags& flags) {
       ->check(CLI::Range(1, 1000));
   command.add_flag("--spread-cpu-pods", flags.experiment.spread_cpu_pods,
                    "Place pods without GPUs as the default scheduler would");
+  command.add_flag("--no-preemption{false}", flags.experiment.preempts,
+                   "Evict no pod for one of higher priority");
   command.add_option("--report", flags.report, "Write a page with the curves and a GPU map")
       ->type_name("FILE.html");
 }

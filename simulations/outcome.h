@@ -44,6 +44,7 @@ struct Outcome {
 
   Count gpu_pods;
   Count cpu_pods;
+  int evictions = 0;
   std::map<std::string, int> unplaced_by_reason;
   std::optional<Waits> waits;  // In a replay.
   Stocktake stock;             // Once the last pod has arrived.

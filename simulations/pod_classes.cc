@@ -15,6 +15,7 @@ struct ClassKey {
   explicit ClassKey(Pod pod) : nameless(std::move(pod)) {
     nameless.uid.clear();
     nameless.name.clear();
+    nameless.labels = {};
     if (nameless.gpu.separate.empty()) nameless.ns.clear();
   }
   bool operator==(const ClassKey&) const = default;

@@ -51,7 +51,8 @@ void Recorder::AdvanceTo(double time) {
     }
     bucket_width_ *= 2;
   }
-  over_time_.Add(Percent(allocated_), std::max(0.0, time - std::max(now_, timetable_.warm_up)));
+  over_time_.Add(Percent(allocated_), std::max(0.0, std::min(time, timetable_.end) -
+                                                        std::max(now_, timetable_.warm_up)));
   while (now_ < time) {
     const auto index = static_cast<int64_t>(now_ / bucket_width_);
     const double until = std::min(time, static_cast<double>(index + 1) * bucket_width_);
@@ -84,11 +85,22 @@ void Recorder::NotePlaced(const Arrival& arrival, const Pod& pod) {
   if (outcome_.experiment.mode == Mode::kReplay) waits_.push_back(now_ - arrival.at);
 }
 
+void Recorder::NoteEvicted(const Arrival& arrival, const Pod& pod, bool had_arrived) {
+  if (now_ < timetable_.warm_up) return;
+  ++outcome_.evictions;
+  if (had_arrived && arrival.at >= timetable_.warm_up) {
+    --CountOf(pod).placed;
+  } else {
+    ++CountOf(pod).arrived;
+  }
+}
+
 void Recorder::NoteUnplaced(const Arrival& arrival, const std::string& reason) {
   if (arrival.at >= timetable_.warm_up) ++outcome_.unplaced_by_reason[reason];
 }
 
 Outcome Recorder::Finish() {
+  AdvanceTo(timetable_.end);
   const double unit = timetable_.mean_lifetime > 0 ? timetable_.mean_lifetime : 1;
   for (const auto& [index, mean] : buckets_) {
     const auto x = static_cast<double>(index);

@@ -18,6 +18,8 @@ class Recorder {
   // After the pod has been placed, or has failed to be.
   void NoteArrival(const Pod& pod, double gpus, bool placed);
   void NotePlaced(const Arrival& arrival, const Pod& pod);
+  // It is to be placed again. `had_arrived` is false for a pod that ran from the start.
+  void NoteEvicted(const Arrival& arrival, const Pod& pod, bool had_arrived);
   void NoteUnplaced(const Arrival& arrival, const std::string& reason);
 
   Outcome& outcome() { return outcome_; }

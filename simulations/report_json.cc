@@ -39,6 +39,7 @@ Json RunDocument(const Outcome& run) {
       {"firstFailureLoadPercent", Figure(run.first_failure_percent)},
       {"gpuPods", {{"arrived", run.gpu_pods.arrived}, {"placed", run.gpu_pods.placed}}},
       {"cpuPods", {{"arrived", run.cpu_pods.arrived}, {"placed", run.cpu_pods.placed}}},
+      {"evictions", run.evictions},
       {"unplacedByReason", run.unplaced_by_reason},
       {"waits", nullptr},
       {"cluster", StockDocument(run.stock)}};

@@ -82,6 +82,8 @@ void AddAllocation(const Json& results, RowMaker& rows) {
   rows.Add("Load at the first failure", Field("/firstFailureLoadPercent", AsPercent));
   rows.Add("GPU pods placed", PartOf("/gpuPods/placed", "/gpuPods/arrived"));
   rows.Add("Other pods placed", PartOf("/cpuPods/placed", "/cpuPods/arrived"));
+  rows.Add("Evictions",
+           Field("/evictions", [](double count) { return count == 0 ? "" : AsAmount(count); }));
   rows.Add("Pods that waited", Field("/waits/podsThatWaited", AsAmount));
   rows.Add("Wait, mean", Field("/waits/meanSeconds", AsDuration));
   rows.Add("Wait, 95th percentile", Field("/waits/p95Seconds", AsDuration));

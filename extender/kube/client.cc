@@ -127,6 +127,12 @@ Json Client::MergePatch(const std::string& path, const Json& patch, const CallOp
   return impl_->Call({"PATCH", path, "application/merge-patch+json", DumpJson(patch)}, options);
 }
 
+Json Client::StrategicPatch(const std::string& path, const Json& patch,
+                            const CallOptions& options) {
+  return impl_->Call({"PATCH", path, "application/strategic-merge-patch+json", DumpJson(patch)},
+                     options);
+}
+
 Json Client::Delete(const std::string& path, const CallOptions& options) {
   return impl_->Call({"DELETE", path}, options);
 }

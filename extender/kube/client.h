@@ -78,6 +78,8 @@ class Client {
   Json Get(const std::string& path, const CallOptions& options = {});
   Json Create(const std::string& path, const Json& object, const CallOptions& options = {});
   Json MergePatch(const std::string& path, const Json& patch, const CallOptions& options = {});
+  // Merges lists by their keys, such as a pod's conditions by type.
+  Json StrategicPatch(const std::string& path, const Json& patch, const CallOptions& options = {});
   Json Delete(const std::string& path, const CallOptions& options = {});
 
   // Reads a consistent snapshot of a collection, a page at a time, and returns its resourceVersion.

@@ -146,7 +146,7 @@ TEST_F(PlannerTest, WakesByPriorityWithinTheRateAndOnlyPodsThatStillFit) {
   planner_.ObservePod(Bound(Share(400)));
   for (const PodBuilder& pod :
        {Share(700).Named("too-large").Priority(9), Share(600).Named("old"),
-        Share(600).Named("young"), Share(600).Named("urgent").Priority(5)}) {
+        Share(600).Named("young"), Share(600).Named("urgent").Priority(5).Polite()}) {
     ASSERT_FALSE(Passes(pod));
   }
   planner_.RemovePod(running->uid);

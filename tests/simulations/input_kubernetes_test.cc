@@ -31,7 +31,7 @@ TEST(Dump, BoundPodsAreTheStartingStateAndFinishedOnesAreGone) {
                                             "kube-system/proxy-8fz2q@cpu-1"));
   EXPECT_EQ(inputs.nodes[0].gpus.at(1).model, "T4");
   EXPECT_EQ(inputs.jobs[0].workload, "shop/web");
-  EXPECT_EQ(inputs.jobs[0].labels.at("app"), "web");
+  EXPECT_EQ(inputs.jobs[0].pod->labels.Unpack().at("app"), "web");
   EXPECT_THAT(inputs.jobs[0].grants, ElementsAre(Grant{.device = "1"}));
   EXPECT_FALSE(inputs.jobs[0].is_fixed);
   EXPECT_TRUE(inputs.jobs[2].is_fixed);

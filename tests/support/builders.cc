@@ -55,6 +55,14 @@ PodBuilder PodBuilder::Priority(int priority) const {
   return With(*this, [&](auto& pod) { pod->priority = priority; });
 }
 
+PodBuilder PodBuilder::Polite() const {
+  return With(*this, [&](auto& pod) { pod->may_preempt = false; });
+}
+
+PodBuilder PodBuilder::Labelled(const Labels& labels) const {
+  return With(*this, [&](auto& pod) { pod->labels = PackedLabels(labels); });
+}
+
 PodBuilder PodBuilder::Tolerating(const Toleration& toleration) const {
   return With(*this, [&](auto& pod) { pod->tolerations.push_back(toleration); });
 }

@@ -24,6 +24,8 @@ class PodBuilder {
   PodBuilder Separate(const std::string& group) const;
   PodBuilder Cores(int cores) const;
   PodBuilder Priority(int priority) const;
+  PodBuilder Polite() const;  // It preempts no one.
+  PodBuilder Labelled(const Labels& labels) const;
   PodBuilder Tolerating(const Toleration& toleration) const;
 
   // NOLINTBEGIN(google-explicit-constructor)

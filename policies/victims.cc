@@ -1,0 +1,271 @@
+// The search on one node. It asks the fit code which pods rule a device out by their mere presence,
+// and leaves the amounts to policies/cover.h.
+#include "policies/victims.h"
+
+#include <algorithm>
+#include <functional>
+#include <utility>
+
+#include "policies/fit.h"
+#include "policies/host_fit.h"
+
+namespace slicepack {
+namespace {
+
+// Beyond this many ways to choose a pod's devices, those that are cheapest to free alone are taken.
+constexpr double kMostDeviceSets = 256;
+
+bool IsAmong(const StringSet* uids, const Pod& pod) {
+  return uids != nullptr && uids->contains(pod.uid);
+}
+
+Harm HarmOfEvicting(const Booking& booking) {
+  return {booking.pod->priority, 1, -booking.started_s};
+}
+
+class VictimSearch {
+ public:
+  VictimSearch(const NodeState& state, const Pod& pod, const VictimRules& rules)
+      : node_(state.node),
+        pod_(pod),
+        rules_(rules),
+        result_{.node = &state, .after = state.UnheldUsageFor(pod)} {}
+
+  std::optional<Preemption> Run(std::span<const Booking* const> given) {
+    if (!SortPods(given)) return std::nullopt;
+    if (!Fits(result_.after)) {
+      Usage emptied = result_.after;
+      for (const Candidate& candidate : candidates_) emptied.Remove(node_, *candidate.booking);
+      if (!Fits(emptied)) return std::nullopt;
+      FindBlockers(emptied);
+      pod_.gpu.is_pinned() ? TryDeviceSets(emptied) : Try({});
+      if (!best_) return std::nullopt;
+      for (const int i : best_->second) Evict(*candidates_[i].booking);
+    }
+    std::ranges::stable_sort(result_.victims, std::greater(),
+                             [](const Booking* one) { return one->pod->priority; });
+    return std::move(result_);
+  }
+
+ private:
+  struct Candidate {
+    const Booking* booking = nullptr;
+    int budget = -1;
+    std::vector<Claim> claims;
+    std::vector<int> blocks;  // The devices that it rules out; any at all, for a pod not pinned.
+  };
+  using Solution = std::pair<Harm, std::vector<int>>;
+
+  bool Fits(const Usage& usage) const {
+    return CheckFit(node_, usage, pod_).fits() &&
+           (!rules_.checks_host || CheckHostFit(node_, usage, pod_).fits());
+  }
+
+  void Evict(const Booking& booking) {
+    result_.victims.push_back(&booking);
+    result_.harm.Add(HarmOfEvicting(booking));
+    result_.after.Remove(node_, booking);
+  }
+
+  bool IsLeaving(const Booking& booking) const {
+    return IsAmong(rules_.doomed, *booking.pod) ||
+           (booking.leaves_s != 0 &&
+            booking.leaves_s <= rules_.now_s + VictimRules::kLongestWaitS &&
+            booking.leaves_s >= rules_.now_s - VictimRules::kOverdueS);
+  }
+
+  // Empty if the pod may not be evicted; else the index of its budget, or -1.
+  std::optional<int> Admit(const Booking& booking) {
+    const Pod& victim = *booking.pod;
+    if (victim.priority >= pod_.priority || !victim.is_evictable() ||
+        IsAmong(rules_.spared, victim)) {
+      return std::nullopt;
+    }
+    if (rules_.budgets == nullptr) return -1;
+    const std::vector<const Budget*> covering = rules_.budgets->Covering(victim);
+    if (covering.empty()) return -1;
+    // The Eviction API refuses a pod with two budgets.
+    const auto allowed =
+        static_cast<int>(covering[0]->allowed - std::ranges::count(rules_.spent, covering[0]));
+    if (covering.size() > 1 || allowed <= 0) return std::nullopt;
+    const auto index = std::ranges::find(budgets_, covering[0]) - budgets_.begin();
+    if (index == std::ssize(budgets_)) {
+      budgets_.push_back(covering[0]);
+      allowed_.push_back(allowed);
+    }
+    return static_cast<int>(index);
+  }
+
+  // Returns false if a given victim is protected.
+  bool SortPods(std::span<const Booking* const> given) {
+    for (const Booking* booking : result_.node->bookings) {
+      if (!booking->is_firm()) continue;
+      if (std::ranges::count(given, booking) > 0) {
+        const std::optional<int> budget = booking->leaves_s != 0 ? -1 : Admit(*booking);
+        if (!budget || (*budget >= 0 && --allowed_[*budget] < 0)) return false;
+        Evict(*booking);
+      } else if (IsLeaving(*booking)) {
+        result_.leaving.push_back(booking);
+        result_.after.Remove(node_, *booking);
+      } else if (booking->leaves_s == 0 &&
+                 (rules_.checks_host || booking->is_pinned() || booking->pod->gpu.is_plugin())) {
+        if (const auto budget = Admit(*booking)) {
+          candidates_.push_back({booking, *budget, CertainClaims(node_, *booking)});
+        }
+      }
+    }
+    return true;
+  }
+
+  void FindBlockers(Usage& emptied) {
+    const auto is_blocked = [](Reason reason) {
+      return reason >= Reason::kForeignPods && reason <= Reason::kSeparate;
+    };
+    for (Candidate& candidate : candidates_) {
+      // A pod of the same kind, and of no group, only takes room.
+      if (pod_.gpu.is_pinned() && candidate.booking->is_pinned() && pod_.gpu.separate.empty())
+        continue;
+      emptied.Add(node_, *candidate.booking);
+      if (pod_.gpu.is_pinned()) {
+        for (int device = 0; device < std::ssize(node_.devices); ++device) {
+          if (is_blocked(CheckDevice(node_, emptied, pod_, device)))
+            candidate.blocks.push_back(device);
+        }
+      } else if (!CheckFit(node_, emptied, pod_).fits()) {
+        candidate.blocks = {-1};
+      }
+      emptied.Remove(node_, *candidate.booking);
+    }
+  }
+
+  void TryDeviceSets(const Usage& emptied) {
+    std::vector<int> devices;
+    for (int device = 0; device < std::ssize(node_.devices); ++device) {
+      if (CheckDevice(node_, emptied, pod_, device) == Reason::kFits) devices.push_back(device);
+    }
+    const int count = pod_.gpu.count;
+    double sets = 1;
+    for (int i = 0; i < count; ++i) sets *= static_cast<double>(std::ssize(devices) - i) / (i + 1);
+    if (sets > kMostDeviceSets) {
+      std::vector<Harm> alone(node_.devices.size(), {.top_priority = pod_.priority});
+      for (const int device : devices) {
+        if (const auto solution = Solve({device})) alone[device] = solution->first;
+      }
+      std::ranges::stable_sort(devices, [&](int a, int b) { return alone[a] < alone[b]; });
+      devices.resize(count);
+    }
+    std::vector<char> chosen(devices.size());
+    std::fill_n(chosen.begin(), count, 1);
+    do {
+      std::vector<int> target;
+      for (size_t i = 0; i < devices.size(); ++i) {
+        if (chosen[i] != 0) target.push_back(devices[i]);
+      }
+      Try(target);
+    } while (std::prev_permutation(chosen.begin(), chosen.end()));
+  }
+
+  void Try(const std::vector<int>& devices) {
+    std::optional<Solution> solution = Solve(devices);
+    if (solution && (!best_ || solution->first < best_->first)) best_ = std::move(solution);
+  }
+
+  std::optional<Solution> Solve(const std::vector<int>& devices) {
+    cover_ = {.allowed = allowed_};
+    for (const Candidate& candidate : candidates_) {
+      const bool blocks = devices.empty() ? !candidate.blocks.empty()
+                                          : std::ranges::find_first_of(candidate.blocks, devices) !=
+                                                candidate.blocks.end();
+      cover_.items.push_back({HarmOfEvicting(*candidate.booking), candidate.budget, blocks});
+    }
+    // The loads that a pool's plugin pods are presumed to have go with them, and do not add up.
+    Usage usage = result_.after;
+    for (size_t i = 0; i < candidates_.size(); ++i) {
+      if (cover_.items[i].is_forced) usage.Remove(node_, *candidates_[i].booking);
+    }
+    for (const int device : devices)
+      NeedRoom(usage, device, pod_.gpu.PinnedLoad(node_.devices[device]));
+    for (const PluginRequest& request : pod_.gpu.plugin) NeedUnits(usage, request);
+    if (rules_.checks_host) NeedHost(usage);
+
+    std::optional<std::vector<int>> chosen = SolveCover(cover_);
+    if (!chosen) return std::nullopt;
+    Harm harm;
+    for (const int i : *chosen) harm.Add(cover_.items[i].harm);
+    return Solution(harm, std::move(*chosen));
+  }
+
+  template <typename Gives>
+  void Need(int64_t amount, const Gives& gives) {
+    if (amount <= 0) return;
+    cover_.needs.push_back(amount);
+    for (size_t i = 0; i < candidates_.size(); ++i) {
+      cover_.items[i].gives.push_back(cover_.items[i].is_forced ? 0 : gives(candidates_[i]));
+    }
+  }
+
+  void NeedRoom(const Usage& usage, int device, const Load& load) {
+    const Load lack = Shortfall(node_, usage, pod_, device, load);
+    const auto need = [&](auto Load::*amount) {
+      Need(lack.*amount, [&](const Candidate& candidate) -> int64_t {
+        const auto claim = std::ranges::find(candidate.claims, device, &Claim::device);
+        return claim == candidate.claims.end() ? 0 : claim->load.*amount;
+      });
+    };
+    need(&Load::milli);
+    need(&Load::memory_mib);
+    need(&Load::clients);
+  }
+
+  void NeedUnits(const Usage& usage, const PluginRequest& request) {
+    const int index = node_.FindPool(request.resource);
+    Need(UnitShortfall(node_, usage, pod_, index, request.units), [&](const Candidate& candidate) {
+      const std::vector<PluginRequest>& held = candidate.booking->pod->gpu.plugin;
+      const auto same = std::ranges::find(held, request.resource, &PluginRequest::resource);
+      return same == held.end() ? 0 : same->units;
+    });
+    if (const Pool& pool = node_.pools[index]; pool.is_certain()) {
+      const int device = pool.devices[0];
+      NeedRoom(usage, device, pod_.gpu.PluginLoad(node_.devices[device], pool, request.units));
+    }
+  }
+
+  void NeedHost(const Usage& usage) {
+    const auto need = [&](const auto& amount_in) {
+      const int64_t wanted = std::invoke(amount_in, pod_.resources);
+      if (wanted == 0) return;
+      Need(
+          std::invoke(amount_in, usage.host()) + wanted - std::invoke(amount_in, node_.allocatable),
+          [&](const Candidate& candidate) {
+            return std::invoke(amount_in, candidate.booking->pod->resources);
+          });
+    };
+    need(&Resources::cpu_milli);
+    need(&Resources::memory_bytes);
+    need(&Resources::pods);
+    for (const auto& entry : pod_.resources.other) {
+      need([&](const Resources& resources) { return resources.Other(entry.first); });
+    }
+  }
+
+  const Node& node_;
+  const Pod& pod_;
+  const VictimRules& rules_;
+  Preemption result_;
+  std::vector<Candidate> candidates_;
+  std::vector<const Budget*> budgets_;
+  std::vector<int> allowed_;
+  Cover cover_;
+  std::optional<Solution> best_;
+};
+
+}  // namespace
+
+std::optional<Preemption> FindVictims(const NodeState& state, const Pod& pod,
+                                      const VictimRules& rules,
+                                      std::span<const Booking* const> given) {
+  if (!pod.may_preempt) return std::nullopt;
+  return VictimSearch(state, pod, rules).Run(given);
+}
+
+}  // namespace slicepack
