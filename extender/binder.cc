@@ -25,7 +25,7 @@ struct Binder::FenceJob {
   Clock::duration pause = std::chrono::milliseconds(100);
 };
 
-void Binder::Bind(const Pod& pod, const std::string& node) {
+void Binder::Bind(const Pod& pod, const std::string& node, Leadership::Term term) {
   // A bind names the pod but does not carry it, and slicepack may have restarted since filter.
   if (!planner_.Lock()->CanBind(pod.uid)) {
     const std::optional<PodObject> object = api_.GetPod(pod);
@@ -37,7 +37,7 @@ void Binder::Bind(const Pod& pod, const std::string& node) {
   BindTicket ticket = planner_.Lock()->BeginBind(pod.uid, node);
   const std::shared_ptr<const Pod> booked = ticket.pod;
   try {
-    Write(std::move(ticket), node);
+    Write(std::move(ticket), node, term);
   } catch (const kube::ApiError& error) {
     const auto abandon = [this, uid = pod.uid] { planner_.Lock()->AbandonBind(uid); };
     if (error.is_definite()) {
@@ -49,11 +49,13 @@ void Binder::Bind(const Pod& pod, const std::string& node) {
   }
 }
 
-void Binder::Write(BindTicket ticket, const std::string& node) {
+void Binder::Write(BindTicket ticket, const std::string& node, Leadership::Term term) {
   const Pod& pod = *ticket.pod;
   const Labels annotations = ticket.grants ? WriteAllocation(*ticket.grants) : Labels();
   for (int writes = 1;; ++writes) {
     try {
+      // After the revision was learned: a later leader then finds the pod, and fences it.
+      leadership_.Confirm(term);
       api_.Bind(pod, ticket.revision, node, annotations);
       spdlog::debug("bound {} to {}", pod.FullName(), node);
       return;

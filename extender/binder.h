@@ -6,6 +6,7 @@
 
 #include "extender/cluster_api.h"
 #include "extender/guarded.h"
+#include "extender/leadership.h"
 #include "extender/planner.h"
 #include "extender/work_queue.h"
 
@@ -15,11 +16,12 @@ namespace slicepack {
 // and calls the API server outside it. Thread-safe.
 class Binder {
  public:
-  Binder(Guarded<Planner>& planner, ClusterApi& api) : planner_(planner), api_(api) {}
+  Binder(Guarded<Planner>& planner, ClusterApi& api, Leadership& leadership)
+      : planner_(planner), api_(api), leadership_(leadership) {}
 
   // `pod` needs only its names and UID. Throws Error unless the pod is bound to `node` afterwards.
   // If the Binding may still land, its room stays booked until Fence has settled it.
-  void Bind(const Pod& pod, const std::string& node);
+  void Bind(const Pod& pod, const std::string& node, Leadership::Term term);
 
   // In the background, and for as long as it takes: makes sure that no Binding sent so far can
   // still land, and tells the planner whether one did. Then calls `done`.
@@ -28,7 +30,7 @@ class Binder {
  private:
   struct FenceJob;
 
-  void Write(BindTicket ticket, const std::string& node);
+  void Write(BindTicket ticket, const std::string& node, Leadership::Term term);
   // Tells the planner what has become of the pod, and returns that.
   std::optional<PodObject> Reread(const Pod& pod);
   void RunFence(const std::shared_ptr<FenceJob>& job);
@@ -36,6 +38,7 @@ class Binder {
 
   Guarded<Planner>& planner_;
   ClusterApi& api_;
+  Leadership& leadership_;
   WorkQueue fences_{8};
 };
 

@@ -29,6 +29,8 @@ void Caretaker::Tick() {
   for (const auto& pod : due) wakes_.Post([this, pod] { Wake(pod); });
   std::vector<ClaimTask> tasks = planner_.Lock()->TakeClaimTasks();
   for (ClaimTask& task : tasks) evictor_.Post(std::move(task));
+  // The changes keep until this replica leads, and may send Events.
+  if (leadership_.Leading() == Leadership::kNoTerm) return;
   const StringSet changed = planner_.Lock()->TakeChangedNodes();
   for (const std::string& node : changed) ReportOn(node);
 }
@@ -78,7 +80,7 @@ void Caretaker::ReportOn(const std::string& node) {
 void Caretaker::Warn(Subject subject, std::string reason, std::string message) {
   spdlog::warn("{} {}{}: {}", subject.kind, subject.ns.empty() ? "" : subject.ns + "/",
                subject.name, message);
-  if (events_.size() >= kMostQueuedEvents) return;
+  if (events_.size() >= kMostQueuedEvents || leadership_.Leading() == Leadership::kNoTerm) return;
   events_.Post([this, subject = std::move(subject), reason = std::move(reason),
                 message = std::move(message)] { api_.Warn(subject, reason, message); });
 }

@@ -15,7 +15,8 @@ namespace slicepack {
 // Its writes are bounded in rate, and none is made under the planner's lock. Thread-safe.
 class Caretaker {
  public:
-  Caretaker(Guarded<Planner>& planner, ClusterApi& api) : planner_(planner), api_(api) {}
+  Caretaker(Guarded<Planner>& planner, ClusterApi& api, Leadership& leadership)
+      : planner_(planner), api_(api), leadership_(leadership) {}
 
   // Call once, when the ledger is complete.
   void Start();
@@ -30,9 +31,10 @@ class Caretaker {
 
   Guarded<Planner>& planner_;
   ClusterApi& api_;
+  Leadership& leadership_;
   StringMap<std::vector<std::string>> reported_;  // By node. Only Tick uses it.
   WorkQueue events_{1};
-  Evictor evictor_{planner_, api_, std::bind_front(&Caretaker::Warn, this)};
+  Evictor evictor_{planner_, api_, leadership_, std::bind_front(&Caretaker::Warn, this)};
   WorkQueue wakes_{2};
   WorkQueue ticks_{1};
 };

@@ -9,6 +9,7 @@
 
 #include "formats/budget_object.h"
 #include "formats/names.h"
+#include "model/text.h"
 
 namespace slicepack {
 namespace {
@@ -56,6 +57,30 @@ PodObject ClusterApi::Nudge(const Pod& pod) {
       std::to_string(WallClock::now().time_since_epoch().count());
   return ReadPodObject(
       client_.MergePatch(PodPath(pod) + "/status", {{"metadata", metadata}}, kCall));
+}
+
+Lease ClusterApi::GetLease(const ObjectName& name) {
+  try {
+    const Json lease =
+        client_.Get(fmt::format("/apis/coordination.k8s.io/v1/namespaces/{}/leases/{}",
+                                kube::Escape(name.ns), kube::Escape(name.name)),
+                    {.timeout = std::chrono::seconds(2)});
+    const Json& spec = ObjectAt(lease, "spec");
+    const std::string& holder = StringAt(spec, "holderIdentity");
+    return {holder,
+            fmt::format("{} {} {} {}", StringAt(ObjectAt(lease, "metadata"), "uid"), holder,
+                        IntegerAt(spec, "leaseTransitions"), StringAt(spec, "acquireTime")),
+            std::chrono::seconds(IntegerAt(spec, "leaseDurationSeconds", 15))};
+  } catch (const kube::ApiError& error) {
+    if (error.status() != 404) throw;
+    return {};
+  }
+}
+
+int64_t ClusterApi::ListPendingPods(const std::function<void(const PodObject&)>& visit) {
+  return ParseInteger(client_.List(std::string(kLivePodsPath) + "%2Cspec.nodeName%3D",
+                                   [&](const Json& pod) { visit(ReadPodObject(pod)); }))
+      .value_or(0);
 }
 
 void ClusterApi::ListBudgets(const std::string& ns, Budgets& budgets) {

@@ -1,9 +1,12 @@
 #pragma once
 
+#include <chrono>
+#include <functional>
 #include <optional>
 #include <string>
 
 #include "extender/kube/client.h"
+#include "extender/object_name.h"
 #include "formats/pod_object.h"
 #include "formats/stored_claim.h"
 #include "model/budget.h"
@@ -19,6 +22,12 @@ struct Subject {
 };
 
 inline Subject SubjectOf(const Pod& pod) { return {"Pod", pod.ns, pod.name, pod.uid}; }
+
+struct Lease {
+  std::string holder;  // Empty if there is none.
+  std::string tenure;  // Changes whenever the Lease changes hands, even if it comes back.
+  std::chrono::seconds duration{};
+};
 
 enum class Eviction { kDryRun, kReal };
 
@@ -42,6 +51,10 @@ class ClusterApi {
   // Changes the pod, and returns it. That makes kube-scheduler try it again, and makes every
   // Binding that names an earlier revision fail.
   PodObject Nudge(const Pod& pod);
+
+  // Both are consistent reads. The list returns its revision.
+  Lease GetLease(const ObjectName& name);
+  int64_t ListPendingPods(const std::function<void(const PodObject&)>& visit);
 
   // Adds those of a namespace.
   void ListBudgets(const std::string& ns, Budgets& budgets);

@@ -110,6 +110,10 @@ kube::ReflectorCallbacks ClusterMirror::PodCallbacks() {
                 const std::lock_guard lock(mutex_);
                 has_pods_ = true;
                 ReportProgress();
+              },
+          .on_progress =
+              [this](const std::string& revision) {
+                planner_.Lock()->NoteWatchReached(ParseInteger(revision).value_or(0));
               }};
 }
 

@@ -76,15 +76,18 @@ const Pod* Evictor::FindOverBudget(const ClaimTask& task) {
 bool Evictor::EvictOne(const ClaimTask& task, const Pod& victim, Eviction mode) {
   constexpr int kMostTries = 3;
   for (int tries = 1;; ++tries) {
+    const Leadership::Term term = leadership_.Leading();
     if (!planner_.Lock()->HasClaim(task.pod->uid, task.claim.node)) return false;
     try {
+      leadership_.Confirm(term);
       if (api_.Evict(victim, mode) && mode == Eviction::kReal) ReportVictim(task, victim);
       return true;
     } catch (const kube::ApiError& error) {
       if (!error.is_definite() && tries < kMostTries) continue;
       spdlog::warn("cannot evict {} for {}: {}", victim.FullName(), task.pod->FullName(),
                    error.what());
-      planner_.Lock()->FailClaim(task.pod->uid, victim.uid, Clock::now());
+      const bool was_refused = error.status() != kube::ApiError::kNotSent;
+      planner_.Lock()->FailClaim(task.pod->uid, was_refused ? victim.uid : "", Clock::now());
       return false;
     }
   }

@@ -5,6 +5,7 @@
 
 #include "extender/cluster_api.h"
 #include "extender/guarded.h"
+#include "extender/leadership.h"
 #include "extender/planner.h"
 #include "extender/work_queue.h"
 
@@ -15,8 +16,8 @@ class Evictor {
  public:
   using Reporter = std::function<void(Subject subject, std::string reason, std::string message)>;
 
-  Evictor(Guarded<Planner>& planner, ClusterApi& api, Reporter report)
-      : planner_(planner), api_(api), report_(std::move(report)) {}
+  Evictor(Guarded<Planner>& planner, ClusterApi& api, Leadership& leadership, Reporter report)
+      : planner_(planner), api_(api), leadership_(leadership), report_(std::move(report)) {}
 
   void Post(ClaimTask task);
 
@@ -33,6 +34,7 @@ class Evictor {
 
   Guarded<Planner>& planner_;
   ClusterApi& api_;
+  Leadership& leadership_;
   Reporter report_;
   // One thread, so that a claim's withdrawal never overtakes it, and budgets are checked in turn.
   WorkQueue queue_{1};

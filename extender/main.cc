@@ -20,6 +20,8 @@ struct Flags {
   std::string listen = "127.0.0.1:8888";
   std::string policy;
   bool no_preemption = false;
+  std::string lease;
+  std::string lease_holder;
   std::string log_format = "text";
   std::string log_level = "info";
   std::string output = "table";
@@ -43,10 +45,14 @@ void Serve(const Flags& flags) {
   sigaddset(&stop_signals, SIGINT);
   pthread_sigmask(SIG_BLOCK, &stop_signals, nullptr);
   {
-    const Server server({.cluster = flags.cluster,
-                         .listen = ListenAddress::Parse(flags.listen),
-                         .mirror = {ObjectName::Parse(flags.settings), flags.policy},
-                         .evicts = !flags.no_preemption});
+    const Server server(
+        {.cluster = flags.cluster,
+         .listen = ListenAddress::Parse(flags.listen),
+         .mirror = {ObjectName::Parse(flags.settings), flags.policy},
+         .evicts = !flags.no_preemption,
+         .lease = {
+             flags.lease.empty() ? std::nullopt : std::optional(ObjectName::Parse(flags.lease)),
+             flags.lease_holder}});
     int signal = 0;
     sigwait(&stop_signals, &signal);
     spdlog::info("stopping");
@@ -64,6 +70,19 @@ void AddServe(CLI::App& app, Flags& flags) {
   command.add_option("--policy", flags.policy, "The packing policy; overrides the settings");
   command.add_flag("--no-preemption", flags.no_preemption,
                    "Never evict a pod; kube-scheduler still may, for CPU or memory");
+  auto* lease =
+      command
+          .add_option("--lease", flags.lease, "Decide only while kube-scheduler holds this Lease")
+          ->type_name("NS/NAME");
+  auto* holder = command
+                     .add_option("--lease-holder", flags.lease_holder,
+                                 "How that kube-scheduler's identity starts: its host name and _")
+                     ->type_name("PREFIX")
+                     ->check([](const std::string& prefix) {
+                       return prefix.empty() ? "must not be empty" : "";
+                     });
+  lease->needs(holder);
+  holder->needs(lease);
   command.add_option("--log-format", flags.log_format)
       ->check(CLI::IsMember({"text", "json"}))
       ->capture_default_str();

@@ -17,6 +17,8 @@ namespace {
 // A pod that only a verb has mentioned, and the watch never, was deleted just before.
 constexpr auto kUnwatchedLifetime = std::chrono::minutes(10);
 
+constexpr int64_t kOnStandby = std::numeric_limits<int64_t>::max();
+
 // For a pod that could preempt, but for a budget or a hold.
 constexpr auto kPreemptionRetry = std::chrono::seconds(10);
 
@@ -67,11 +69,10 @@ void Planner::ObservePod(const PodObject& object) {
   // Only a store restored from a backup takes a pod from bound back to pending.
   if (is_new) Release(uid);
   if (!object.is_pending()) preemptions_.Forget(uid);
-  // A claim is adopted only from before this process knew the pod: it may have withdrawn it since.
-  const bool is_first = !std::exchange(entry->second.watched, true);
-  if (object.claim.empty() ? object.nominated_node !=
-                                 std::exchange(entry->second.nominated_node, object.nominated_node)
-                           : is_first) {
+  entry->second.watched = true;
+  // A nomination beside a stored claim is slicepack's own, and may have been withdrawn since.
+  if (object.claim.empty() &&
+      object.nominated_node != std::exchange(entry->second.nominated_node, object.nominated_node)) {
     nominees_.insert(uid);
   }
   Refresh(object);
@@ -91,6 +92,7 @@ void Planner::RemovePod(const std::string& uid) {
 
 void Planner::BeginPodList() {
   listing_ = true;
+  lists_after_takeover_ = needed_revision_ != kOnStandby;
   listed_.clear();
 }
 
@@ -107,6 +109,32 @@ void Planner::EndPodList(int64_t revision) {
   for (const std::string& uid : gone) RemovePod(uid);
   listing_ = false;
   listed_ = StringSet();
+  watched_revision_ = revision;
+  // Even if the store was restored from a backup, and its revisions went back.
+  if (lists_after_takeover_) needed_revision_ = 0;
+}
+
+void Planner::StandDown() {
+  needed_revision_ = kOnStandby;
+  lists_after_takeover_ = false;
+  for (const auto& [uid, tracked] : pending_) {
+    preemptions_.Forget(uid);
+    ReleaseHold(uid);
+    waiting_.Remove(uid);
+  }
+  preemptions_.TakeTasks();
+}
+
+void Planner::TakeCharge(int64_t revision) {
+  needed_revision_ = revision;
+  for (const auto& [uid, tracked] : pending_) {
+    if (!tracked.object.claim.empty() || !tracked.object.nominated_node.empty())
+      nominees_.insert(uid);
+  }
+}
+
+void Planner::RequireCaughtUp(const Pod& pod) const {
+  if (!IsCaughtUp() && NeedsCheck(pod)) throw Error("slicepack is catching up with the API server");
 }
 
 bool Planner::Introduce(const PodObject& object, Time now) {
@@ -135,6 +163,7 @@ void Planner::Refresh(const PodObject& object) {
 }
 
 const std::shared_ptr<const Pod>& Planner::BeginAttempt(const PodObject& object, Time now) {
+  RequireCaughtUp(*object.pod);
   Introduce(object, now);
   AdoptNominees(now);
   const auto found = pending_.find(object.pod->uid);
@@ -232,7 +261,8 @@ void Planner::FailClaim(std::string_view uid, const std::string& victim, Time no
 }
 
 void Planner::AdoptNominees(Time now) {
-  if (listing_ || nominees_.empty()) return;
+  if (needed_revision_ == kOnStandby) nominees_.clear();
+  if (listing_ || nominees_.empty() || !IsCaughtUp()) return;
   for (const std::string& uid : std::exchange(nominees_, {})) {
     if (IsPending(uid)) preemptions_.Adopt(pending_.at(uid).object, *scorer_, Seconds(now));
   }
@@ -283,6 +313,7 @@ BindTicket Planner::BeginBind(const std::string& uid, const std::string& node) {
   }
   Tracked& tracked = found->second;
   const std::shared_ptr<const Pod>& pod = tracked.object.pod;
+  RequireCaughtUp(*pod);
   waiting_.Remove(uid);
   ReleaseHold(uid);
 

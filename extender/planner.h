@@ -79,6 +79,13 @@ class Planner {
   // Pods not observed between these two are gone, unless they are newer than the list.
   void BeginPodList();
   void EndPodList(int64_t revision);
+  void NoteWatchReached(int64_t revision) { watched_revision_ = revision; }
+
+  // On standby it keeps the ledger, but has no holds, claims or waiting pods.
+  void StandDown();
+  // It decides on GPU pods again once the watch has reached `revision`, and adopts stored claims.
+  void TakeCharge(int64_t revision);
+  bool IsCaughtUp() const { return watched_revision_ >= needed_revision_; }
 
   // What slicepack learned of a pod apart from the watch, which may be ahead of it or behind.
   // Introduce starts to track a pod, and says whether it was never offered before. Refresh only
@@ -131,6 +138,7 @@ class Planner {
     bool was_probed = false;     // The last filter call offered only its nominated node.
   };
 
+  void RequireCaughtUp(const Pod& pod) const;
   bool Knows(std::string_view uid) const;
   // Starts a scheduling attempt: the pod gives up its hold and its place in the wait list.
   const std::shared_ptr<const Pod>& BeginAttempt(const PodObject& object, Time now);
@@ -154,6 +162,9 @@ class Planner {
   StringSet nominees_;  // Pending pods with a new nomination or stored claim, yet to be adopted.
   StringSet changed_nodes_;
   Lessons lessons_;
+  int64_t watched_revision_ = 0;
+  int64_t needed_revision_ = 0;
+  bool lists_after_takeover_ = false;
   bool listing_ = false;
   StringSet listed_;
 };

@@ -2,8 +2,8 @@
 
 #include <spdlog/spdlog.h>
 
-#include <atomic>
 #include <nlohmann/json.hpp>
+#include <thread>
 
 #include "formats/cluster_view.h"
 #include "model/text.h"
@@ -19,19 +19,23 @@ constexpr auto kPatience = std::chrono::seconds(2);
 
 Server::Server(const ServerOptions& options)
     : client_(options.cluster),
-      planner_(std::make_shared<BestFit>(), Planner::Options{options.evicts, UnixEpoch()}) {
+      planner_(std::make_shared<BestFit>(), Planner::Options{options.evicts, UnixEpoch()}),
+      leadership_(api_, options.lease, [this](Leadership::Term term) { takeover_.Begin(term); }) {
+  planner_.Lock()->StandDown();
   if (!options.mirror.policy.empty()) tutor_.Use(options.mirror.policy);
   http_.emplace(options.listen);
   AddRoutes();
   http_->Start();
   spdlog::info("listening on {}:{}", options.listen.host, http_->port());
-  mirror_.emplace(client_, planner_, tutor_, readiness_, options.mirror, [this] { TakeOver(); });
+  mirror_.emplace(client_, planner_, tutor_, readiness_, options.mirror,
+                  [this] { OnLedgerComplete(); });
 }
 
 Server::~Server() {
   http_.reset();
   mirror_.reset();
   client_.Stop();
+  leadership_.Stop();
 }
 
 void Server::AddRoutes() {
@@ -52,24 +56,28 @@ void Server::AddRoutes() {
   });
 }
 
-void Server::TakeOver() {
+void Server::OnLedgerComplete() {
   tutor_.Start();
-  const auto pods = planner_.Lock()->PendingGpuPods();
-  readiness_.SetWaitingFor("pending GPU pods to be fenced");
-  const auto left = std::make_shared<std::atomic<size_t>>(pods.size() + 1);
-  const auto done = [this, left, fenced = pods.size()] {
-    if (--*left > 0) return;
-    caretaker_.Start();
-    readiness_.SetReady();
-    spdlog::info("ready; fenced {} pending GPU pods", fenced);
-  };
-  for (const auto& pod : pods) binder_.Fence(pod, done);
-  done();
+  leadership_.Start();
+  caretaker_.Start();
+  readiness_.SetReady();
+}
+
+Leadership::Term Server::AwaitTurn(bool needs_gpus) {
+  readiness_.Require(kPatience);
+  const Leadership::Term term = leadership_.Require(kPatience);
+  const Time deadline = Clock::now() + kPatience;
+  while (needs_gpus && !planner_.Lock()->IsCaughtUp() && Clock::now() < deadline) {
+    std::this_thread::sleep_for(std::chrono::milliseconds(5));
+  }
+  return term;
 }
 
 HttpReply Server::IfReady(const std::function<HttpReply()>& reply) {
   try {
     readiness_.Require();
+    // A standby is ready: it serves the webhook, and can take over at once.
+    if (!leadership_.has_lease()) leadership_.Require({});
   } catch (const Error& error) {
     return HttpReply::Text(503, error.what());
   }
@@ -79,7 +87,7 @@ HttpReply Server::IfReady(const std::function<HttpReply()>& reply) {
 // A failure is answered with 200: kube-scheduler discards the body of anything else.
 HttpReply Server::Filter(const ExtenderArgs& args) {
   try {
-    readiness_.Require(kPatience);
+    AwaitTurn(args.pod.pod->gpu.wants_gpu());
     if (!args.pod.unknown_keys.empty() && planner_.Lock()->Introduce(args.pod, Clock::now())) {
       caretaker_.Warn(SubjectOf(*args.pod.pod), "UnknownAnnotation",
                       fmt::format("slicepack does not know the annotation {}, and ignores it",
@@ -95,7 +103,7 @@ HttpReply Server::Filter(const ExtenderArgs& args) {
 // This reply has no place for an error.
 HttpReply Server::Prioritize(const ExtenderArgs& args) {
   try {
-    readiness_.Require(kPatience);
+    AwaitTurn(args.pod.pod->gpu.wants_gpu());
     const std::vector<int> scores = planner_.Lock()->Prioritize(args.pod, args.nodes, Clock::now());
     return {.body = WritePrioritizeReply(args, scores)};
   } catch (const Error& error) {
@@ -113,7 +121,7 @@ HttpReply Server::Preempt(const PreemptArgs& args) {
     });
   }
   try {
-    readiness_.Require(kPatience);
+    AwaitTurn(args.pod.pod->gpu.wants_gpu());
     const auto victims = planner_.Lock()->Preempt(args.pod, std::move(offered), Clock::now());
     return {.body = WritePreemptReply(args, victims)};
   } catch (const Error& error) {
@@ -123,8 +131,7 @@ HttpReply Server::Preempt(const PreemptArgs& args) {
 
 HttpReply Server::Bind(const BindArgs& args) {
   try {
-    readiness_.Require(kPatience);
-    binder_.Bind(args.pod, args.node);
+    binder_.Bind(args.pod, args.node, AwaitTurn(/*needs_gpus=*/false));
     return {.body = WriteErrorReply("")};
   } catch (const Error& error) {
     const std::string message =

@@ -4,6 +4,7 @@
 #include "extender/caretaker.h"
 #include "extender/cluster_mirror.h"
 #include "extender/http_server.h"
+#include "extender/takeover.h"
 #include "extender/verbs.h"
 
 namespace slicepack {
@@ -13,6 +14,7 @@ struct ServerOptions {
   ListenAddress listen;
   MirrorOptions mirror;
   bool evicts = true;
+  LeaseOptions lease;
 };
 
 // `slicepack serve`: it answers from construction to destruction.
@@ -25,8 +27,9 @@ class Server {
 
  private:
   void AddRoutes();
-  // Fences whatever an earlier process may have sent, and then becomes ready.
-  void TakeOver();
+  void OnLedgerComplete();
+  // Returns once this replica may decide, or throws an Error that says why it may not.
+  Leadership::Term AwaitTurn(bool needs_gpus);
 
   HttpReply Filter(const ExtenderArgs& args);
   HttpReply Prioritize(const ExtenderArgs& args);
@@ -39,8 +42,10 @@ class Server {
   Guarded<Planner> planner_;
   Tutor tutor_{planner_};
   Readiness readiness_;
-  Caretaker caretaker_{planner_, api_};
-  Binder binder_{planner_, api_};
+  Leadership leadership_;
+  Caretaker caretaker_{planner_, api_, leadership_};
+  Binder binder_{planner_, api_, leadership_};
+  Takeover takeover_{planner_, api_, binder_, leadership_};
   std::optional<HttpServer> http_;
   std::optional<ClusterMirror> mirror_;
 };

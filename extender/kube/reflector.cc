@@ -82,6 +82,7 @@ class Reflector::Impl {
     }
     if (version.empty() || version == version_) return;
     version_ = version;
+    if (callbacks_.on_progress) callbacks_.on_progress(version);
     backoff_.Reset();
   }
 

@@ -21,6 +21,8 @@ struct ReflectorCallbacks {
   // The list is complete: whatever was not reported since `on_list_begin` did not exist at
   // `resource_version`.
   std::function<void(const std::string& resource_version)> on_list_end;
+  // After each event of a watch, bookmarks too: everything up to this version has been reported.
+  std::function<void(const std::string& resource_version)> on_progress;
 };
 
 struct ReflectorOptions {
