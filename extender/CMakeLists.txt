@@ -1,10 +1,11 @@
 add_subdirectory(kube)
+add_subdirectory(webhook)
 
 slicepack_library(slicepack_extender)
 slicepack_embed(slicepack_extender SchedulerConfigTemplate scheduler_config.yaml.in)
 target_link_libraries(slicepack_extender
-  PUBLIC slicepack_kube slicepack_formats slicepack_policies spdlog::spdlog
-  PRIVATE httplib::httplib)
+  PUBLIC slicepack_kube slicepack_webhook slicepack_formats slicepack_policies spdlog::spdlog
+  PRIVATE httplib::httplib OpenSSL::SSL CLI11::CLI11)
 
 add_executable(slicepack main.cc)
 target_link_libraries(slicepack PRIVATE slicepack_extender CLI11::CLI11)

@@ -144,6 +144,7 @@ void ClusterMirror::UseSettings(const Settings& settings) {
   if (policy.empty()) policy = kDefaultPolicy;
   tutor_.Use(policy);
   settings_ = settings;
+  if (options_.on_settings) options_.on_settings(settings);
   for (const auto& [name, node] : nodes_) {
     Node discovered = Discover(node, settings_);
     planner_.Lock()->SetNode(std::move(discovered));

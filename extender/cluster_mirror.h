@@ -19,7 +19,8 @@ namespace slicepack {
 
 struct MirrorOptions {
   ObjectName settings;
-  std::string policy;  // Overrides the settings, unless empty.
+  std::string policy;                                // Overrides the settings, unless empty.
+  std::function<void(const Settings&)> on_settings;  // Optional; gets each sound version.
 };
 
 // Keeps the planner up to date with the cluster's settings, nodes, pods and disruption budgets.

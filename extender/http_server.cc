@@ -7,6 +7,7 @@
 #include <condition_variable>
 #include <deque>
 #include <mutex>
+#include <optional>
 #include <thread>
 #include <utility>
 
@@ -83,6 +84,27 @@ void ShutDownSocketsOn(int port) {
   }
 }
 
+bool IsOnLoopback(int socket) {
+  sockaddr_storage address{};
+  socklen_t size = sizeof(address);
+  getsockname(socket, reinterpret_cast<sockaddr*>(&address), &size);
+  if (address.ss_family == AF_INET6) {
+    return IN6_IS_ADDR_LOOPBACK(&reinterpret_cast<sockaddr_in6*>(&address)->sin6_addr);
+  }
+  return ntohl(reinterpret_cast<sockaddr_in*>(&address)->sin_addr.s_addr) >> 24 == IN_LOOPBACKNET;
+}
+
+// cpp-httplib 0.11 passes the context by reference, and a current one as a void pointer.
+struct TlsSetUp {
+  ServerTls& tls;
+
+  bool operator()(SSL_CTX& context) const { return (*this)(&context); }
+  bool operator()(void* context) const {
+    tls.Serve(static_cast<SSL_CTX*>(context));
+    return true;
+  }
+};
+
 void Send(const HttpReply& reply, httplib::Response& response) {
   response.status = reply.status;
   response.set_content(reply.body, reply.content_type);
@@ -102,22 +124,30 @@ ListenAddress ListenAddress::Parse(const std::string& text) {
   return {host.empty() ? "127.0.0.1" : host, static_cast<int>(*port)};
 }
 
-class HttpServer::Impl : public httplib::Server {
+class HttpServer::Impl {
  public:
-  explicit Impl(const ListenAddress& address) : port_(address.port) {
-    new_task_queue = [] { return new GrowingPool; };
-    set_tcp_nodelay(true);
-    set_keep_alive_max_count(std::numeric_limits<int>::max());
-    set_keep_alive_timeout(kKeepAliveSeconds);
-    set_payload_max_length(kMaxBodyBytes);
+  Impl(const ListenAddress& address, const HttpOptions& options)
+      : max_body_bytes_(options.max_body_bytes), port_(address.port) {
+    const TlsFiles& files = options.tls;
+    if (files.certificate.empty() && files.key.empty() && files.client_ca.empty()) {
+      http_ = std::make_unique<httplib::Server>();
+    } else {
+      http_ = std::make_unique<httplib::SSLServer>(TlsSetUp{tls_.emplace(files)});
+    }
+    http_->new_task_queue = [] { return new GrowingPool; };
+    http_->set_tcp_nodelay(true);
+    http_->set_keep_alive_max_count(std::numeric_limits<int>::max());
+    http_->set_keep_alive_timeout(kKeepAliveSeconds);
+    http_->set_payload_max_length(max_body_bytes_);
     // Not the default SO_REUSEPORT, which would let two servers share the port and the GPUs.
-    set_socket_options([](socket_t socket) {
+    http_->set_socket_options([this](socket_t socket) {
       const int yes = 1;
       setsockopt(socket, SOL_SOCKET, SO_REUSEADDR, &yes, sizeof(yes));
+      socket_ = socket;
     });
     if (port_ == 0) {
-      port_ = bind_to_any_port(address.host);
-    } else if (!bind_to_port(address.host, port_)) {
+      port_ = http_->bind_to_any_port(address.host);
+    } else if (!http_->bind_to_port(address.host, port_)) {
       port_ = -1;
     }
     if (port_ < 0) {
@@ -126,21 +156,28 @@ class HttpServer::Impl : public httplib::Server {
                       "this machine's",
                       address.host, address.port));
     }
+    if (!options.allow_anyone && files.client_ca.empty() && !IsOnLoopback(socket_)) {
+      close(socket_);
+      throw Error(
+          fmt::format("anyone who reaches {}:{} could bind pods; listen on loopback, give "
+                      "--tls-cert, --tls-key and --client-ca, or pass --allow-unauthenticated",
+                      address.host, address.port));
+    }
     // The library's backlog of 5 drops connections in a burst of binds.
-    ::listen(svr_sock_, SOMAXCONN);
+    ::listen(socket_, SOMAXCONN);
   }
 
   void Start() {
-    thread_ = std::thread([this] { listen_after_bind(); });
-    while (!is_running()) std::this_thread::sleep_for(1ms);
+    thread_ = std::thread([this] { http_->listen_after_bind(); });
+    while (!http_->is_running()) std::this_thread::sleep_for(1ms);
   }
 
   void Stop() {
     if (!thread_.joinable()) {
-      close(svr_sock_.exchange(INVALID_SOCKET));
+      close(socket_);
       return;
     }
-    stop();
+    http_->stop();
     // A reply is written just after its handler returns.
     for (bool busy = true; busy;) {
       busy = handlers_running_ > 0;
@@ -167,42 +204,50 @@ class HttpServer::Impl : public httplib::Server {
     return reply;
   }
 
+  httplib::Server& http() { return *http_; }
+  size_t max_body_bytes() const { return max_body_bytes_; }
   int port() const { return port_; }
 
  private:
+  const size_t max_body_bytes_;
   int port_;
+  socket_t socket_ = INVALID_SOCKET;
+  std::optional<ServerTls> tls_;
+  std::unique_ptr<httplib::Server> http_;
   std::atomic<int> handlers_running_ = 0;
   std::thread thread_;
 };
 
-HttpServer::HttpServer(const ListenAddress& address) : impl_(std::make_unique<Impl>(address)) {}
+HttpServer::HttpServer(const ListenAddress& address, const HttpOptions& options)
+    : impl_(std::make_unique<Impl>(address, options)) {}
 HttpServer::~HttpServer() { impl_->Stop(); }
 void HttpServer::Start() { impl_->Start(); }
 int HttpServer::port() const { return impl_->port(); }
 
 void HttpServer::Get(const std::string& path, Handler handler) {
-  impl_->Get(path, [this, handler = std::move(handler)](const httplib::Request& request,
-                                                        httplib::Response& response) {
+  impl_->http().Get(path, [this, handler = std::move(handler)](const httplib::Request& request,
+                                                               httplib::Response& response) {
     Send(impl_->Run(handler, request.path, {}), response);
   });
 }
 
 // The body is read here because the library's own limit misses chunked and compressed ones.
 void HttpServer::Post(const std::string& path, Handler handler) {
-  impl_->Post(path, [this, handler = std::move(handler)](const httplib::Request& request,
-                                                         httplib::Response& response,
-                                                         const httplib::ContentReader& read) {
+  impl_->http().Post(path, [this, handler = std::move(handler)](
+                               const httplib::Request& request, httplib::Response& response,
+                               const httplib::ContentReader& read) {
+    const size_t limit = impl_->max_body_bytes();
     std::string body;
     bool too_large = false;
     if (!request.is_multipart_form_data() && read([&](const char* data, size_t size) {
-          too_large = body.size() + size > kMaxBodyBytes;
+          too_large = body.size() + size > limit;
           if (!too_large) body.append(data, size);
           return !too_large;
         })) {
       return Send(impl_->Run(handler, request.path, body), response);
     }
     Send(too_large || response.status == 413
-             ? HttpReply::Text(413, fmt::format("the body is over {} MiB", kMaxBodyBytes >> 20))
+             ? HttpReply::Text(413, fmt::format("the body is over {} MiB", limit >> 20))
              : HttpReply::Text(400, "the body is incomplete, or is not JSON"),
          response);
     response.set_header("Connection", "close");

@@ -5,6 +5,8 @@
 #include <string>
 #include <string_view>
 
+#include "extender/server_tls.h"
+
 namespace slicepack {
 
 struct HttpReply {
@@ -27,18 +29,24 @@ struct ListenAddress {
   static ListenAddress Parse(const std::string& text);
 };
 
+struct HttpOptions {
+  TlsFiles tls;
+  // Without this, a listener beyond loopback must ask for client certificates.
+  bool allow_anyone = false;
+  size_t max_body_bytes = size_t{256} << 20;
+};
+
 // cpp-httplib, set up for kube-scheduler: connections stay open, and each has a thread of its own,
 // so that idle ones and slow binds never delay a filter call.
 class HttpServer {
  public:
-  static constexpr size_t kMaxBodyBytes = size_t{256} << 20;
   static constexpr size_t kMaxConnections = 400;
 
   // Handlers run in parallel. An Error from one is the caller's fault, and is answered with 400.
   using Handler = std::function<HttpReply(std::string_view body)>;
 
   // Takes the port, or throws Error.
-  explicit HttpServer(const ListenAddress& address);
+  explicit HttpServer(const ListenAddress& address, const HttpOptions& options = {});
   // Stops listening, lets running handlers answer, and closes every connection.
   ~HttpServer();
 

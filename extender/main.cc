@@ -4,6 +4,7 @@
 #include <csignal>
 #include <iostream>
 
+#include "extender/listener_flags.h"
 #include "extender/logging.h"
 #include "extender/scheduler_config.h"
 #include "extender/server.h"
@@ -26,6 +27,8 @@ struct Flags {
   std::string log_level = "info";
   std::string output = "table";
   SchedulerConfigOptions scheduler;
+  HttpOptions verbs;
+  WebhookOptions webhook;
 };
 
 void AddClusterFlags(CLI::App& command, Flags& flags) {
@@ -50,9 +53,11 @@ void Serve(const Flags& flags) {
          .listen = ListenAddress::Parse(flags.listen),
          .mirror = {ObjectName::Parse(flags.settings), flags.policy},
          .evicts = !flags.no_preemption,
-         .lease = {
-             flags.lease.empty() ? std::nullopt : std::optional(ObjectName::Parse(flags.lease)),
-             flags.lease_holder}});
+         .lease = {flags.lease.empty() ? std::nullopt
+                                       : std::optional(ObjectName::Parse(flags.lease)),
+                   flags.lease_holder},
+         .verbs = flags.verbs,
+         .webhook = flags.webhook});
     int signal = 0;
     sigwait(&stop_signals, &signal);
     spdlog::info("stopping");
@@ -63,8 +68,7 @@ void Serve(const Flags& flags) {
 void AddServe(CLI::App& app, Flags& flags) {
   CLI::App& command = *app.add_subcommand("serve", "Answer kube-scheduler's extender calls");
   AddClusterFlags(command, flags);
-  command
-      .add_option("--listen", flags.listen, "Callers are not authenticated: keep it on loopback")
+  command.add_option("--listen", flags.listen, "The verbs. Beyond loopback, see --client-ca")
       ->type_name("HOST:PORT")
       ->capture_default_str();
   command.add_option("--policy", flags.policy, "The packing policy; overrides the settings");
@@ -89,6 +93,7 @@ void AddServe(CLI::App& app, Flags& flags) {
   command.add_option("--log-level", flags.log_level)
       ->check(CLI::IsMember({"debug", "info", "warn", "error"}))
       ->capture_default_str();
+  AddListenerFlags(command, flags.verbs, flags.webhook);
   command.callback([&] { Serve(flags); });
 }
 
@@ -101,7 +106,8 @@ void AddSchedulerConfig(CLI::App& app, SchedulerConfigOptions& options) {
                      "kube-scheduler's credentials, if it runs outside the cluster");
   command.add_option("--scheduler-name", options.scheduler_name, "Pods' spec.schedulerName")
       ->capture_default_str();
-  command.callback([&] { std::cout << SchedulerConfig(options); });
+  AddSchedulerConfigFlags(command, options);
+  command.callback([&] { PrintSchedulerConfig(options); });
 }
 
 void AddStatus(CLI::App& app, Flags& flags) {

@@ -23,12 +23,15 @@ Server::Server(const ServerOptions& options)
       leadership_(api_, options.lease, [this](Leadership::Term term) { takeover_.Begin(term); }) {
   planner_.Lock()->StandDown();
   if (!options.mirror.policy.empty()) tutor_.Use(options.mirror.policy);
-  http_.emplace(options.listen);
+  http_.emplace(options.listen, options.verbs);
   AddRoutes();
   http_->Start();
   spdlog::info("listening on {}:{}", options.listen.host, http_->port());
-  mirror_.emplace(client_, planner_, tutor_, readiness_, options.mirror,
-                  [this] { OnLedgerComplete(); });
+  webhook_.emplace(options.webhook,
+                   [this] { return IfReady([] { return HttpReply::Text(200, "ok"); }); });
+  MirrorOptions mirror = options.mirror;
+  mirror.on_settings = [this](const Settings& settings) { webhook_->UseSettings(settings); };
+  mirror_.emplace(client_, planner_, tutor_, readiness_, mirror, [this] { OnLedgerComplete(); });
 }
 
 Server::~Server() {

@@ -6,6 +6,7 @@
 #include "extender/http_server.h"
 #include "extender/takeover.h"
 #include "extender/verbs.h"
+#include "extender/webhook_server.h"
 
 namespace slicepack {
 
@@ -15,6 +16,8 @@ struct ServerOptions {
   MirrorOptions mirror;
   bool evicts = true;
   LeaseOptions lease;
+  HttpOptions verbs;
+  WebhookOptions webhook;
 };
 
 // `slicepack serve`: it answers from construction to destruction.
@@ -47,6 +50,7 @@ class Server {
   Binder binder_{planner_, api_, leadership_};
   Takeover takeover_{planner_, api_, binder_, leadership_};
   std::optional<HttpServer> http_;
+  std::optional<WebhookServer> webhook_;
   std::optional<ClusterMirror> mirror_;
 };
 

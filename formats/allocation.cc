@@ -1,5 +1,7 @@
 #include "formats/allocation.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
@@ -46,9 +48,17 @@ Labels WriteAllocation(const std::vector<Grant>& grants) {
     devices.push_back(
         {{"id", grant.device}, {"milli", grant.milli}, {"memoryMiB", grant.memory_mib}});
   }
-  return {{std::string(names::kDevices), ids},
-          {std::string(names::kAllocation),
-           DumpJson({{"version", kAllocationVersion}, {"devices", std::move(devices)}})}};
+  Labels written = {{std::string(names::kDevices), ids},
+                    {std::string(names::kAllocation),
+                     DumpJson({{"version", kAllocationVersion}, {"devices", std::move(devices)}})}};
+  if (grants.empty()) return written;
+  // The least of each, so that a process which keeps to them is right on every device.
+  const Milli milli = std::ranges::min(grants, {}, &Grant::milli).milli;
+  const Mib memory_mib = std::ranges::min(grants, {}, &Grant::memory_mib).memory_mib;
+  written.emplace(names::kGrantedShare,
+                  fmt::format("{:g}", static_cast<double>(milli) / kWholeGpu));
+  written.emplace(names::kGrantedMemory, memory_mib == 0 ? "" : std::to_string(memory_mib));
+  return written;
 }
 
 std::vector<Grant> ReadAllocation(const Labels& annotations) {

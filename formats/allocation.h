@@ -9,6 +9,7 @@
 namespace slicepack {
 
 // Both annotations, always: one that was copied from another pod is thereby overwritten.
+// With any grant, also the amounts that the containers' variables read.
 Labels WriteAllocation(const std::vector<Grant>& grants);
 
 // The devices annotation decides which devices, since it is what the container sees. Amounts come

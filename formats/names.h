@@ -6,6 +6,7 @@
 namespace slicepack::names {
 
 inline constexpr std::string_view kPrefix = "slicepack.io/";
+inline constexpr std::string_view kStatePrefix = "state.slicepack.io/";
 
 // Pod annotations that users write.
 inline constexpr std::string_view kShare = "slicepack.io/share";
@@ -21,6 +22,9 @@ inline constexpr std::string_view kDevices = "slicepack.io/devices";
 inline constexpr std::string_view kAllocation = "slicepack.io/allocation";
 inline constexpr std::string_view kNudge = "state.slicepack.io/nudge";
 inline constexpr std::string_view kClaim = "state.slicepack.io/claim";
+// What is booked on each device, in the form that a container's variables take.
+inline constexpr std::string_view kGrantedShare = "state.slicepack.io/share";
+inline constexpr std::string_view kGrantedMemory = "state.slicepack.io/memory-mib";
 
 // The resource that quotas count. No node offers it.
 inline constexpr std::string_view kQuotaResource = "slicepack.io/milli-gpu";

@@ -41,7 +41,7 @@ Settings ParseSettings(std::string_view yaml) {
   // The version comes first: it explains the keys that this one does not know.
   if (document.is_object()) CheckVersion(document);
   RequireKnownKeys(document, {"version", "policy", "maxClientsPerGpu", "memoryReserve",
-                              "systemReserve", "catalog"});
+                              "systemReserve", "quotaReferenceMemory", "catalog"});
 
   Settings settings{.policy = StringAt(document, "policy"),
                     .catalog = ReadCatalog(At(document, "catalog"))};
@@ -50,6 +50,12 @@ Settings ParseSettings(std::string_view yaml) {
   }
   if (!At(document, "memoryReserve").is_null()) {
     settings.memory_reserve_mib = GpuMemoryAt(document, "memoryReserve");
+  }
+  if (!At(document, "quotaReferenceMemory").is_null()) {
+    settings.quota_reference_mib = GpuMemoryAt(document, "quotaReferenceMemory");
+    if (settings.quota_reference_mib == 0) {
+      throw Error("quotaReferenceMemory must be above 0, such as 16Gi");
+    }
   }
   if (const Json& reserve = At(document, "systemReserve"); !reserve.is_null()) {
     std::string text = reserve.is_object() ? "" : ScalarText(reserve, "systemReserve");

@@ -16,6 +16,8 @@ struct Settings {
   Mib memory_reserve_mib = 0;    // Kept free on each whole card.
   SystemReserve system_reserve;  // On each node, unless its annotation says otherwise.
   Catalog catalog;               // The built-in rows, and the operator's.
+  // The memory that a quota counts as one GPU.
+  Mib quota_reference_mib = 16384;
 
   bool operator==(const Settings&) const = default;
 };

@@ -161,6 +161,8 @@ TEST(PodObject, HoldsRoomExactlyWhileKubeSchedulerCountsIt) {
 TEST(Allocation, Version1IsWrittenAndReadAsDocumented) {
   const Labels stored = {
       {"slicepack.io/devices", "0,2"},
+      {"state.slicepack.io/share", "0.25"},
+      {"state.slicepack.io/memory-mib", ""},
       {"slicepack.io/allocation", R"({"devices":[{"id":"0","memoryMiB":3840,"milli":250},)"
                                   R"({"id":"2","memoryMiB":0,"milli":250}],"version":1})"}};
   const std::vector<Grant> grants = {{"0", 250, 3840}, {"2", 250, 0}};

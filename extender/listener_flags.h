@@ -1,0 +1,17 @@
+// The flags that say who may call slicepack, and how.
+#pragma once
+
+#include "extender/http_server.h"
+#include "extender/scheduler_config.h"
+#include "extender/webhook_server.h"
+
+namespace CLI {  // NOLINT(readability-identifier-naming): the library's name.
+class App;
+}
+
+namespace slicepack {
+
+void AddListenerFlags(CLI::App& serve, HttpOptions& verbs, WebhookOptions& webhook);
+void AddSchedulerConfigFlags(CLI::App& command, SchedulerConfigOptions& options);
+
+}  // namespace slicepack

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "formats/settings.h"
+
+namespace slicepack {
+
+// How a pod that asks by annotation gets its GPU.
+enum class Delivery {
+  kVariable,  // slicepack chooses the card, and NVIDIA's runtime reads it from a variable.
+  kPlugin,    // The pod gets a unit of nvidia.com/gpu, for GKE's own device plugin.
+};
+
+// All that an admission decision depends on, besides the request.
+struct AdmissionRules {
+  std::string scheduler_name = "slicepack";
+  std::string runtime_class = "nvidia";  // Empty for none.
+  Delivery delivery = Delivery::kVariable;
+  // Whether a plugin pod that states no amount gets the quota resource too. The cluster's own
+  // scheduler needs it, to call slicepack; but no autoscaler adds a node for a pod that has it.
+  bool mark_plugin_pods = false;
+  std::vector<std::string> trusted_users;  // They may write what slicepack writes.
+  bool adopt = false;                      // The pod's namespace has opted in.
+  Settings settings;
+};
+
+}  // namespace slicepack
