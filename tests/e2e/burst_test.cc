@@ -54,7 +54,7 @@ int Occurrences(const std::string& text, const std::string& words) {
 }
 
 TEST(Burst, TwoHundredMixedPodsOverbookNothingAndNoneThatFitsWaits) {
-  Stack stack;
+  Stack stack({.webhook = true});
   const auto gpus = CreateMixedNodes(stack);
   stack.Start({});
   stack.CreateAll(MixedPods());
@@ -92,7 +92,7 @@ TEST(Burst, KillingTheServerHalfWayLosesAndOverbooksNothing) {
 }
 
 TEST(Burst, ReplicasOfADeploymentShareOneGpuUnlessTheirOwnerPrefersOtherwise) {
-  Stack stack;
+  Stack stack({.webhook = true});
   const std::map<std::string, int> gpus = {{"a", 2}, {"b", 2}, {"c", 2}};
   stack.cluster().StartControllerManager({"deployment", "replicaset"});
   stack.Start({T4Node("a", 2), T4Node("b", 2), T4Node("c", 2)});
@@ -117,7 +117,7 @@ TEST(Burst, ReplicasOfADeploymentShareOneGpuUnlessTheirOwnerPrefersOtherwise) {
 }
 
 TEST(Burst, TheOneNodeWithRoomAmongFiveHundredIsFoundAtTheFirstAttempt) {
-  Stack stack;
+  Stack stack({.webhook = true});
   std::vector<Json> nodes = Copies(T4Node("n", 1, 4096), 500);
   nodes[377] = T4Node("roomy", 1);
   stack.Start(nodes);

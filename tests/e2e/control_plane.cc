@@ -55,6 +55,7 @@ ControlPlane::~ControlPlane() {
 std::string ControlPlane::url() const { return std::string(Trim(FileText(ClusterFile("url")))); }
 
 std::string ControlPlane::token() const {
+  if (!token_.empty()) return token_;
   return std::string(Trim(FileText(ClusterFile("admin.token"))));
 }
 
@@ -80,6 +81,13 @@ RunResult ControlPlane::Kubectl(const Argv& arguments, const std::string& input)
                "--cache-dir=" + (folder_.path() / "kubectl-cache").string()};
   argv.insert(argv.end(), arguments.begin(), arguments.end());
   return RunProgram(argv, {.input = input});
+}
+
+RunResult ControlPlane::Helm(const Argv& arguments) const {
+  Argv argv = {KubernetesProgram("helm"), "--kubeconfig=" + kubeconfig(),
+               "--namespace=slicepack-system"};
+  argv.insert(argv.end(), arguments.begin(), arguments.end());
+  return RunProgram(argv, {.env = {{"HOME", folder_.path()}}});
 }
 
 std::string ControlPlane::ClusterFile(const std::string& name) const {

@@ -30,6 +30,9 @@ class ControlPlane {
   std::string client_certificate_file() const { return ClusterFile("admin.crt"); }
   std::string client_key_file() const { return ClusterFile("admin.key"); }
 
+  // From now on token() is this one, and so a FaultProxy has its rights.
+  void ActAs(const std::string& token) { token_ = token; }
+
   // Starts a process that lasts no longer than the cluster, with its output appended to the log
   // called `name`. None of the three waits for the process to be ready.
   Process& Start(const std::string& name, const Argv& argv);
@@ -43,12 +46,15 @@ class ControlPlane {
 
   // Runs kubectl as the admin.
   RunResult Kubectl(const Argv& arguments, const std::string& input = "") const;
+  // Runs Helm as the admin, in the namespace slicepack-system.
+  RunResult Helm(const Argv& arguments) const;
 
  private:
   std::string ClusterFile(const std::string& name) const;
   std::filesystem::path LogFile(const std::string& name) const;
 
   TempDir folder_;
+  std::string token_;
   std::list<Process> processes_;  // The first is hack/cluster.
 };
 

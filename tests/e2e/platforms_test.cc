@@ -21,7 +21,7 @@ Json GkeK80Node(const std::string& name) {
 
 TEST(Platforms, PluginPodsFillGkeClientsAndDistributedCloudSlicesExactly) {
   const std::string slice = "nvidia.com/mig-1g.10gb-NVIDIA_A100_80GB_PCIE";
-  Stack stack;
+  Stack stack({.webhook = true});
   stack.Start({GkeK80Node("gke"), GkeK80Node("gke-2"), NodeJson("gdc", {}, {{slice, "7"}})});
 
   stack.CreateAll(Copies(OnNode("gke", PodJson("client", {}, {{"nvidia.com/gpu", "1"}})), 50));
@@ -85,7 +85,7 @@ TEST(Platforms, AWaitingPodsEventNamesItsOwnCause) {
 }
 
 TEST(Platforms, ASchedulerThatSendsWholeNodesAndAQuotaLimitWorksToo) {
-  Stack stack;
+  Stack stack({.webhook = true});
   stack.CreateAll({T4Node("a", 1), T4Node("b", 1)});
   stack.StartSlicepack();
   stack.StartScheduler(/*without=*/"nodeCacheCapable");

@@ -8,6 +8,7 @@
 #include <future>
 #include <sstream>
 
+#include "extender/kube/base64.h"
 #include "model/text.h"
 #include "tests/support/free_port.h"
 
@@ -36,24 +37,94 @@ std::string Checked(const RunResult& result) {
   return result.out;
 }
 
-}  // namespace
-
-Stack::Stack() : api_({.kubeconfig = cluster_.kubeconfig()}), port_(FreePort()) {
-  Checked(cluster_.Kubectl(
-      {"create", "--validate=false", "--filename", SLICEPACK_SOURCE_DIR "/deploy/rbac.yaml"}));
-  const Json request = api_.Create(
-      "/api/v1/namespaces/slicepack-system/serviceaccounts/slicepack/token", Json::object());
-  std::string text = FileText(cluster_.kubeconfig());
-  text.replace(text.find(cluster_.token()), cluster_.token().size(),
-               StringAt(At(request, "status"), "token"));
-  limited_kubeconfig_ = cluster_.folder().Write("slicepack.kubeconfig", text);
+std::string TokenOf(kube::Client& api, const std::string& account, const Json& spec) {
+  const Json request =
+      api.Create("/api/v1/namespaces/slicepack-system/serviceaccounts/" + account + "/token",
+                 {{"spec", spec}});
+  return StringAt(At(request, "status"), "token");
 }
 
-FaultProxy& Stack::proxy() { return proxy_ ? *proxy_ : proxy_.emplace(cluster_); }
+}  // namespace
+
+Stack::Stack(StackOptions options)
+    : options_(std::move(options)),
+      api_({.kubeconfig = cluster_.kubeconfig()}),
+      port_(FreePort()),
+      webhook_port_(FreePort()) {
+  Helm("install");
+  limited_kubeconfig_ = KubeconfigOf("slicepack");
+  if (!options_.webhook) return;
+  Create(ParseJson(R"({"apiVersion": "node.k8s.io/v1", "kind": "RuntimeClass",
+                       "metadata": {"name": "nvidia"}, "handler": "nvidia"})"));
+}
+
+void Stack::Helm(const std::string& verb, const Argv& values) {
+  Argv argv = {
+      verb, "slicepack", kChart, "--disable-openapi-validation",
+      fmt::format("--set=webhook.enabled={},webhook.port={},webhook.url=https://127.0.0.1:{}",
+                  options_.webhook, webhook_port_, webhook_port_)};
+  if (verb == "install") argv.emplace_back("--create-namespace");
+  for (const std::string& value : options_.values) argv.push_back("--set=" + value);
+  for (const std::string& value : values) argv.push_back("--set=" + value);
+  Checked(cluster_.Helm(argv));
+}
+
+std::string Stack::KubeconfigOf(const std::string& account, const Json& token_spec) {
+  std::string text = FileText(cluster_.kubeconfig());
+  text.erase(text.find("token: "));
+  text += fmt::format("token: {}\n", TokenOf(api_, account, token_spec));
+  return cluster_.folder().Write(fmt::format("{}.kubeconfig", std::hash<std::string>()(text)),
+                                 text);
+}
+
+bool Stack::IsDefaultScheduler() const {
+  return std::ranges::count(options_.values, "mode=default-scheduler") > 0;
+}
+
+Json Stack::ChartPod() {
+  return api_.Get(
+      fmt::format("/apis/apps/v1/namespaces/slicepack-system/{}/slicepack",
+                  IsDefaultScheduler() ? "daemonsets" : "deployments"))["spec"]["template"];
+}
+
+FaultProxy& Stack::proxy() {
+  if (proxy_) return *proxy_;
+  cluster_.ActAs(TokenOf(api_, "slicepack", Json::object()));
+  return proxy_.emplace(cluster_);
+}
+
+// Those of the chart's container that the options ask for, filled in as a kubelet would.
+Argv Stack::ChartFlags() {
+  const Json secret = api_.Get("/api/v1/namespaces/slicepack-system/secrets/slicepack-webhook");
+  for (const auto& [name, value] : secret["data"].items()) {
+    cluster_.folder().Write(name, kube::DecodeBase64(value.get<std::string>()).value_or(""));
+  }
+  // kube-scheduler names itself after its host, which in a cluster is the pod or the node.
+  const std::string host(Trim(RunProgram({"uname", "-n"}).out));
+  const Labels filled = {{"$(POD_IP)", "127.0.0.1"},
+                         {"$(POD_NAME)", host},
+                         {"$(NODE_NAME)", host},
+                         {"/etc/slicepack/tls", cluster_.folder().path()}};
+  const Json pod = ChartPod();
+  Argv flags;
+  for (std::string flag : pod["spec"]["containers"][0]["args"]) {
+    if (flag == "serve" || flag.starts_with("--listen") || flag.starts_with("--log-") ||
+        !(flag.starts_with("--lease") ? options_.lease : options_.webhook)) {
+      continue;
+    }
+    for (const auto& [placeholder, value] : filled) {
+      const size_t at = flag.find(placeholder);
+      if (at != std::string::npos) flag.replace(at, placeholder.size(), value);
+    }
+    flags.push_back(flag);
+  }
+  return flags;
+}
 
 Process& Stack::LaunchSlicepack(const Argv& flags) {
   Argv argv = {BuiltProgram("slicepack"), "serve", fmt::format("--listen=127.0.0.1:{}", port_),
                "--kubeconfig=" + (proxy_ ? proxy_->kubeconfig() : limited_kubeconfig_)};
+  std::ranges::copy(ChartFlags(), std::back_inserter(argv));
   argv.insert(argv.end(), flags.begin(), flags.end());
   return cluster_.Start("slicepack", argv);
 }
@@ -68,9 +139,23 @@ Process& Stack::StartSlicepack(const Argv& flags) {
 }
 
 Process& Stack::StartScheduler(const std::string& without) {
-  std::istringstream printed(Checked(RunProgram(
-      {BuiltProgram("slicepack"), "scheduler-config", "--kubeconfig=" + limited_kubeconfig_,
-       fmt::format("--url=http://127.0.0.1:{}", port_)})));
+  const std::string file = cluster_.folder().path() / "printed.yaml";
+  Argv argv = {BuiltProgram("slicepack")};
+  std::string kubeconfig = limited_kubeconfig_;
+  if (IsDefaultScheduler()) {
+    argv.insert(argv.end(), {"scheduler-config", "--default-scheduler"});
+    kubeconfig = cluster_.folder().Write(
+        "scheduler.conf", FileText(cluster_.kubeconfig()) + "      as: system:kube-scheduler\n");
+  } else {
+    const Json pod = ChartPod();
+    for (const std::string flag : pod["spec"]["initContainers"][0]["args"]) {
+      if (!flag.starts_with("--url") && !flag.starts_with("--file")) argv.push_back(flag);
+    }
+  }
+  argv.insert(argv.end(), {"--kubeconfig=" + kubeconfig, "--file=" + file,
+                           fmt::format("--url=http://127.0.0.1:{}", port_)});
+  Checked(RunProgram(argv));
+  std::istringstream printed(FileText(file));
   std::string config;
   for (std::string line; std::getline(printed, line);) {
     if (without.empty() || line.find(without) == std::string::npos) config += line + "\n";

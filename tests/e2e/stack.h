@@ -14,8 +14,20 @@
 
 namespace slicepack {
 
-// A cluster of the test's own, in which to run the real slicepack and kube-scheduler. Pods are
-// those of the namespace "default". What waits for something throws Error if it never comes.
+inline constexpr const char* kChart = SLICEPACK_SOURCE_DIR "/deploy/chart";
+
+struct StackOptions {
+  // The chart's webhook rules apply, so GPU pods are refused while no slicepack runs. Leave it off
+  // to create pods with a node, a placement or a bad request.
+  bool webhook = false;
+  // slicepack gets the chart's --lease flags, and so decides only once the scheduler leads.
+  bool lease = false;
+  Argv values;  // For Helm's --set, such as "mode=default-scheduler".
+};
+
+// A cluster of the test's own with the chart installed. Nothing runs its pods: the test starts the
+// real slicepack and kube-scheduler, under the chart's account. Pods are those of the namespace
+// "default". What waits for something throws Error if it never comes.
 class Stack {
  public:
   struct Reply {
@@ -23,17 +35,24 @@ class Stack {
     std::string body;
   };
 
-  Stack();
+  explicit Stack(StackOptions options = {});
 
   ControlPlane& cluster() { return cluster_; }
   kube::Client& api() { return api_; }
+  int port() const { return port_; }  // Of slicepack's verbs.
   // From its first use on, a slicepack that is started reaches the API server through this.
   FaultProxy& proxy();
 
-  // slicepack has only the rights of deploy/rbac.yaml, unless it goes through the proxy.
+  // Runs `helm VERB` on the release, with the stack's values and then these.
+  void Helm(const std::string& verb, const Argv& values = {});
+  // A kubeconfig for a service account of slicepack-system. `token_spec` is a TokenRequest's.
+  std::string KubeconfigOf(const std::string& account, const Json& token_spec = Json::object());
+  // The pod template of the chart's Deployment, or DaemonSet.
+  Json ChartPod();
+
   Process& LaunchSlicepack(const Argv& flags = {});
   Process& StartSlicepack(const Argv& flags = {});  // Also waits until it is ready.
-  // With what `slicepack scheduler-config` prints, less each line that holds `without`.
+  // With the configuration that the chart gives it, less each line that holds `without`.
   Process& StartScheduler(const std::string& without = "");
   // Both of them, once `nodes` exist.
   void Start(const std::vector<Json>& nodes);
@@ -50,7 +69,7 @@ class Stack {
   Json Ledger(const std::string& node) const;
   int UsedMilli(const std::string& node, int gpu = 0) const;
 
-  // Of a Node, Pod, ConfigMap, Deployment, PriorityClass or PodDisruptionBudget.
+  // Of any kind whose plural adds s or es.
   Json Create(const Json& object);
   void CreateAll(const std::vector<Json>& objects);  // In parallel.
   void DeletePod(const std::string& name);
@@ -66,10 +85,15 @@ class Stack {
   std::string AwaitEvent(const std::string& name, const std::string& words);
 
  private:
+  bool IsDefaultScheduler() const;
+  Argv ChartFlags();
+
+  const StackOptions options_;
   ControlPlane cluster_;
   kube::Client api_;
   std::optional<FaultProxy> proxy_;
   int port_;
+  int webhook_port_;
   std::string limited_kubeconfig_;
 };
 

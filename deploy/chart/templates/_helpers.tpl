@@ -1,0 +1,52 @@
+{{/* A cluster has one slicepack, so objects have fixed names. */}}
+
+{{- define "slicepack.metadata" -}}
+name: {{ index . 1 }}
+namespace: {{ (first .).Release.Namespace | quote }}
+labels: {app.kubernetes.io/name: slicepack}
+{{- end }}
+
+{{- define "slicepack.clusterMetadata" -}}
+name: {{ . }}
+labels: {app.kubernetes.io/name: slicepack}
+{{- end }}
+
+{{- define "slicepack.selector" -}}
+{app.kubernetes.io/name: slicepack, app.kubernetes.io/component: {{ . }}}
+{{- end }}
+
+{{- define "slicepack.image" -}}
+image: {{ printf "%s:%s" .Values.image.repository (toString (.Values.image.tag | default .Chart.AppVersion)) | quote }}
+imagePullPolicy: {{ .Values.image.pullPolicy }}
+{{- end }}
+
+{{- define "slicepack.securityContext" -}}
+allowPrivilegeEscalation: false
+capabilities:
+  drop: [ALL]
+readOnlyRootFilesystem: true
+runAsNonRoot: true
+runAsUser: 65532
+runAsGroup: 65532
+seccompProfile:
+  type: RuntimeDefault
+{{- end }}
+
+{{/* Empty with mode default-scheduler. */}}
+{{- define "slicepack.ownScheduler" -}}
+{{ if eq .Values.mode "second-scheduler" }}true{{ end }}
+{{- end }}
+
+{{/* The Lease, in kube-system, of the kube-scheduler that calls slicepack. */}}
+{{- define "slicepack.lease" -}}
+{{ if include "slicepack.ownScheduler" . }}{{ .Values.schedulerName }}{{ else }}kube-scheduler{{ end }}
+{{- end }}
+
+{{- define "slicepack.webhookPort" -}}
+{{ .Values.webhook.port | default (include "slicepack.ownScheduler" . | empty | ternary 9443 10250) | int }}
+{{- end }}
+
+{{/* A JSON list, which is a CEL list too. */}}
+{{- define "slicepack.trustedUsers" -}}
+{{ prepend .Values.webhook.trustedUsers (printf "system:serviceaccount:%s:slicepack" .Release.Namespace) | toJson }}
+{{- end }}

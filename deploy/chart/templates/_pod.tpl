@@ -1,0 +1,133 @@
+{{/* The pod template of the Deployment, or of the DaemonSet. */}}
+{{- define "slicepack.pod" -}}
+{{- $own := include "slicepack.ownScheduler" . -}}
+metadata:
+  labels: {{ include "slicepack.selector" "scheduler" }}
+  annotations:
+    {{- merge (dict "kubectl.kubernetes.io/default-container" "slicepack") .Values.podAnnotations | toYaml | nindent 4 }}
+spec:
+  serviceAccountName: slicepack
+  {{- with .Values.priorityClassName }}
+  priorityClassName: {{ quote . }}
+  {{- end }}
+  {{- with .Values.imagePullSecrets }}
+  imagePullSecrets: {{ toJson . }}
+  {{- end }}
+  securityContext: {fsGroup: 65532}
+  {{- if $own }}
+  nodeSelector: {{ merge (dict) .Values.nodeSelector (dict "kubernetes.io/os" "linux") | toJson }}
+  {{- with .Values.tolerations }}
+  tolerations: {{ toJson . }}
+  {{- end }}
+  topologySpreadConstraints:
+    - maxSkew: 1
+      topologyKey: kubernetes.io/hostname
+      whenUnsatisfiable: ScheduleAnyway
+      labelSelector:
+        matchLabels: {{ include "slicepack.selector" "scheduler" }}
+  initContainers:
+    # The program writes the scheduler's configuration, so the two always agree.
+    - name: scheduler-config
+      {{- include "slicepack.image" . | nindent 6 }}
+      args:
+        - scheduler-config
+        - --url=http://127.0.0.1:8888
+        - --scheduler-name={{ .Values.schedulerName }}
+        - --file=/etc/slicepack/scheduler/config.yaml
+      resources: {{ toJson .Values.resources }}
+      securityContext:
+        {{- include "slicepack.securityContext" . | nindent 8 }}
+      volumeMounts:
+        - {name: scheduler-config, mountPath: /etc/slicepack/scheduler}
+  {{- else }}
+  # It shares loopback with the node's kube-scheduler.
+  hostNetwork: true
+  nodeSelector: {{ .Values.nodeSelector | default (dict "node-role.kubernetes.io/control-plane" "") | toJson }}
+  tolerations: {{ append .Values.tolerations (dict "key" "node-role.kubernetes.io/control-plane" "operator" "Exists") | toJson }}
+  {{- end }}
+  containers:
+    - name: slicepack
+      {{- include "slicepack.image" . | nindent 6 }}
+      args:
+        - serve
+        - --listen=127.0.0.1:8888
+        - --settings={{ .Release.Namespace }}/slicepack-settings
+        - --lease=kube-system/{{ include "slicepack.lease" . }}
+        - --lease-holder=$({{ if $own }}POD_NAME{{ else }}NODE_NAME{{ end }})_
+        - --log-format={{ .Values.logFormat }}
+        - --webhook-listen=[$(POD_IP)]:{{ include "slicepack.webhookPort" . }}
+        - --webhook-cert=/etc/slicepack/tls/tls.crt
+        - --webhook-key=/etc/slicepack/tls/tls.key
+        - --scheduler-name={{ .Values.schedulerName }}
+        - --delivery={{ .Values.webhook.delivery }}
+        - --runtime-class={{ .Values.webhook.runtimeClass | default "none" }}
+        {{- range include "slicepack.trustedUsers" . | fromJsonArray }}
+        - {{ printf "--trusted-user=%s" . | quote }}
+        {{- end }}
+        {{- if or .Values.webhook.markPluginPods (not $own) }}
+        - --mark-plugin-pods
+        {{- end }}
+        {{- if not .Values.preemption }}
+        - --no-preemption
+        {{- end }}
+        {{- range .Values.extraArgs }}
+        - {{ quote . }}
+        {{- end }}
+      env:
+        - {name: POD_IP, valueFrom: {fieldRef: {fieldPath: status.podIP}}}
+        {{- if $own }}
+        - {name: POD_NAME, valueFrom: {fieldRef: {fieldPath: metadata.name}}}
+        {{- else }}
+        - {name: NODE_NAME, valueFrom: {fieldRef: {fieldPath: spec.nodeName}}}
+        {{- end }}
+      ports:
+        - {name: webhook, containerPort: {{ include "slicepack.webhookPort" . }}}
+      livenessProbe:
+        httpGet: {scheme: HTTPS, port: webhook, path: /healthz}
+        timeoutSeconds: 5
+        failureThreshold: 6
+      readinessProbe:
+        httpGet: {scheme: HTTPS, port: webhook, path: /readyz}
+        periodSeconds: 5
+        timeoutSeconds: 5
+      # Until the API server has stopped sending reviews here.
+      lifecycle:
+        preStop: {sleep: {seconds: 5}}
+      resources: {{ toJson .Values.resources }}
+      securityContext:
+        {{- include "slicepack.securityContext" . | nindent 8 }}
+      volumeMounts:
+        - {name: tls, mountPath: /etc/slicepack/tls, readOnly: true}
+    {{- if $own }}
+    {{- $scheduler := .Values.kubeScheduler }}
+    - name: kube-scheduler
+      {{- /* A cloud's version has a suffix, such as -gke.100, that the image lacks. */}}
+      image: {{ printf "%s:%s" $scheduler.image.repository ($scheduler.image.tag | default (regexFind "^v[0-9]+[.][0-9]+[.][0-9]+" .Capabilities.KubeVersion.Version)) | quote }}
+      command: [kube-scheduler]
+      args:
+        - --config=/etc/slicepack/scheduler/config.yaml
+        - --secure-port=10259
+        {{- range $scheduler.extraArgs }}
+        - {{ quote . }}
+        {{- end }}
+      ports:
+        - {name: scheduler, containerPort: 10259}
+      livenessProbe:
+        httpGet: {scheme: HTTPS, port: scheduler, path: /healthz}
+        initialDelaySeconds: 15
+        timeoutSeconds: 5
+        failureThreshold: 6
+      resources: {{ toJson $scheduler.resources }}
+      securityContext:
+        {{- include "slicepack.securityContext" . | nindent 8 }}
+      volumeMounts:
+        - {name: scheduler-config, mountPath: /etc/slicepack/scheduler, readOnly: true}
+    {{- end }}
+  volumes:
+    - name: tls
+      secret: {secretName: slicepack-webhook}
+    {{- if $own }}
+    - name: scheduler-config
+      emptyDir: {}
+    {{- end }}
+{{- end }}

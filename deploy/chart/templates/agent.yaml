@@ -1,0 +1,99 @@
+{{- if .Values.agent.enabled }}
+{{- $agent := .Values.agent }}
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  {{- include "slicepack.metadata" (list . "slicepack-agent") | nindent 2 }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  {{- include "slicepack.clusterMetadata" "slicepack-agent" | nindent 2 }}
+rules:
+  - {apiGroups: [""], resources: [nodes], verbs: [get, list, watch, patch]}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  {{- include "slicepack.clusterMetadata" "slicepack-agent" | nindent 2 }}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: slicepack-agent}
+subjects: [{kind: ServiceAccount, name: slicepack-agent, namespace: {{ quote .Release.Namespace }}}]
+---
+# RBAC cannot name "its own node", or one annotation. A pod's token says which node it runs on.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  {{- include "slicepack.clusterMetadata" "slicepack-agent" | nindent 2 }}
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+      - {apiGroups: [""], apiVersions: [v1], operations: [UPDATE], resources: [nodes]}
+  matchConditions:
+    - name: is-the-agent
+      expression: request.userInfo.username == 'system:serviceaccount:{{ .Release.Namespace }}:slicepack-agent'
+  variables:
+    - {name: before, expression: "oldObject.metadata.?annotations.orValue({})"}
+    - {name: after, expression: "object.metadata.?annotations.orValue({})"}
+  validations:
+    - message: the slicepack agent may change only the node that it runs on
+      expression: >-
+        object.metadata.name in
+        request.userInfo.?extra[?'authentication.kubernetes.io/node-name'].orValue([])
+    - message: the slicepack agent may change only the annotation slicepack.io/inventory
+      expression: >-
+        object.?spec == oldObject.?spec &&
+        object.metadata.?labels == oldObject.metadata.?labels &&
+        object.metadata.?finalizers == oldObject.metadata.?finalizers &&
+        dyn(object.metadata).?ownerReferences == dyn(oldObject.metadata).?ownerReferences &&
+        [variables.before, variables.after].all(annotations, annotations.all(k,
+        k == 'slicepack.io/inventory' || variables.before[?k] == variables.after[?k]))
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  {{- include "slicepack.clusterMetadata" "slicepack-agent" | nindent 2 }}
+spec:
+  policyName: slicepack-agent
+  validationActions: [Deny]
+---
+apiVersion: apps/v1
+kind: DaemonSet
+metadata:
+  {{- include "slicepack.metadata" (list . "slicepack-agent") | nindent 2 }}
+spec:
+  selector:
+    matchLabels: {{ include "slicepack.selector" "agent" }}
+  template:
+    metadata:
+      labels: {{ include "slicepack.selector" "agent" }}
+    spec:
+      serviceAccountName: slicepack-agent
+      {{- with $agent.runtimeClass }}
+      runtimeClassName: {{ quote . }}
+      {{- end }}
+      {{- with $agent.priorityClassName }}
+      priorityClassName: {{ quote . }}
+      {{- end }}
+      {{- with .Values.imagePullSecrets }}
+      imagePullSecrets: {{ toJson . }}
+      {{- end }}
+      nodeSelector: {{ $agent.nodeSelector | default dict | toJson }}
+      tolerations: {{ toJson $agent.tolerations }}
+      containers:
+        - name: agent
+          {{- include "slicepack.image" . | nindent 10 }}
+          args: [agent]
+          env:
+            - {name: NODE_NAME, valueFrom: {fieldRef: {fieldPath: spec.nodeName}}}
+            - {name: NVIDIA_VISIBLE_DEVICES, value: all}
+            - {name: NVIDIA_DRIVER_CAPABILITIES, value: utility}
+            {{- $security := include "slicepack.securityContext" . | fromYaml }}
+            {{- if $agent.mig }}
+            {{- $_ := set $security.capabilities "add" (list "SYS_ADMIN") }}
+            - {name: NVIDIA_MIG_MONITOR_DEVICES, value: all}
+            {{- end }}
+          resources: {{ toJson $agent.resources }}
+          securityContext:
+            {{- mergeOverwrite $security $agent.securityContext | toYaml | nindent 12 }}
+{{- end }}

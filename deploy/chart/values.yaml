@@ -1,0 +1,79 @@
+# second-scheduler: a kube-scheduler of its own, with slicepack beside it. Works on any cluster.
+# default-scheduler: slicepack on each control-plane node, for the cluster's own kube-scheduler.
+mode: second-scheduler
+# The spec.schedulerName that GPU pods are given.
+schedulerName: slicepack
+
+# No image is published: build deploy/Dockerfile, and push it to a registry of yours.
+image:
+  repository: slicepack
+  tag: ""  # The chart's appVersion.
+  pullPolicy: IfNotPresent
+imagePullSecrets: []
+
+# The contents of settings.yaml, such as {policy: pack, memoryReserve: 512Mi}.
+settings: {}
+preemption: true
+logFormat: json
+extraArgs: []
+resources:
+  requests: {cpu: 100m, memory: 256Mi}
+
+kubeScheduler:
+  image:
+    repository: registry.k8s.io/kube-scheduler
+    tag: ""  # The cluster's own version.
+  extraArgs: []
+  resources:
+    requests: {cpu: 100m, memory: 256Mi}
+
+# One decides, and all serve the webhook. With mode default-scheduler, there is one for each node.
+replicas: 2
+priorityClassName: system-cluster-critical
+nodeSelector: {}
+tolerations: []
+podAnnotations: {}
+
+webhook:
+  # If false, pods must name the scheduler and set the variable themselves, and nothing is guarded.
+  enabled: true
+  # variable: slicepack chooses the card. plugin: for GKE's own device plugin.
+  delivery: variable
+  # For pinned pods. "" if NVIDIA's runtime is the nodes' default.
+  runtimeClass: nvidia
+  # Count plain nvidia.com/ requests in slicepack.io/milli-gpu too. Autoscalers then add no node for
+  # those pods. Always on with mode default-scheduler.
+  markPluginPods: false
+  # GKE's firewall lets the control plane reach only 443 and 10250. With mode default-scheduler the
+  # port is the node's, where 10250 is the kubelet's. 0 is 10250, or 9443 in that mode.
+  port: 0
+  timeoutSeconds: 10
+  # Pods created here are never sent to the webhook.
+  exemptNamespaces: [gpu-operator, nvidia-gpu-operator]
+  # Who, besides slicepack, may write its annotations.
+  trustedUsers: []
+  # https://HOST:PORT, if the API server cannot reach the Service.
+  url: ""
+
+certificate:
+  # generated: by Helm, valid for ten years, and kept on upgrade.
+  # cert-manager: issued and renewed by cert-manager. Use it with `helm template` and Argo CD.
+  # existing: you provide the TLS Secret slicepack-webhook, and caBundle.
+  source: generated
+  caBundle: ""  # PEM.
+
+# Publishes each node's GPUs: UUIDs, health, MIG slices and links.
+agent:
+  enabled: false
+  # To see MIG slices. NVIDIA's runtime allows that only to a container with SYS_ADMIN.
+  mig: true
+  runtimeClass: nvidia
+  priorityClassName: system-node-critical
+  nodeSelector:
+    nvidia.com/gpu.present: "true"
+  tolerations:
+    - {key: nvidia.com/gpu, operator: Exists, effect: NoSchedule}
+  # Added to the container's, such as seLinuxOptions.
+  securityContext: {}
+  resources:
+    requests: {cpu: 10m, memory: 64Mi}

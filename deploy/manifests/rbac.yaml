@@ -1,0 +1,95 @@
+# Rendered from deploy/chart by hack/manifests.
+apiVersion: v1
+kind: Namespace
+metadata:
+  name: slicepack-system
+---
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: slicepack
+  namespace: "slicepack-system"
+  labels: {app.kubernetes.io/name: slicepack}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: slicepack
+  labels: {app.kubernetes.io/name: slicepack}
+rules:
+  - {apiGroups: [""], resources: [nodes, pods], verbs: [get, list, watch]}
+  - {apiGroups: [""], resources: [pods/binding, events], verbs: [create]}
+  - {apiGroups: [""], resources: [pods/status], verbs: [patch]}
+  - {apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [get, list, watch]}
+  - {apiGroups: [""], resources: [pods/eviction], verbs: [create]}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: slicepack
+  labels: {app.kubernetes.io/name: slicepack}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: "slicepack"}
+subjects: [{"kind":"ServiceAccount","name":"slicepack","namespace":"slicepack-system"}]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: slicepack:kube-scheduler
+  labels: {app.kubernetes.io/name: slicepack}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: "system:kube-scheduler"}
+subjects: [{"kind":"ServiceAccount","name":"slicepack","namespace":"slicepack-system"}]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: slicepack:volume-scheduler
+  labels: {app.kubernetes.io/name: slicepack}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: "system:volume-scheduler"}
+subjects: [{"kind":"ServiceAccount","name":"slicepack","namespace":"slicepack-system"}]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: slicepack-settings
+  namespace: "slicepack-system"
+  labels: {app.kubernetes.io/name: slicepack}
+rules:
+  - apiGroups: [""]
+    resources: [configmaps]
+    resourceNames: [slicepack-settings]
+    verbs: [get, list, watch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: slicepack
+  labels: {app.kubernetes.io/name: slicepack}
+  namespace: kube-system
+rules:
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    resourceNames: ["slicepack"]
+    verbs: [get, update]
+  # For kube-scheduler's health port.
+  - apiGroups: [""]
+    resources: [configmaps]
+    resourceNames: [extension-apiserver-authentication]
+    verbs: [get, list, watch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: slicepack-settings
+  namespace: "slicepack-system"
+  labels: {app.kubernetes.io/name: slicepack}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: slicepack-settings}
+subjects: [{"kind":"ServiceAccount","name":"slicepack","namespace":"slicepack-system"}]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: slicepack
+  labels: {app.kubernetes.io/name: slicepack}
+  namespace: kube-system
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: slicepack}
+subjects: [{"kind":"ServiceAccount","name":"slicepack","namespace":"slicepack-system"}]
