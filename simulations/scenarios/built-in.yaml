@@ -14,14 +14,14 @@ workloads:
   - {name: embeddings, replicas: 20, share: 0.2, cpu: 2, hostMemory: 6Gi, interval: 1m}
   - {name: speech, replicas: 10, share: 0.45, cpu: 4, hostMemory: 12Gi, models: [T4, L4],
      interval: 2m}
-  # GPU memory is a larger part of a small card: 6Gi is 40% of a T4, and 7.5% of an A100.
-  - {name: ranker, replicas: 12, memory: 6Gi, cpu: 2, hostMemory: 8Gi, interval: 2m}
+  # GPU memory books the same part of the card's time: 5Gi is a third of a T4.
+  - {name: ranker, replicas: 12, memory: 5Gi, models: T4, cpu: 2, hostMemory: 8Gi, interval: 2m}
   - {name: notebook, replicas: 24, share: 0.3, cpu: 2, hostMemory: 8Gi,
      arrives: 10m, interval: 5m, duration: 4h}
   # Pods without a GPU can strand one, by taking the CPU beside it.
   - {name: etl, replicas: 6, cpu: 8, hostMemory: 16Gi, arrives: 20m, interval: 10m, duration: 1h}
   - {name: chat, replicas: 6, memory: 38Gi, cpu: 6, hostMemory: 48Gi, arrives: 30m, interval: 5m}
-  - {name: render, replicas: 8, share: 0.7, cpu: 6, hostMemory: 16Gi,
+  - {name: render, replicas: 6, share: 0.7, cpu: 6, hostMemory: 16Gi,
      arrives: 1h, interval: 5m, duration: 2h}
   # These need whole, empty GPUs on one node.
   - {name: finetune, replicas: 3, count: 2, cpu: 12, hostMemory: 64Gi,

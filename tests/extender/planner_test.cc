@@ -145,7 +145,7 @@ TEST_F(PlannerTest, WakesByPriorityWithinTheRateAndOnlyPodsThatStillFit) {
   planner_.ObservePod(Bound(running));
   planner_.ObservePod(Bound(Share(400)));
   for (const PodBuilder& pod :
-       {Share(700).Named("too-large").Priority(9), Share(600).Named("old"),
+       {Share(700).Named("too-large").Priority(9).Polite(), Share(600).Named("old"),
         Share(600).Named("young"), Share(600).Named("urgent").Priority(5).Polite()}) {
     ASSERT_FALSE(Passes(pod));
   }
