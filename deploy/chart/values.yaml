@@ -67,6 +67,7 @@ agent:
   enabled: false
   # To see MIG slices. NVIDIA's runtime allows that only to a container with SYS_ADMIN.
   mig: true
+  extraArgs: []
   runtimeClass: nvidia
   priorityClassName: system-node-critical
   nodeSelector:

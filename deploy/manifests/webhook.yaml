@@ -11,6 +11,49 @@ spec:
   ports:
     - {name: https, port: 443, targetPort: webhook}
 ---
+# A lasting CA, so that renewing the webhook's certificate does not change whom the API server trusts.
+apiVersion: cert-manager.io/v1
+kind: Certificate
+metadata:
+  name: slicepack-ca
+  namespace: "slicepack-system"
+  labels: {app.kubernetes.io/name: slicepack}
+spec:
+  isCA: true
+  commonName: slicepack-webhook-ca
+  duration: 87600h
+  secretName: slicepack-ca
+  issuerRef: {name: slicepack-self-signed}
+---
+apiVersion: cert-manager.io/v1
+kind: Certificate
+metadata:
+  name: slicepack-webhook
+  namespace: "slicepack-system"
+  labels: {app.kubernetes.io/name: slicepack}
+spec:
+  dnsNames: ["slicepack-webhook.slicepack-system.svc"]
+  secretName: slicepack-webhook
+  issuerRef: {name: slicepack-ca}
+---
+apiVersion: cert-manager.io/v1
+kind: Issuer
+metadata:
+  name: slicepack-self-signed
+  namespace: "slicepack-system"
+  labels: {app.kubernetes.io/name: slicepack}
+spec:
+  selfSigned: {}
+---
+apiVersion: cert-manager.io/v1
+kind: Issuer
+metadata:
+  name: slicepack-ca
+  namespace: "slicepack-system"
+  labels: {app.kubernetes.io/name: slicepack}
+spec:
+  ca: {secretName: slicepack-ca}
+---
 apiVersion: admissionregistration.k8s.io/v1
 kind: MutatingWebhookConfiguration
 metadata:
@@ -116,46 +159,3 @@ webhooks:
         expression: "!(request.userInfo.username in [\"system:serviceaccount:slicepack-system:slicepack\"])"
       - name: carries-an-annotation
         expression: "object.metadata.?annotations.orValue({}).exists(k, k.matches('(?i)^(state[.])?slicepack[.]io/'))"
----
-# A lasting CA, so that renewing the webhook's certificate does not change whom the API server trusts.
-apiVersion: cert-manager.io/v1
-kind: Certificate
-metadata:
-  name: slicepack-ca
-  namespace: "slicepack-system"
-  labels: {app.kubernetes.io/name: slicepack}
-spec:
-  isCA: true
-  commonName: slicepack-webhook-ca
-  duration: 87600h
-  secretName: slicepack-ca
-  issuerRef: {name: slicepack-self-signed}
----
-apiVersion: cert-manager.io/v1
-kind: Certificate
-metadata:
-  name: slicepack-webhook
-  namespace: "slicepack-system"
-  labels: {app.kubernetes.io/name: slicepack}
-spec:
-  dnsNames: ["slicepack-webhook.slicepack-system.svc"]
-  secretName: slicepack-webhook
-  issuerRef: {name: slicepack-ca}
----
-apiVersion: cert-manager.io/v1
-kind: Issuer
-metadata:
-  name: slicepack-self-signed
-  namespace: "slicepack-system"
-  labels: {app.kubernetes.io/name: slicepack}
-spec:
-  selfSigned: {}
----
-apiVersion: cert-manager.io/v1
-kind: Issuer
-metadata:
-  name: slicepack-ca
-  namespace: "slicepack-system"
-  labels: {app.kubernetes.io/name: slicepack}
-spec:
-  ca: {secretName: slicepack-ca}

@@ -83,7 +83,7 @@ spec:
       containers:
         - name: agent
           {{- include "slicepack.image" . | nindent 10 }}
-          args: [agent]
+          args: {{ prepend $agent.extraArgs "agent" | toJson }}
           env:
             - {name: NODE_NAME, valueFrom: {fieldRef: {fieldPath: spec.nodeName}}}
             - {name: NVIDIA_VISIBLE_DEVICES, value: all}
