@@ -3,7 +3,7 @@ PREFIX ?= /usr/local
 JOBS ?= $(shell nproc)
 CONFIGURE = cmake -S . -B build -G Ninja $(CMAKE_FLAGS)
 
-.PHONY: build test demo lint install package clean
+.PHONY: build test bench demo lint install package clean
 .NOTPARALLEL:
 
 build:
@@ -16,6 +16,12 @@ test:
 	$(CONFIGURE) -DSLICEPACK_TESTS=ON
 	cmake --build build --parallel $(JOBS)
 	ctest --test-dir build --parallel $(JOBS) --output-on-failure --no-tests=error $(CTEST_FLAGS)
+
+bench:
+	@hack/setup build test cluster bench
+	$(CONFIGURE) -DSLICEPACK_TESTS=ON
+	cmake --build build --parallel $(JOBS) --target benchmarks
+	TRACES="$(TRACES)" build/tests/bench --gtest_filter='$(or $(ONLY),*)'
 
 demo: build
 	@hack/setup cluster

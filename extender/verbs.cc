@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <nlohmann/json.hpp>
 
 #include "extender/object_name.h"
@@ -20,9 +21,8 @@ Json WithLowercaseKeys(Json sent, std::string_view what) {
 
 Json ReadEnvelope(std::string_view body) { return WithLowercaseKeys(ParseJson(body), "the body"); }
 
-PodObject ReadOfferedPod(const Json& envelope) {
-  const Json& sent = ObjectAt(envelope, "pod");
-  if (sent.is_null()) throw Error("Pod is missing");
+PodObject ReadOfferedPod(const Json& sent) {
+  if (!sent.is_object()) throw Error("Pod is missing");
   PodObject pod = ReadPodObject(sent);
   // Only the API server says where a pod runs.
   pod.node.clear();
@@ -44,21 +44,32 @@ const std::string& RequiredName(const Json& envelope, std::string_view key) {
   return name;
 }
 
+// Thousands of names go into each reply, so it is written without building a Json first.
+void AppendName(std::string_view name, std::string& out) {
+  const auto is_plain = [](char c) { return c >= ' ' && c <= '~' && c != '"' && c != '\\'; };
+  std::ranges::all_of(name, is_plain) ? out.append(1, '"').append(name).append(1, '"')
+                                      : out.append(DumpJson(name));
+}
+
+// Ends a list or an object whose items each have a comma after them.
+std::string& Close(std::string& items, char bracket) {
+  if (items.back() == ',') items.pop_back();
+  return items += bracket;
+}
+
 }  // namespace
 
 ExtenderArgs ReadExtenderArgs(std::string_view body) {
-  ExtenderArgs args{.body = std::make_shared<const Json>(ReadEnvelope(body))};
-  args.pod = ReadOfferedPod(*args.body);
-  if (const Json& names = ArrayAt(*args.body, "nodenames"); !names.is_null()) {
-    for (const Json& name : names) {
-      if (!name.is_string()) throw Error("NodeNames must hold strings");
-      args.nodes.emplace_back(name.get_ref<const std::string&>());
-    }
+  ExtenderArgs args{.body = std::make_shared<const WireObject>(body)};
+  args.pod = ReadOfferedPod(args.body->Member("Pod"));
+  if (auto names = args.body->Strings("NodeNames")) {
+    args.nodes = std::move(*names);
     return args;
   }
-  const Json& list = ObjectAt(*args.body, "nodes");
-  if (list.is_null()) throw Error("both Nodes and NodeNames are missing");
-  args.node_objects = &ArrayAt(list, "items");
+  Json list = args.body->Member("Nodes");
+  if (!list.is_object()) throw Error("both Nodes and NodeNames are missing");
+  args.node_objects = std::make_shared<const Json>(
+      ArrayAt(list, "items").is_null() ? Json() : std::move(list["items"]));
   for (const Json& node : *args.node_objects) {
     args.nodes.emplace_back(Required(ObjectAt(node, "metadata"), "name"));
   }
@@ -75,7 +86,7 @@ BindArgs ReadBindArgs(std::string_view body) {
 
 PreemptArgs ReadPreemptArgs(std::string_view body) {
   const Json envelope = ReadEnvelope(body);
-  PreemptArgs args{ReadOfferedPod(envelope)};
+  PreemptArgs args{ReadOfferedPod(At(envelope, "pod"))};
   const Json& by_uid = ObjectAt(envelope, "nodenametometavictims");
   const Json& whole = ObjectAt(envelope, "nodenametovictims");
   for (const auto& [node, sent] : (by_uid.empty() ? whole : by_uid).items()) {
@@ -93,33 +104,38 @@ PreemptArgs ReadPreemptArgs(std::string_view body) {
 }
 
 std::string WriteFilterReply(const ExtenderArgs& args, const Verdicts& verdicts) {
-  Json passed = Json::array();
-  Json failed = Json::object();
-  Json unresolvable = Json::object();
+  std::vector<std::string> words;
+  words.reserve(verdicts.refusals.size());
+  for (const Verdicts::Refusal& refusal : verdicts.refusals)
+    words.push_back(":" + DumpJson(refusal.words) + ",");
+  std::string passed = args.node_objects ? R"({"Nodes":{"items":[)" : R"({"NodeNames":[)";
+  std::string failed = R"(,"FailedNodes":{)";
+  std::string unresolvable = R"(,"FailedAndUnresolvableNodes":{)";
   for (size_t i = 0; i < args.nodes.size(); ++i) {
-    if (verdicts.by_node[i] == Verdicts::kFits) {
-      passed.push_back(args.node_objects == nullptr ? Json(args.nodes[i])
-                                                    : (*args.node_objects)[i]);
+    if (const int verdict = verdicts.by_node[i]; verdict != Verdicts::kFits) {
+      std::string& out = verdicts.refusals[verdict].resolvable ? failed : unresolvable;
+      AppendName(args.nodes[i], out);
+      out += words[verdict];
+    } else if (args.node_objects) {
+      passed += DumpJson((*args.node_objects)[i]) + ",";
     } else {
-      const Verdicts::Refusal& refusal = verdicts.refusals[verdicts.by_node[i]];
-      (refusal.resolvable ? failed : unresolvable)[std::string(args.nodes[i])] = refusal.words;
+      AppendName(args.nodes[i], passed);
+      passed += ',';
     }
   }
-  Json reply = {{"Error", ""}};
-  reply["FailedNodes"] = std::move(failed);
-  reply["FailedAndUnresolvableNodes"] = std::move(unresolvable);
-  (args.node_objects == nullptr ? reply["NodeNames"] : reply["Nodes"]["items"]) = std::move(passed);
-  return DumpJson(reply);
+  Close(passed, ']') += args.node_objects ? "}" : "";
+  passed.append(Close(failed, '}')).append(Close(unresolvable, '}')).append(R"(,"Error":""})");
+  return passed;
 }
 
 std::string WritePrioritizeReply(const ExtenderArgs& args, const std::vector<int>& scores) {
-  Json reply = Json::array();
+  std::string reply = "[";
   for (size_t i = 0; i < args.nodes.size(); ++i) {
-    Json& entry = reply.emplace_back();
-    entry["Host"] = args.nodes[i];
-    entry["Score"] = scores[i];
+    AppendName(args.nodes[i], reply.append(R"({"Host":)"));
+    reply.append(R"(,"Score":)").append(std::to_string(scores[i])).append("},");
   }
-  return DumpJson(reply);
+  Close(reply, ']');
+  return reply;
 }
 
 std::string WritePreemptReply(const PreemptArgs& args, const std::vector<VictimList>& victims) {

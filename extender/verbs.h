@@ -10,15 +10,16 @@
 #include "extender/planner.h"
 #include "formats/json.h"
 #include "formats/pod_object.h"
+#include "formats/wire_json.h"
 
 namespace slicepack {
 
 // The request of filter and prioritize.
 struct ExtenderArgs {
   PodObject pod;
-  std::vector<std::string_view> nodes;  // Into `body`.
-  const Json* node_objects = nullptr;   // Into `body`, if whole Nodes were sent rather than names.
-  std::shared_ptr<const Json> body;
+  std::vector<std::string_view> nodes;  // Into one of the next two.
+  std::shared_ptr<const WireObject> body;
+  std::shared_ptr<const Json> node_objects;  // If whole Nodes were sent rather than names.
 };
 
 struct BindArgs {

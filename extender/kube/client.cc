@@ -10,6 +10,7 @@
 #include "extender/kube/event_stream.h"
 #include "extender/kube/status.h"
 #include "extender/kube/transport.h"
+#include "formats/wire_json.h"
 #include "model/text.h"
 
 namespace slicepack::kube {
@@ -57,11 +58,18 @@ class Client::Impl {
         transport_(config.endpoint) {}
 
   Json Call(HttpRequest request, const CallOptions& options) {
+    return Call(std::move(request), options,
+                [](const std::string& body) { return body.empty() ? Json() : ParseJson(body); });
+  }
+
+  template <typename Parse>
+  std::invoke_result_t<Parse, std::string> Call(HttpRequest request, const CallOptions& options,
+                                                const Parse& parse) {
     // The deadline, not a socket timeout, should be what ends a call.
     request.max_silence = options.timeout + std::chrono::seconds(1);
     const std::string body = Exchange(request, options);
     try {
-      return body.empty() ? Json() : ParseJson(body);
+      return parse(body);
     } catch (const Error& error) {
       throw ApiError(ApiError::kNoReply,
                      fmt::format("{}: the reply is {}", Describe(request), error.what()));
@@ -141,14 +149,15 @@ std::string Client::List(const std::string& path, const std::function<void(const
                          const CallOptions& options) {
   const std::string first_page = WithQuery(path, fmt::format("limit={}", kPageSize));
   for (std::string next;;) {
-    const Json page =
-        Get(next.empty() ? first_page : first_page + "&continue=" + Escape(next), options);
+    const WireObject page =
+        impl_->Call({"GET", next.empty() ? first_page : first_page + "&continue=" + Escape(next)},
+                    options, [](const std::string& body) { return WireObject(body); });
     // Taking some other reply for an empty list would tell the caller that everything is gone.
-    if (!page.is_object() || !page.contains("items")) {
+    if (!page.Has("items")) {
       throw ApiError(ApiError::kNoReply, fmt::format("GET {}: the reply is not a list", path));
     }
-    for (const Json& item : ArrayAt(page, "items")) on_item(item);
-    const Json& metadata = ObjectAt(page, "metadata");
+    page.ForEach("items", on_item);
+    const Json metadata = page.Member("metadata");
     const std::string previous = std::exchange(next, StringAt(metadata, "continue"));
     if (next.empty()) return StringAt(metadata, "resourceVersion");
     if (next == previous) {
