@@ -1,6 +1,7 @@
 # Everything comes from the system; hack/setup installs it on Debian.
 find_package(Threads REQUIRED)
 find_package(OpenSSL REQUIRED)
+find_package(Boost CONFIG REQUIRED)  # Only the headers of Boost.Graph.
 find_package(CLI11 REQUIRED)
 find_package(fmt REQUIRED)
 find_package(nlohmann_json REQUIRED)

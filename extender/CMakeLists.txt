@@ -1,5 +1,6 @@
 add_subdirectory(kube)
 add_subdirectory(webhook)
+add_subdirectory(agent)
 
 slicepack_library(slicepack_extender)
 slicepack_embed(slicepack_extender SchedulerConfigTemplate scheduler_config.yaml.in)
@@ -8,4 +9,4 @@ target_link_libraries(slicepack_extender
   PRIVATE httplib::httplib OpenSSL::SSL CLI11::CLI11)
 
 add_executable(slicepack main.cc)
-target_link_libraries(slicepack PRIVATE slicepack_extender CLI11::CLI11)
+target_link_libraries(slicepack PRIVATE slicepack_extender slicepack_agent CLI11::CLI11)

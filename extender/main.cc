@@ -4,6 +4,7 @@
 #include <csignal>
 #include <iostream>
 
+#include "extender/agent/command.h"
 #include "extender/listener_flags.h"
 #include "extender/logging.h"
 #include "extender/scheduler_config.h"
@@ -37,6 +38,15 @@ void AddClusterFlags(CLI::App& command, Flags& flags) {
   command.add_option("--context", flags.cluster.context, "The kubeconfig's context to use");
   command.add_option("--settings", flags.settings, "The optional ConfigMap of settings")
       ->type_name("NS/NAME")
+      ->capture_default_str();
+}
+
+void AddLogFlags(CLI::App& command, Flags& flags) {
+  command.add_option("--log-format", flags.log_format)
+      ->check(CLI::IsMember({"text", "json"}))
+      ->capture_default_str();
+  command.add_option("--log-level", flags.log_level)
+      ->check(CLI::IsMember({"debug", "info", "warn", "error"}))
       ->capture_default_str();
 }
 
@@ -87,13 +97,8 @@ void AddServe(CLI::App& app, Flags& flags) {
                      });
   lease->needs(holder);
   holder->needs(lease);
-  command.add_option("--log-format", flags.log_format)
-      ->check(CLI::IsMember({"text", "json"}))
-      ->capture_default_str();
-  command.add_option("--log-level", flags.log_level)
-      ->check(CLI::IsMember({"debug", "info", "warn", "error"}))
-      ->capture_default_str();
   AddListenerFlags(command, flags.verbs, flags.webhook);
+  AddLogFlags(command, flags);
   command.callback([&] { Serve(flags); });
 }
 
@@ -131,6 +136,7 @@ int Main(int argc, char** argv) {
   AddServe(app, flags);
   AddSchedulerConfig(app, flags.scheduler);
   AddStatus(app, flags);
+  AddLogFlags(agent::AddCommand(app), flags);
   app.add_subcommand("version", "Print the version")->callback([] {
     std::cout << kVersion << '\n';
   });

@@ -18,6 +18,13 @@ void WarnOfPod(const Node& node, const Booking& booking, std::vector<std::string
                     "none assigned",
                     pod.FullName()));
   }
+  if (IsUnlocated(node, booking)) {
+    warnings.push_back(
+        fmt::format("pod {} is booked by UUID, and without the agent's inventory may be on any "
+                    "GPU; nothing more is placed here until that returns or the pod goes",
+                    pod.FullName()));
+    return;
+  }
   for (const Grant& grant : booking.grants) {
     if (booking.is_pinned() && node.FindDevice(grant.device) < 0) {
       warnings.push_back(fmt::format("pod {} is booked on GPU {}, which the node no longer has",

@@ -8,6 +8,7 @@
 #include "formats/discovery_cards.h"
 #include "formats/discovery_evidence.h"
 #include "formats/discovery_hardware.h"
+#include "formats/discovery_inventory.h"
 #include "formats/discovery_offers.h"
 #include "formats/names.h"
 #include "formats/resource_list.h"
@@ -18,6 +19,7 @@ namespace slicepack {
 namespace {
 
 using discovery::Evidence;
+using discovery::InventoryUse;
 
 constexpr std::string_view kPinnedMode = "pinned";
 constexpr std::string_view kPluginMode = "plugin";
@@ -75,7 +77,9 @@ void ApplyHealth(Node& node, Evidence& evidence) {
 
 void ApplyCordon(Node& node, Evidence& evidence) {
   for (const std::string& id : Split(evidence.Annotation(names::kCordon), ",")) {
-    if (const auto gpu = std::ranges::find(node.gpus, id, &Gpu::id); gpu != node.gpus.end()) {
+    const auto gpu =
+        std::ranges::find_if(node.gpus, [&](const Gpu& one) { return one.IsCalled(id); });
+    if (gpu != node.gpus.end()) {
       gpu->cordoned = true;
     } else {
       evidence.Warn(fmt::format("the annotation {} names {}, which is no GPU of this node",
@@ -120,33 +124,45 @@ Pinning PlatformPinning(const Node& node, const Evidence& evidence) {
   return Pinning::kAllowed;
 }
 
-Pinning DecidePinning(const Node& node, const Evidence& evidence) {
+Pinning DecidePinning(const Node& node, InventoryUse inventory, const Evidence& evidence) {
   const std::string_view mode = evidence.Label(names::kMode);
   const auto has_bad_unit = [&](const Pool& pool) {
     return pool.allocatable < Capacity(pool, evidence.object());
   };
   if (!discovery::AdvertisesGpus(evidence.object())) return Pinning::kNoDevices;
   if (mode == kPluginMode) return Pinning::kPluginMode;
-  if (std::ranges::any_of(node.devices, &Device::is_mig)) return Pinning::kMig;
+  if (!node.has_inventory && std::ranges::any_of(node.devices, &Device::is_mig)) {
+    return Pinning::kMig;
+  }
   if (evidence.in_doubt()) return Pinning::kNotUnderstood;
-  if (std::ranges::any_of(node.pools, has_bad_unit)) return Pinning::kUnnamedBadCard;
+  if (node.has_inventory ? inventory == InventoryUse::kUnnamedBadCard
+                         : std::ranges::any_of(node.pools, has_bad_unit)) {
+    return Pinning::kUnnamedBadCard;
+  }
   return mode == kPinnedMode ? Pinning::kAllowed : PlatformPinning(node, evidence);
 }
 
-void DiscoverGpus(const Settings& settings, Evidence& evidence, Node& node) {
+// Returns whether there is any sign of a GPU.
+bool AddLabelledCards(const Settings& settings, Evidence& evidence, Node& node) {
   const discovery::Hardware hardware = discovery::ReadHardware(evidence, settings.catalog);
   if (!discovery::AdvertisesGpus(evidence.object())) {
-    if (!hardware.present) return;
+    if (!hardware.present) return false;
     evidence.Warn(
         "the labels show GPUs, but the node advertises no nvidia.com/gpu or MIG resource; check "
         "the device plugin");
   }
-  CheckMode(evidence);
   discovery::AddCards(hardware, discovery::ReadOffers(evidence, hardware), settings, evidence,
                       node);
-  CheckIdentity(node, evidence);
   ApplyHealth(node, evidence);
-  node.pinning = DecidePinning(node, evidence);
+  return true;
+}
+
+void DiscoverGpus(const Settings& settings, Evidence& evidence, Node& node) {
+  const InventoryUse inventory = discovery::AddInventory(settings, evidence, node);
+  if (inventory == InventoryUse::kNone && !AddLabelledCards(settings, evidence, node)) return;
+  CheckMode(evidence);
+  CheckIdentity(node, evidence);
+  node.pinning = DecidePinning(node, inventory, evidence);
   if (!node.takes_plugin_pods && node.pinning != Pinning::kAllowed && !node.devices.empty()) {
     evidence.Warn(fmt::format("{} is {}, but pods cannot be pinned here, so no GPU pod is placed",
                               names::kMode, kPinnedMode));

@@ -3,6 +3,7 @@
 //   discovery_hardware   what the labels say of the cards
 //   discovery_offers     the devices behind each advertised resource
 //   discovery_cards      the two reconciled, as GPUs, devices and pools
+//   discovery_inventory  the same from the agent's inventory, if there is one, in place of labels
 //   discovery            health, cordons, and whether pods can be pinned
 #pragma once
 

@@ -128,9 +128,7 @@ class CardBuilder {
   }
 
   void AddDevice(Device device) {
-    const Pool& pool = node_.pools[device.pool];
-    const bool shares = pool.sharing != Sharing::kNone || pool.replicas > 1;
-    device.max_clients = shares ? pool.replicas : settings_.max_clients_per_gpu;
+    device.max_clients = MaxClients(node_.pools[device.pool], settings_);
     node_.AddDevice(std::move(device));
   }
 
@@ -173,15 +171,10 @@ class CardBuilder {
       const int pool = AddPool(offer);
       for (int i = 0; i < offer.devices; ++i) {
         const int gpu = AddGpu(offer.product.empty() ? NextCard() : CardOf(offer).gpu);
-        const Mib memory = node_.gpus[gpu].memory_mib;
-        const Mib usable = std::max<Mib>(memory - settings_.memory_reserve_mib, 1);
-        if (i == 0 && memory > 0 && memory <= settings_.memory_reserve_mib) {
-          evidence_.Warn("the setting memoryReserve takes all the memory of these GPUs");
-        }
         AddDevice({.id = node_.gpus[gpu].id,
                    .gpu = gpu,
                    .pool = pool,
-                   .usable_mib = memory == 0 ? 0 : usable});
+                   .usable_mib = UsableMemory(node_.gpus[gpu], settings_, evidence_)});
       }
     }
   }
@@ -211,6 +204,19 @@ class CardBuilder {
 void AddCards(const Hardware& hardware, std::vector<Offer> offers, const Settings& settings,
               Evidence& evidence, Node& node) {
   CardBuilder(hardware, std::move(offers), settings, evidence, node).Build();
+}
+
+Mib UsableMemory(const Gpu& gpu, const Settings& settings, Evidence& evidence) {
+  if (gpu.memory_mib == 0) return 0;
+  if (gpu.memory_mib <= settings.memory_reserve_mib) {
+    evidence.Warn("the setting memoryReserve takes all the memory of these GPUs");
+  }
+  return std::max<Mib>(gpu.memory_mib - settings.memory_reserve_mib, 1);
+}
+
+int MaxClients(const Pool& pool, const Settings& settings) {
+  const bool shares = pool.sharing != Sharing::kNone || pool.replicas > 1;
+  return shares ? pool.replicas : settings.max_clients_per_gpu;
 }
 
 }  // namespace slicepack::discovery

@@ -16,4 +16,9 @@ namespace slicepack::discovery {
 void AddCards(const Hardware& hardware, std::vector<Offer> offers, const Settings& settings,
               Evidence& evidence, Node& node);
 
+// What pods may book of a whole card; 0 if unknown.
+Mib UsableMemory(const Gpu& gpu, const Settings& settings, Evidence& evidence);
+// The most pods on one device of `pool`.
+int MaxClients(const Pool& pool, const Settings& settings);
+
 }  // namespace slicepack::discovery

@@ -42,7 +42,7 @@ std::string ProfileName(std::string_view text) {
 std::string Gpus(int count) { return fmt::format("{} GPU{}", count, count == 1 ? "" : "s"); }
 
 Evidence::Evidence(const NodeObject& object)
-    : object_(object), product_(ParseProduct(Label(kProductLabel))) {}
+    : object_(&object), product_(ParseProduct(Label(kProductLabel))) {}
 
 bool Evidence::RunsGkePlugin() const {
   if (Label("gke-no-default-nvidia-gpu-device-plugin") == "true") return false;
@@ -51,15 +51,15 @@ bool Evidence::RunsGkePlugin() const {
 }
 
 std::string_view Evidence::Label(std::string_view key) const {
-  return ValueOf(object_.labels, key);
+  return ValueOf(object_->labels, key);
 }
 
 std::string_view Evidence::Annotation(std::string_view key) const {
-  return ValueOf(object_.annotations, key);
+  return ValueOf(object_->annotations, key);
 }
 
 std::optional<int> Evidence::Number(std::string_view key, int least, int64_t most) {
-  if (!object_.labels.contains(key)) return std::nullopt;
+  if (!object_->labels.contains(key)) return std::nullopt;
   const auto number = ParseInteger(Label(key));
   if (number && *number >= least && *number <= most) return static_cast<int>(*number);
   Doubt(fmt::format("the label {} is {}, not a number from {} to {}", key, Quoted(Label(key)),

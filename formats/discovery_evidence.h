@@ -46,10 +46,10 @@ class Evidence {
   // `object` must outlive this.
   explicit Evidence(const NodeObject& object);
 
-  const NodeObject& object() const { return object_; }
+  const NodeObject& object() const { return *object_; }
   const Product& product() const { return product_; }
   bool RunsGkePlugin() const;
-  bool RunsHami() const { return object_.annotations.contains(kHamiInventory); }
+  bool RunsHami() const { return object_->annotations.contains(kHamiInventory); }
 
   // Empty if absent.
   std::string_view Label(std::string_view key) const;
@@ -66,7 +66,7 @@ class Evidence {
   bool in_doubt() const { return in_doubt_; }
 
  private:
-  const NodeObject& object_;
+  const NodeObject* object_;
   Product product_;
   std::vector<std::string> warnings_;
   bool in_doubt_ = false;

@@ -24,6 +24,7 @@ struct Hardware {
   std::string count_source;  // For messages: "the label nvidia.com/gpu.count".
   // A cloud counts every card. Feature discovery counts one model's, and a node may have several.
   bool count_is_complete = false;
+  bool has_no_mig = false;  // The agent says that no card is in MIG mode.
 
   // HAMi lists each card, and the units that it advertises for each.
   std::vector<Gpu> listed;

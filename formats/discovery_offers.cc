@@ -225,7 +225,7 @@ void PresumeTimeSlicing(const Hardware& hardware, Declared& declared, const Offe
   const std::string facts =
       fmt::format("{} is {}, but {} gives {}", offer.pool.resource, offer.capacity,
                   hardware.count_source, Gpus(hardware.count));
-  if (hardware.card.model != nullptr && hardware.card.model->mig.empty()) {
+  if (hardware.has_no_mig || (hardware.card.model != nullptr && hardware.card.model->mig.empty())) {
     evidence.Warn(facts + "; time-slicing is presumed");
   } else {
     evidence.Doubt(facts + ", and no label says whether that is time-slicing or MIG");

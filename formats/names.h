@@ -29,6 +29,9 @@ inline constexpr std::string_view kGrantedMemory = "state.slicepack.io/memory-mi
 // The resource that quotas count. No node offers it.
 inline constexpr std::string_view kQuotaResource = "slicepack.io/milli-gpu";
 
+// The node annotation that the agent writes.
+inline constexpr std::string_view kInventory = "slicepack.io/inventory";
+
 // What operators set on a node: a label, and annotations.
 inline constexpr std::string_view kMode = "slicepack.io/mode";
 inline constexpr std::string_view kCordon = "slicepack.io/cordon";

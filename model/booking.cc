@@ -20,7 +20,9 @@ std::vector<Claim> PluginClaims(const Node& node, const Booking& booking) {
     const Pool& pool = node.pools[index];
     const Device& device = node.devices[pool.devices[0]];
     const Load load = booking.pod->gpu.PluginLoad(device, pool, request.units);
-    const auto grant = std::ranges::find(booking.grants, device.id, &Grant::device);
+    const auto grant = std::ranges::find_if(booking.grants, [&](const Grant& stored) {
+      return node.FindDevice(stored.device) == pool.devices[0];
+    });
     claims.push_back(
         {pool.devices[0], grant == booking.grants.end() ? load : AsGranted(load, *grant)});
   }
@@ -50,11 +52,20 @@ std::vector<Claim> CertainClaims(const Node& node, const Booking& booking) {
     }
   }
   if (booking.is_stray() && node.pinning == Pinning::kAllowed) {
-    for (int i = 0; i < request.count && std::cmp_less(i, node.devices.size()); ++i) {
-      claims.push_back({i, request.PinnedLoad(node.devices[i])});
+    for (int i = 0; std::ssize(claims) < request.count && i < std::ssize(node.devices); ++i) {
+      const Device& device = node.devices[i];
+      if (request.AcceptsProfileOf(device)) claims.push_back({i, request.PinnedLoad(device)});
     }
   }
   return claims;
+}
+
+bool IsUnlocated(const Node& node, const Booking& booking) {
+  return !node.has_inventory && booking.is_pinned() &&
+         std::ranges::any_of(booking.grants, [&](const Grant& grant) {
+           return (grant.device.starts_with("GPU-") || grant.device.starts_with("MIG-")) &&
+                  node.FindDevice(grant.device) < 0;
+         });
 }
 
 void AppendPresumedClaims(const Node& node, const Pool& pool, int first, int count,

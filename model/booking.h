@@ -61,6 +61,10 @@ Booking MakeBooking(std::shared_ptr<const Pod> pod, const Node& node,
 // no longer has gives no claim. A stray is booked on the first cards, which CUDA takes by default.
 std::vector<Claim> CertainClaims(const Node& node, const Booking& booking);
 
+// Whether `booking` names a UUID while `node` knows its cards only by index, so that the pod may be
+// on any of them.
+bool IsUnlocated(const Node& node, const Booking& booking);
+
 // Appends where units [first, first + count) of a pool of several devices are presumed to be: dealt
 // out in turn, as NVIDIA's plugin does. The totals are right even where the devices are not.
 void AppendPresumedClaims(const Node& node, const Pool& pool, int first, int count,

@@ -4,8 +4,13 @@
 #include <utility>
 
 #include "model/hash.h"
+#include "model/text.h"
 
 namespace slicepack {
+
+bool Gpu::IsCalled(std::string_view text) const {
+  return text == id || (index >= 0 && ParseInteger(text) == index);
+}
 
 void Node::AddDevice(Device device) {
   Pool& pool = pools[device.pool];
@@ -19,7 +24,9 @@ void Node::AddDevice(Device device) {
 }
 
 int Node::FindDevice(std::string_view id) const {
-  const auto found = std::ranges::find(devices, id, &Device::id);
+  const auto found = std::ranges::find_if(devices, [&](const Device& device) {
+    return device.id == id || (has_inventory && !device.is_mig() && gpus[device.gpu].IsCalled(id));
+  });
   return found == devices.end() ? -1 : static_cast<int>(found - devices.begin());
 }
 

@@ -14,6 +14,7 @@
 #include "model/model_name.h"
 #include "model/resources.h"
 #include "model/taint.h"
+#include "model/topology.h"
 #include "model/units.h"
 
 namespace slicepack {
@@ -29,12 +30,15 @@ struct Gpu {
   Mib memory_mib = 0;  // The whole card; 0 if unknown.
   bool healthy = true;
   bool cordoned = false;
+  int index = -1;  // With an inventory, its id before the agent came. It stays if others are lost.
 
+  // Whether `text` is its id or its index.
+  bool IsCalled(std::string_view text) const;
   bool operator==(const Gpu&) const = default;
 };
 
 struct Device {
-  std::string id;                 // The card's id, or "<card>:<slice>" for a slice.
+  std::string id;                 // The card's id; a slice's UUID, or else "<card>:<slice>".
   int gpu = 0;                    // Index into Node::gpus.
   int pool = 0;                   // Index into Node::pools.
   std::string profile;            // "1g.10gb" for a MIG slice; empty for a whole card.
@@ -96,6 +100,8 @@ struct Node {
   std::vector<Gpu> gpus;
   std::vector<Device> devices;
   std::vector<Pool> pools;
+  Topology topology;
+  bool has_inventory = false;  // The agent has named every card and slice.
   Pinning pinning = Pinning::kNoDevices;
   bool takes_plugin_pods = true;
   SystemReserve reserve;
@@ -105,7 +111,7 @@ struct Node {
   // Appends `device`, whose `gpu` and `pool` must exist, and lists it in its pool.
   void AddDevice(Device device);
 
-  // Indexes, or -1.
+  // Indexes, or -1. A whole card is also found by its Gpu::index.
   int FindDevice(std::string_view id) const;
   int FindPool(std::string_view resource) const;
 

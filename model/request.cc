@@ -24,6 +24,7 @@ bool GpuRequest::Accepts(const Gpu& gpu) const {
 }
 
 Load GpuRequest::PinnedLoad(const Device& device) const {
+  if (!mig.empty()) return {.milli = kWholeGpu, .clients = 1, .memory_mib = device.usable_mib};
   Load load{.milli = share, .clients = 1, .memory_mib = memory_mib};
   if (share == 0) load.milli = memory_mib > 0 ? ShareForMemory(device, memory_mib) : kWholeGpu;
   if (memory_mib == 0) load.memory_mib = MemoryForShare(device, load.milli);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "model/model_name.h"
@@ -8,6 +9,8 @@
 #include "model/units.h"
 
 namespace slicepack {
+
+inline constexpr std::string_view kAnyProfile = "any";
 
 // What is taken from one device.
 struct Load {
@@ -42,7 +45,7 @@ struct GpuRequest {
   Milli share = 0;                // Of each device; 0 if not stated.
   Mib memory_mib = 0;             // On each device; 0 if not stated.
   std::vector<ModelName> models;  // Any of these; empty for any model.
-  std::string mig;                // A profile, "any", or empty for whole cards.
+  std::string mig;                // A profile, kAnyProfile, or empty for whole cards.
   std::string separate;           // A group, within the namespace, that never shares a GPU.
 
   bool is_pinned() const { return count > 0; }
@@ -51,9 +54,17 @@ struct GpuRequest {
   bool states_amount() const { return share > 0 || memory_mib > 0; }
 
   bool Accepts(const Gpu& gpu) const;
+  // For a pinned pod: whether `device` is a whole card, or a slice, as it asks.
+  bool AcceptsProfileOf(const Device& device) const {
+    if (mig.empty() || !device.is_mig()) return mig.empty() && !device.is_mig();
+    // A compute instance, such as 1c.3g.20gb, shares its memory with others.
+    return mig == kAnyProfile ? device.profile.find("c.") == std::string::npos
+                              : mig == device.profile;
+  }
 
   // What a pinned pod takes from `device`. An amount that is not stated is the same proportion of
   // the device as the one that is, rounded down, and at least 1. With neither, the whole device.
+  // A slice is always taken whole.
   Load PinnedLoad(const Device& device) const;
   // What a plugin pod takes from the only device of `pool`: the stated amounts, or else
   // 1/replicas for each unit.

@@ -29,6 +29,7 @@ bool Usage::IsOverbooked(const Node& node, int device) const {
 void Usage::Apply(const Node& node, const Booking& booking, int sign) {
   const Pod& pod = *booking.pod;
   host_.Add(pod.resources, sign);
+  if (IsUnlocated(node, booking)) unlocated_ += sign;
   for (const auto& [index, load] : CertainClaims(node, booking)) {
     devices_[index].Add(load, sign);
     if (pod.is_system()) system_.Add(load, sign);

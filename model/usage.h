@@ -34,6 +34,8 @@ class Usage {
   const Load& system() const { return system_; }
   // Requests for a resource that the node no longer offers. Their pods may be on any card.
   int orphans() const { return orphans_; }
+  // Pinned pods that may be on any card: see IsUnlocated.
+  int unlocated() const { return unlocated_; }
 
   // Whether a pod of `pod`'s `separate` group is, or may be, on this card.
   bool HasGroupOf(const Pod& pod, int gpu) const;
@@ -63,6 +65,7 @@ class Usage {
   std::vector<Member> members_;  // Sorted.
   Load system_;
   int orphans_ = 0;
+  int unlocated_ = 0;
 };
 
 // Whether two units of `pool` can be on one card.

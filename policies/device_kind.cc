@@ -11,7 +11,7 @@ DeviceKind::DeviceKind(const Node& node, const Device& device)
       takes_plugin_(node.takes_plugin_pods) {}
 
 bool DeviceKind::Serves(const GpuRequest& request) const {
-  if (request.is_pinned()) return takes_pinned_ && request.mig.empty() != device_.is_mig();
+  if (request.is_pinned()) return takes_pinned_ && request.AcceptsProfileOf(device_);
   return takes_plugin_ && (pool_.is_certain() || !request.states_amount()) &&
          std::ranges::count(request.plugin, pool_.resource, &PluginRequest::resource) > 0;
 }

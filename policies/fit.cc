@@ -60,7 +60,7 @@ Reason CheckRoom(const Node& node, const Usage& usage, const Pod& pod, int devic
 }
 
 Fit CheckPinned(const Node& node, const Usage& usage, const Pod& pod) {
-  if (!pod.gpu.mig.empty()) return {Reason::kMigNeedsAgent};
+  if (!pod.gpu.mig.empty() && !node.has_inventory) return {Reason::kMigNeedsAgent};
   if (node.pinning != Pinning::kAllowed) return {Reason::kNotPinnable, node.pinning};
   int suitable = 0;
   int fitting = 0;
@@ -113,7 +113,7 @@ Reason CheckPool(const Node& node, const Usage& usage, const Pod& pod,
       reason != Reason::kFits) {
     return reason;
   }
-  if (usage.IsInConflict(node, index)) return Reason::kForeignPods;
+  if (usage.unlocated() > 0 || usage.IsInConflict(node, index)) return Reason::kForeignPods;
   if (!pool.is_certain() && use.pinned > 0) return Reason::kPoolHasPinnedPods;
   if (use.units + request.units > pool.allocatable) {
     return pool.replicas > 1 ? Reason::kClientsExhausted : Reason::kUnitsExhausted;
@@ -145,10 +145,15 @@ Fit CheckPlugin(const Node& node, const Usage& usage, const Pod& pod) {
 
 Reason CheckDevice(const Node& node, const Usage& usage, const Pod& pod, int device) {
   const Device& limits = node.devices[device];
+  if (!pod.gpu.AcceptsProfileOf(limits)) {
+    return pod.gpu.mig.empty() ? Reason::kOnlySlices : Reason::kNoSuchSlice;
+  }
   if (const Reason reason = CheckSuitable(node, limits, pod.gpu); reason != Reason::kFits) {
     return reason;
   }
-  if (usage.orphans() > 0 || usage.IsInConflict(node, limits.pool)) return Reason::kForeignPods;
+  if (usage.orphans() > 0 || usage.unlocated() > 0 || usage.IsInConflict(node, limits.pool)) {
+    return Reason::kForeignPods;
+  }
   if (usage.pools()[limits.pool].units > 0 && !node.pools[limits.pool].is_certain()) {
     return Reason::kPoolHasPluginPods;
   }

@@ -54,6 +54,10 @@ std::string_view Phrase(const Fit& fit) {
       return "had a device plugin that refuses that many units for one container or pod";
     case Reason::kCardUncertain:
       return "left the choice of GPU to the kubelet, so a share or memory could not be booked";
+    case Reason::kOnlySlices:
+      return "had only MIG slices, which the pod did not ask for";
+    case Reason::kNoSuchSlice:
+      return "had no MIG slice of the requested profile";
     case Reason::kModel:
       return "had no GPU of the requested model";
     case Reason::kMemoryUnknown:

@@ -23,6 +23,8 @@ enum class Reason {
   kNoSuchResource,
   kPluginWouldFail,
   kCardUncertain,
+  kOnlySlices,
+  kNoSuchSlice,
   kModel,
   kMemoryUnknown,
   kCardTooSmall,

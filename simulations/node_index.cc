@@ -27,7 +27,7 @@ std::vector<int> NumberModels(const std::vector<const NodeState*>& nodes,
   const auto hash = [](const Node& node) {
     uint64_t sum = HashOf(node.name, node.allocatable.cpu_milli, node.allocatable.memory_bytes);
     for (const auto& [key, value] : node.labels) sum = HashOf(sum, value);
-    for (const Device& device : node.devices) sum = HashOf(sum, device.id, device.fingerprint);
+    for (const Device& device : node.devices) sum = HashOf(sum, device.fingerprint);
     return sum;
   };
   std::unordered_map<Node, int, decltype(hash)> numbers;
@@ -35,6 +35,8 @@ std::vector<int> NumberModels(const std::vector<const NodeState*>& nodes,
   for (const NodeState* state : nodes) {
     Node node = state->node;
     if (!reads_names) node.name.clear();
+    for (Gpu& gpu : node.gpus) gpu.id.clear();  // UUIDs would make every node unique.
+    for (Device& device : node.devices) device.id.clear();
     std::erase_if(node.labels, [&](const auto& label) { return !keys.contains(label.first); });
     models.push_back(numbers.try_emplace(std::move(node), numbers.size()).first->second);
   }

@@ -8,6 +8,7 @@ add_compile_definitions(SLICEPACK_SOURCE_DIR="${PROJECT_SOURCE_DIR}"
                         SLICEPACK_BINARY_DIR="${PROJECT_BINARY_DIR}")
 
 add_subdirectory(support)
+add_subdirectory(fake_nvml)
 
 # slicepack_tests(FOLDER LIBRARY...): one program of the sources under FOLDER, labelled FOLDER.
 # It links only what the folder may depend on, so a dependency the wrong way fails to link.
@@ -27,7 +28,7 @@ slicepack_tests(model slicepack_model)
 slicepack_tests(policies slicepack_policies)
 slicepack_tests(formats slicepack_formats)
 slicepack_tests(simulations slicepack_simulations)
-slicepack_tests(extender slicepack_extender httplib::httplib OpenSSL::SSL)
+slicepack_tests(extender slicepack_extender slicepack_agent httplib::httplib OpenSSL::SSL)
 
 # The benchmarks run clusters too.
 file(GLOB e2e_support_sources CONFIGURE_DEPENDS e2e/*.cc)
@@ -36,7 +37,8 @@ add_library(e2e_support STATIC ${e2e_support_sources})
 target_link_libraries(e2e_support PUBLIC test_support slicepack_kube httplib::httplib OpenSSL::SSL)
 target_precompile_headers(e2e_support REUSE_FROM test_support)
 slicepack_tests(e2e e2e_support)
-add_dependencies(e2e_tests programs)
+add_dependencies(e2e_tests programs fake_nvml)
+add_dependencies(extender_tests fake_nvml)
 add_dependencies(simulations_tests slicepack-sim)
 
 add_subdirectory(benchmarks)

@@ -1,0 +1,233 @@
+#include "extender/agent/driver.h"
+
+#include <fmt/core.h>
+#include <spdlog/spdlog.h>
+
+#include <algorithm>
+#include <cstring>
+
+#include "formats/catalog.h"
+#include "model/error.h"
+#include "model/text.h"
+
+namespace slicepack::agent {
+namespace {
+
+using nvml::Api;
+using nvml::Handle;
+using nvml::Status;
+
+// A storm of errors must not keep the agent from reporting the first.
+constexpr int kMostEventsAtOnce = 10'000;
+constexpr unsigned kMostMigProfiles = 32;
+
+bool Ok(Status status) { return status == Status::kSuccess; }
+
+void Require(const Api& api, Status status, std::string_view what) {
+  if (!Ok(status)) throw Error(fmt::format("cannot {}: {}", what, api.error_string(status)));
+}
+
+// For what some cards lack, and what needs more rights than the agent may have.
+bool Offered(const Api& api, Status status, std::string_view what) {
+  if (status == Status::kNotSupported || status == Status::kNoPermission ||
+      status == Status::kNotFound) {
+    return false;
+  }
+  Require(api, status, what);
+  return true;
+}
+
+std::string TextOf(const Api& api, decltype(Api::uuid) get, Handle device) {
+  char text[nvml::kTextSize + 1] = {};
+  Require(api, get(device, text, nvml::kTextSize), "read a name or UUID");
+  return text;
+}
+
+Mib MemoryOf(const Api& api, Handle device) {
+  nvml::MemoryInfo memory{};
+  if (!Offered(api, api.memory(device, &memory), "read the memory size")) return 0;
+  return static_cast<Mib>(memory.total_bytes >> 20);
+}
+
+std::string BusId(const nvml::PciInfo& pci) {
+  return fmt::format("{:04x}:{:02x}:{:02x}", pci.domain, pci.bus, pci.device);
+}
+
+// Each of these is known only to some drivers and cards.
+bool NeedsReset(const Api& api, Handle card) {
+  nvml::Field action{.id = nvml::kRecoveryActionField};
+  if (Ok(api.fields(card, 1, &action)) && Ok(action.status) && action.value != 0) return true;
+  unsigned rows[2] = {};
+  unsigned pending = 0;
+  unsigned failed = 0;
+  if (Ok(api.remapped_rows(card, &rows[0], &rows[1], &pending, &failed))) {
+    return pending != 0 || failed != 0;
+  }
+  return Ok(api.retirement_pending(card, &pending)) && pending != 0;
+}
+
+// The "+me" of 1g.10gb+me, which a slice's own name may lack.
+std::string ProfileSuffix(const Api& api, Handle card, unsigned profile_id) {
+  for (unsigned profile = 0; profile < kMostMigProfiles; ++profile) {
+    nvml::ProfileInfo info{};
+    if (!Ok(api.profile_info(card, profile, &info)) || info.id != profile_id) continue;
+    const std::string name(info.name, strnlen(info.name, sizeof(info.name)));
+    const size_t unit = name.find("gb");
+    return unit == std::string::npos ? "" : name.substr(unit + 2);
+  }
+  return "";
+}
+
+Inventory::Slice ReadSlice(const Api& api, Handle card, Handle device) {
+  const std::string name = TextOf(api, api.name, device);  // "NVIDIA A30 MIG 1g.6gb".
+  Inventory::Slice slice{.uuid = TextOf(api, api.uuid, device),
+                         .profile = Lowercase(name.substr(name.rfind(' ') + 1)),
+                         .memory_mib = MemoryOf(api, device)};
+  unsigned id = 0;
+  nvml::Instance instance = nullptr;
+  nvml::InstanceInfo info{};
+  if (Ok(api.instance_id(device, &id)) && Ok(api.instance(card, id, &instance)) &&
+      Ok(api.instance_info(instance, &info))) {
+    slice.placement = {static_cast<int>(info.start), static_cast<int>(info.size)};
+    if (slice.profile.ends_with("gb")) slice.profile += ProfileSuffix(api, card, info.profile_id);
+  }
+  return slice;
+}
+
+std::vector<Inventory::Slice> ReadSlices(const Api& api, Handle card) {
+  unsigned most = 0;
+  Require(api, api.max_slices(card, &most), "count the MIG slices");
+  std::vector<Inventory::Slice> slices;
+  for (unsigned i = 0; i < std::min<unsigned>(most, kMaxSlicesPerGpu); ++i) {
+    Handle device = nullptr;
+    if (Offered(api, api.slice_at(card, i, &device), "find a MIG slice")) {
+      slices.push_back(ReadSlice(api, card, device));
+    }
+  }
+  return slices;
+}
+
+Inventory::Card ReadCard(const Api& api, Handle handle, int index) {
+  if (handle == nullptr) throw Error("the driver gave no handle for it");
+  Inventory::Card card{.index = index,
+                       .uuid = TextOf(api, api.uuid, handle),
+                       .name = TextOf(api, api.name, handle),
+                       .memory_mib = MemoryOf(api, handle)};
+  nvml::PciInfo pci{};
+  if (Offered(api, api.pci(handle, &pci), "read the PCI address")) card.bus_id = BusId(pci);
+  if (NeedsReset(api, handle)) card.fault = "needs a reset";
+  unsigned mode = 0;
+  unsigned next_mode = 0;
+  card.mig =
+      Offered(api, api.mig_mode(handle, &mode, &next_mode), "read the MIG mode") && mode != 0;
+  if (card.mig) card.slices = ReadSlices(api, handle);
+  return card;
+}
+
+// Where a card's active NVLinks lead.
+struct Ports {
+  int to_switches = 0;
+  std::map<std::string, int> by_bus_id;
+};
+
+Ports ReadPorts(const Api& api, Handle card) {
+  Ports ports;
+  for (unsigned link = 0; link < nvml::kMaxNvLinks; ++link) {
+    unsigned active = 0;
+    if (!Ok(api.link_state(card, link, &active)) || active == 0) continue;
+    unsigned type = 0;
+    nvml::PciInfo remote{};
+    if (Ok(api.link_remote_type(card, link, &type)) && type == nvml::kRemoteIsSwitch) {
+      ++ports.to_switches;
+    } else if (Ok(api.link_remote_pci(card, link, &remote))) {
+      ++ports.by_bus_id[BusId(remote)];
+    }
+  }
+  return ports;
+}
+
+Pcie PathBetween(const Api& api, Handle a, Handle b) {
+  unsigned level = 0;
+  if (!Ok(api.common_ancestor(a, b, &level))) return Pcie::kUnknown;
+  if (level <= nvml::kOneSwitch) return Pcie::kSwitch;
+  if (level <= nvml::kSeveralSwitches) return Pcie::kSwitches;
+  if (level <= nvml::kOneHostBridge) return Pcie::kHostBridge;
+  return level <= nvml::kOneNumaNode ? Pcie::kHostBridges : Pcie::kSockets;
+}
+
+std::vector<Link> ReadLinks(const Api& api, const std::vector<Handle>& handles,
+                            const std::vector<Inventory::Card>& cards) {
+  std::vector<Link> links;
+  std::vector<Ports> ports(cards.size());
+  for (int b = 0; b < std::ssize(cards); ++b) {
+    if (cards[b].is_lost()) continue;
+    ports[b] = ReadPorts(api, handles[b]);
+    for (int a = 0; a < b; ++a) {
+      if (cards[a].is_lost()) continue;
+      const int switched = std::min(ports[a].to_switches, ports[b].to_switches);
+      links.push_back({.a = a,
+                       .b = b,
+                       .nvlinks = switched + ports[a].by_bus_id[cards[b].bus_id],
+                       .pcie = PathBetween(api, handles[a], handles[b])});
+    }
+  }
+  return links;
+}
+
+}  // namespace
+
+Driver::Driver(const Api& api) : api_(api) {
+  Require(api_, api_.init(), "start NVML");
+  unsigned count = 0;
+  try {
+    Require(api_, api_.count(&count), "count the GPUs");
+    Require(api_, api_.create_events(&events_), "listen for Xid errors");
+  } catch (const Error&) {
+    api_.shutdown();
+    throw;
+  }
+  for (unsigned i = 0; i < std::min<unsigned>(count, kMaxGpusPerNode); ++i) {
+    Handle card = nullptr;
+    char uuid[nvml::kTextSize + 1] = {};
+    const bool answers = Ok(api_.card_at(i, &card)) && Ok(api_.uuid(card, uuid, nvml::kTextSize));
+    cards_.push_back(answers ? card : nullptr);
+    if (!answers) continue;
+    uuids_[card] = uuid;
+    if (const Status status = api_.register_events(card, nvml::kXidEvent, events_); !Ok(status)) {
+      spdlog::warn("{} will report no Xid errors: {}", uuid, api_.error_string(status));
+    }
+  }
+}
+
+Driver::~Driver() {
+  api_.free_events(events_);
+  api_.shutdown();
+}
+
+Inventory Driver::Scan() const {
+  Inventory inventory;
+  for (int index = 0; index < std::ssize(cards_); ++index) {
+    try {
+      inventory.cards.push_back(ReadCard(api_, cards_[index], index));
+    } catch (const Error& error) {
+      spdlog::debug("the driver's GPU {}: {}", index, error.what());
+      inventory.cards.push_back({.index = index, .fault = std::string(Inventory::kLost)});
+    }
+  }
+  if (cards_.size() <= kMaxLinkedGpus) inventory.links = ReadLinks(api_, cards_, inventory.cards);
+  return inventory;
+}
+
+std::vector<XidError> Driver::TakeXidErrors() {
+  std::vector<XidError> errors;
+  nvml::Event event{};
+  for (int i = 0; i < kMostEventsAtOnce && Ok(api_.wait_for_event(events_, &event, 0)); ++i) {
+    const auto uuid = uuids_.find(event.card);
+    if (event.type == nvml::kXidEvent && uuid != uuids_.end()) {
+      errors.push_back({uuid->second, static_cast<int>(event.xid)});
+    }
+  }
+  return errors;
+}
+
+}  // namespace slicepack::agent

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "extender/agent/nvml_api.h"
+#include "formats/inventory.h"
+
+namespace slicepack::agent {
+
+struct XidError {
+  std::string uuid;  // Of the card.
+  int xid = 0;
+};
+
+// A session with NVIDIA's driver. NVML lists the cards when a session starts, so a card that comes
+// back shows only in a new one. Not thread-safe.
+class Driver {
+ public:
+  // Throws Error if the driver does not answer.
+  explicit Driver(const nvml::Api& api);
+  Driver(const Driver&) = delete;
+  Driver& operator=(const Driver&) = delete;
+  ~Driver();
+
+  // The cards as they are now, under the driver's indexes. One that does not answer is lost, and
+  // has nothing but its index.
+  Inventory Scan() const;
+  // Those since the last call, of whatever kind. It does not wait.
+  std::vector<XidError> TakeXidErrors();
+
+ private:
+  nvml::Api api_;
+  std::vector<nvml::Handle> cards_;  // Null where the driver gave none.
+  // An error may come from a card that can no longer tell its UUID.
+  std::map<nvml::Handle, std::string> uuids_;
+  nvml::EventSet events_ = nullptr;
+};
+
+}  // namespace slicepack::agent

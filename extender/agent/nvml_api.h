@@ -1,0 +1,122 @@
+// The part of NVML's binary interface that the agent uses, so that building needs nothing of
+// NVIDIA's. Layouts and numbers are those of nvml.h in CUDA 13.2.
+#pragma once
+
+#include <string>
+
+namespace slicepack::nvml {
+
+enum class Status : unsigned {
+  kSuccess = 0,
+  kInvalidArgument = 2,
+  kNotSupported = 3,
+  kNoPermission = 4,
+  kNotFound = 6,
+  kDriverNotLoaded = 9,
+  kTimeout = 10,
+  kGpuIsLost = 15,
+};
+
+using Handle = struct OpaqueDevice*;  // A card, or a MIG slice.
+using Instance = struct OpaqueInstance*;
+using EventSet = struct OpaqueEventSet*;
+
+inline constexpr unsigned kTextSize = 96;
+inline constexpr unsigned kMaxNvLinks = 18;
+inline constexpr unsigned kRemoteIsSwitch = 2;
+inline constexpr unsigned kRecoveryActionField = 230;
+inline constexpr unsigned long long kXidEvent = 8;
+// The nearest ancestor that two cards have in the PCIe tree.
+inline constexpr unsigned kOneSwitch = 10;
+inline constexpr unsigned kSeveralSwitches = 20;
+inline constexpr unsigned kOneHostBridge = 30;
+inline constexpr unsigned kOneNumaNode = 40;
+
+struct MemoryInfo {
+  unsigned long long total_bytes;
+  unsigned long long unread[2];
+};
+
+struct PciInfo {
+  char legacy_bus_id[16];
+  unsigned domain;
+  unsigned bus;
+  unsigned device;
+  unsigned unread[2];
+  char bus_id[32];
+};
+
+struct Event {
+  Handle card;
+  unsigned long long type;
+  unsigned long long xid;
+  unsigned unread[2];
+};
+
+struct InstanceInfo {
+  Handle card;
+  unsigned id;
+  unsigned profile_id;
+  unsigned start;
+  unsigned size;
+};
+
+struct ProfileInfo {
+  unsigned version = sizeof(ProfileInfo) | 2U << 24;
+  unsigned id;
+  unsigned unread[9];
+  unsigned long long memory_mib;
+  char name[kTextSize];
+};
+
+struct Field {
+  unsigned id;
+  unsigned scope;
+  long long unread[2];
+  unsigned type;
+  Status status;
+  unsigned value;  // The start of a union of 8 bytes.
+  unsigned rest_of_value;
+};
+
+// The functions of a loaded library, which stays loaded.
+struct Api {
+  // `library` is a path, or a name for the dynamic linker to find. Throws Error.
+  static Api Load(const std::string& library);
+
+  Status (*init)();
+  Status (*shutdown)();
+  const char* (*error_string)(Status);
+
+  Status (*count)(unsigned*);
+  Status (*card_at)(unsigned index, Handle*);
+  Status (*uuid)(Handle, char*, unsigned size);
+  Status (*name)(Handle, char*, unsigned size);
+  Status (*memory)(Handle, MemoryInfo*);
+  Status (*pci)(Handle, PciInfo*);
+
+  Status (*fields)(Handle, int count, Field*);
+  Status (*remapped_rows)(Handle, unsigned* corrected, unsigned* uncorrected, unsigned* pending,
+                          unsigned* failed);
+  Status (*retirement_pending)(Handle, unsigned*);
+
+  Status (*mig_mode)(Handle, unsigned* current, unsigned* pending);
+  Status (*max_slices)(Handle, unsigned*);
+  Status (*slice_at)(Handle, unsigned index, Handle*);
+  Status (*instance_id)(Handle slice, unsigned*);
+  Status (*instance)(Handle card, unsigned id, Instance*);
+  Status (*instance_info)(Instance, InstanceInfo*);
+  Status (*profile_info)(Handle card, unsigned profile, ProfileInfo*);
+
+  Status (*link_state)(Handle, unsigned link, unsigned* active);
+  Status (*link_remote_type)(Handle, unsigned link, unsigned*);
+  Status (*link_remote_pci)(Handle, unsigned link, PciInfo*);
+  Status (*common_ancestor)(Handle, Handle, unsigned*);
+
+  Status (*create_events)(EventSet*);
+  Status (*register_events)(Handle, unsigned long long types, EventSet);
+  Status (*wait_for_event)(EventSet, Event*, unsigned timeout_ms);
+  Status (*free_events)(EventSet);
+};
+
+}  // namespace slicepack::nvml
