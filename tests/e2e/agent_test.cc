@@ -10,11 +10,20 @@ namespace {
 
 using testing::HasSubstr;
 
+// Under the chart's account, with the token of a pod on `node`.
 Process& StartAgent(Stack& stack, const FakeMachine& machine, const std::string& node) {
+  Json pod = PodJson("", {});
+  pod["metadata"] = {{"generateName", "agent-"}, {"namespace", "slicepack-system"}};
+  pod["spec"].update({{"nodeName", node}, {"serviceAccountName", "slicepack-agent"}});
+  Json token;
+  token["boundObjectRef"] = {
+      {"apiVersion", "v1"}, {"kind", "Pod"}, {"name", NameOf(stack.Create(pod))}};
+  const std::string kubeconfig = stack.cluster().folder().Write(
+      "agent-" + node, FileText(stack.KubeconfigOf("slicepack-agent", token)));
   return stack.cluster().Start(
       "agent", {"env", "FAKE_NVML=" + machine.file(), "NODE_NAME=" + node,
-                BuiltProgram("slicepack"), "agent", "--kubeconfig", stack.cluster().kubeconfig(),
-                "--nvml-library", FakeMachine::kLibrary, "--interval=0.05", "--recover-after=0.5"});
+                BuiltProgram("slicepack"), "agent", "--kubeconfig", kubeconfig, "--nvml-library",
+                FakeMachine::kLibrary, "--interval=0.05", "--recover-after=0.5"});
 }
 
 // Until the ledger has this value for a card.
@@ -53,7 +62,7 @@ TEST(AgentCommand, PrintsTheInventoryWithoutAClusterAndExplainsBadFlags) {
 
 TEST(AgentInCluster, AnIndexIsNotAnIdentityAndANodeAlwaysRegistersAgain) {
   FakeMachine machine(4);
-  Stack stack;
+  Stack stack({.values = {"agent.enabled=true"}});
   stack.Start({T4Node("n1", 4)});
   std::map<std::string, int> milli_by_index;
   for (const int milli : {600, 700, 800, 900}) {
@@ -104,7 +113,7 @@ TEST(AgentInCluster, OneBadCardCostsOnlyItselfAndSlicesArePinned) {
       {"uuid": "MIG-large", "profile": "3g.40gb", "memory": 40192, "start": 4, "size": 4},
       {"uuid": "MIG-small", "profile": "1g.10gb", "memory": 9728}])");
   sliced.Save();
-  Stack stack;
+  Stack stack({.values = {"agent.enabled=true"}});
   stack.Start(
       {T4Node("n1", 3),
        NodeJson("mig", {}, {{"nvidia.com/mig-1g.10gb", "1"}, {"nvidia.com/mig-3g.40gb", "1"}})});
