@@ -78,8 +78,7 @@ kube::ReflectorCallbacks ClusterMirror::NodeCallbacks() {
                 NodeObject& known = nodes_[node.name];
                 if (known == node) return;
                 known = std::move(node);
-                Node discovered = Discover(known, settings_);
-                planner_.Lock()->SetNode(std::move(discovered));
+                Rediscover(known);
               },
           .on_delete =
               [this](const Json& object) {
@@ -145,14 +144,17 @@ void ClusterMirror::UseSettings(const Settings& settings) {
   tutor_.Use(policy);
   settings_ = settings;
   if (options_.on_settings) options_.on_settings(settings);
-  for (const auto& [name, node] : nodes_) {
-    Node discovered = Discover(node, settings_);
-    planner_.Lock()->SetNode(std::move(discovered));
-  }
+  for (const auto& [name, node] : nodes_) Rediscover(node);
   spdlog::info("settings: policy {}, {} clients a GPU, {} MiB in reserve", policy,
                settings_.max_clients_per_gpu, settings_.memory_reserve_mib);
   has_settings_ = true;
   ReportProgress();
+}
+
+void ClusterMirror::Rediscover(const NodeObject& object) {
+  Node node = Discover(object, settings_);
+  node.labels.clear();  // They are most of a node's size, and kube-scheduler's to match.
+  planner_.Lock()->SetNode(std::move(node));
 }
 
 void ClusterMirror::RemoveNode(const std::string& name) {

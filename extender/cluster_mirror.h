@@ -38,6 +38,7 @@ class ClusterMirror {
 
   // These need `mutex_`, which is taken before the planner's lock.
   void UseSettings(const Settings& settings);
+  void Rediscover(const NodeObject& object);
   void RemoveNode(const std::string& name);
   void ReportProgress();
 

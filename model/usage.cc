@@ -5,6 +5,16 @@
 
 namespace slicepack {
 
+Usage::Usage(const Node& node) : devices_(node.devices.size()), pools_(node.pools.size()) {
+  const auto traits = [&](const Device& device) {
+    const Gpu& gpu = node.gpus[device.gpu];
+    return std::tie(device.fingerprint, device.pool, gpu.healthy, gpu.cordoned);
+  };
+  is_uniform_ = std::ranges::all_of(node.devices, [&](const Device& device) {
+    return traits(device) == traits(node.devices[0]);
+  });
+}
+
 bool Usage::Member::operator<(const Member& other) const {
   return std::tie(gpu, ns, group) < std::tie(other.gpu, other.ns, other.group);
 }

@@ -20,7 +20,7 @@ struct PoolUse {
 class Usage {
  public:
   Usage() = default;
-  explicit Usage(const Node& node) : devices_(node.devices.size()), pools_(node.pools.size()) {}
+  explicit Usage(const Node& node);
 
   void Add(const Node& node, const Booking& booking) { Apply(node, booking, 1); }
   // `booking` must have been added.
@@ -36,6 +36,12 @@ class Usage {
   int orphans() const { return orphans_; }
   // Pinned pods that may be on any card: see IsUnlocated.
   int unlocated() const { return unlocated_; }
+
+  // A device that is the same as this one but for its name, its card and its load. On most nodes it
+  // is the first, so that a pass over thousands of them touches little memory.
+  const Device& Like(const Node& node, int device) const {
+    return node.devices[is_uniform_ ? 0 : device];
+  }
 
   // Whether a pod of `pod`'s `separate` group is, or may be, on this card.
   bool HasGroupOf(const Pod& pod, int gpu) const;
@@ -59,6 +65,7 @@ class Usage {
   void ApplyUnits(const Node& node, const Pod& pod, const PluginRequest& request, int sign);
   void ApplyGroup(const Pod& pod, int gpu, int sign);
 
+  bool is_uniform_ = false;
   Resources host_;
   std::vector<Load> devices_;
   std::vector<PoolUse> pools_;

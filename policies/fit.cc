@@ -34,7 +34,7 @@ Load Kept(const Node& node, const Usage& usage, const Pod& pod, int device) {
   const Milli milli = std::max(0, node.reserve.share - usage.system().milli);
   return {.milli = milli,
           .clients = std::max(milli > 0 ? 1 : 0, node.reserve.clients - usage.system().clients),
-          .memory_mib = node.devices[device].usable_mib * milli / kWholeGpu};
+          .memory_mib = usage.Like(node, device).usable_mib * milli / kWholeGpu};
 }
 
 Load Excess(const Device& device, Load used, const Load& more) {
@@ -48,7 +48,7 @@ Load Excess(const Device& device, Load used, const Load& more) {
 // Where both amounts are short, names the one that the user wrote.
 Reason CheckRoom(const Node& node, const Usage& usage, const Pod& pod, int device,
                  const Load& load) {
-  Load over = Excess(node.devices[device], usage.devices()[device], load);
+  Load over = Excess(usage.Like(node, device), usage.devices()[device], load);
   if (over.memory_mib > 0 && (over.milli <= 0 || (pod.gpu.share == 0 && pod.gpu.memory_mib > 0))) {
     return Reason::kMemoryExhausted;
   }
@@ -59,14 +59,59 @@ Reason CheckRoom(const Node& node, const Usage& usage, const Pod& pod, int devic
                                                                    : Reason::kFits;
 }
 
+// For a pinned pod. It works out what does not depend on a device's load once for a run of like
+// ones.
+class DeviceChecker {
+ public:
+  DeviceChecker(const Node& node, const Usage& usage, const Pod& pod)
+      : node_(node), usage_(usage), pod_(pod) {}
+
+  Reason Check(int device) {
+    if (const Device& like = usage_.Like(node_, device); &like != like_) {
+      like_ = &like;
+      of_kind_ = CheckKind(like);
+      if (of_kind_ == Reason::kFits) load_ = pod_.gpu.PinnedLoad(like);
+    }
+    if (of_kind_ != Reason::kFits) return of_kind_;
+    if (!pod_.gpu.separate.empty() && usage_.HasGroupOf(pod_, node_.devices[device].gpu))
+      return Reason::kSeparate;
+    return CheckRoom(node_, usage_, pod_, device, load_);
+  }
+
+  // On the device last found to fit.
+  const Load& load() const { return load_; }
+
+ private:
+  Reason CheckKind(const Device& device) const {
+    if (!pod_.gpu.AcceptsProfileOf(device)) {
+      return pod_.gpu.mig.empty() ? Reason::kOnlySlices : Reason::kNoSuchSlice;
+    }
+    if (const Reason reason = CheckSuitable(node_, device, pod_.gpu); reason != Reason::kFits)
+      return reason;
+    const PoolUse& use = usage_.pools()[device.pool];
+    if (usage_.orphans() > 0 || usage_.unlocated() > 0) return Reason::kForeignPods;
+    if (use.units == 0 || node_.pools[device.pool].is_certain()) return Reason::kFits;
+    return usage_.IsInConflict(node_, device.pool) ? Reason::kForeignPods
+                                                   : Reason::kPoolHasPluginPods;
+  }
+
+  const Node& node_;
+  const Usage& usage_;
+  const Pod& pod_;
+  const Device* like_ = nullptr;
+  Reason of_kind_ = Reason::kFits;
+  Load load_;
+};
+
 Fit CheckPinned(const Node& node, const Usage& usage, const Pod& pod) {
   if (!pod.gpu.mig.empty() && !node.has_inventory) return {Reason::kMigNeedsAgent};
   if (node.pinning != Pinning::kAllowed) return {Reason::kNotPinnable, node.pinning};
   int suitable = 0;
   int fitting = 0;
   Reason nearest = Reason::kNoGpus;
+  DeviceChecker checker(node, usage, pod);
   for (int device = 0; std::cmp_less(device, node.devices.size()); ++device) {
-    const Fit fit{CheckDevice(node, usage, pod, device)};
+    const Fit fit{checker.Check(device)};
     if (fit.fits() && ++fitting == pod.gpu.count) return {};
     if (fit.is_resolvable()) ++suitable;
     nearest = std::max(nearest, fit.reason);
@@ -144,25 +189,19 @@ Fit CheckPlugin(const Node& node, const Usage& usage, const Pod& pod) {
 }  // namespace
 
 Reason CheckDevice(const Node& node, const Usage& usage, const Pod& pod, int device) {
-  const Device& limits = node.devices[device];
-  if (!pod.gpu.AcceptsProfileOf(limits)) {
-    return pod.gpu.mig.empty() ? Reason::kOnlySlices : Reason::kNoSuchSlice;
+  return DeviceChecker(node, usage, pod).Check(device);
+}
+
+void FindClaims(const Node& node, const Usage& usage, const Pod& pod, std::vector<Claim>& claims) {
+  claims.clear();
+  DeviceChecker checker(node, usage, pod);
+  for (int device = 0; device < std::ssize(usage.devices()); ++device) {
+    if (checker.Check(device) == Reason::kFits) claims.push_back({device, checker.load()});
   }
-  if (const Reason reason = CheckSuitable(node, limits, pod.gpu); reason != Reason::kFits) {
-    return reason;
-  }
-  if (usage.orphans() > 0 || usage.unlocated() > 0 || usage.IsInConflict(node, limits.pool)) {
-    return Reason::kForeignPods;
-  }
-  if (usage.pools()[limits.pool].units > 0 && !node.pools[limits.pool].is_certain()) {
-    return Reason::kPoolHasPluginPods;
-  }
-  if (usage.HasGroupOf(pod, limits.gpu)) return Reason::kSeparate;
-  return CheckRoom(node, usage, pod, device, pod.gpu.PinnedLoad(limits));
 }
 
 Load Shortfall(const Node& node, const Usage& usage, const Pod& pod, int device, const Load& load) {
-  Load over = Excess(node.devices[device], usage.devices()[device], load);
+  Load over = Excess(usage.Like(node, device), usage.devices()[device], load);
   over.Add(Kept(node, usage, pod, device));
   return over;
 }

@@ -18,6 +18,9 @@ inline Fit CheckFit(const NodeState& state, const Pod& pod) {
 // Whether one device can be among those of a pinned pod.
 Reason CheckDevice(const Node& node, const Usage& usage, const Pod& pod, int device);
 
+// Replaces `claims` with what the pod would take from each such device.
+void FindClaims(const Node& node, const Usage& usage, const Pod& pod, std::vector<Claim>& claims);
+
 // What must leave a device, or a pool of several, before `load` or `units` of `pod` fit there. An
 // amount of 0 or less is not short.
 Load Shortfall(const Node& node, const Usage& usage, const Pod& pod, int device, const Load& load);

@@ -4,7 +4,6 @@
 #include <bit>
 #include <cmath>
 #include <iterator>
-#include <limits>
 #include <utility>
 
 #include "policies/device_kind.h"
@@ -39,12 +38,6 @@ GpuSet IdleCards(const Node& node, const Usage& usage) {
 
 }  // namespace
 
-bool Placer::AreAlike(const Node& node, const Usage& usage, int a, int b) const {
-  return a == b || (usage.devices()[a] == usage.devices()[b] &&
-                    node.devices[a].fingerprint == node.devices[b].fingerprint &&
-                    !scorer_.traits().reads_names);
-}
-
 const Placement& Placer::Place(const Node& node, const Usage& usage) {
   placement_.claims.clear();
   if (pod_.gpu.is_pinned()) {
@@ -53,7 +46,7 @@ const Placement& Placer::Place(const Node& node, const Usage& usage) {
     ClaimUnits(node, usage);
     placement_.cost = scorer_.Cost(node, usage, pod_, placement_.claims);
   }
-  std::ranges::sort(placement_.claims, {}, &Claim::device);
+  if (placement_.claims.size() > 1) std::ranges::sort(placement_.claims, {}, &Claim::device);
   return placement_;
 }
 
@@ -73,12 +66,7 @@ void Placer::ClaimUnits(const Node& node, const Usage& usage) {
 }
 
 void Placer::ChooseDevices(const Node& node, const Usage& usage) {
-  candidates_.clear();
-  for (int device = 0; std::cmp_less(device, node.devices.size()); ++device) {
-    if (CheckDevice(node, usage, pod_, device) == Reason::kFits) {
-      candidates_.push_back({device, pod_.gpu.PinnedLoad(node.devices[device])});
-    }
-  }
+  FindClaims(node, usage, pod_, candidates_);
   if (pod_.gpu.mig == kAnyProfile) return ChooseSmallestSlices(node, usage);
   if (!node.topology.is_flat() && pod_.gpu.mig.empty()) {
     if (pod_.gpu.count > 1) return ChooseLinkedCards(node, usage);
@@ -146,7 +134,7 @@ void Placer::SpareIslands(const Node& node, const Usage& usage) {
 
 void Placer::TakeCandidates(const Node& node, const Usage& usage, int count) {
   const auto is_like_first = [&](const Claim& claim) {
-    return AreAlike(node, usage, claim.device, candidates_[0].device);
+    return !scorer_.TellsApart(node, usage, claim.device, candidates_[0].device);
   };
   if (!std::ranges::all_of(candidates_, is_like_first)) {
     for (int i = 0; i < count; ++i) TakeBestCandidate(node, usage);
@@ -159,28 +147,10 @@ void Placer::TakeCandidates(const Node& node, const Usage& usage, int count) {
 }
 
 void Placer::TakeBestCandidate(const Node& node, const Usage& usage) {
-  std::vector<Claim>& claims = placement_.claims;
-  claims.emplace_back();
-  auto best = candidates_.begin();
-  std::pair<double, Milli> best_key(std::numeric_limits<double>::infinity(), 0);
-  for (auto it = candidates_.begin(); it != candidates_.end(); ++it) {
-    if (std::any_of(candidates_.begin(), it, [&](const Claim& earlier) {
-          return AreAlike(node, usage, earlier.device, it->device);
-        })) {
-      continue;
-    }
-    claims.back() = *it;
-    const std::pair key(
-        scorer_.Cost(node, usage, pod_, claims),
-        scorer_.traits().ties_to_first_device ? 0 : -usage.devices()[it->device].milli);
-    if (key < best_key) {
-      best_key = key;
-      best = it;
-    }
-  }
-  claims.back() = *best;
-  placement_.cost = best_key.first;
-  candidates_.erase(best);
+  const auto [option, cost] = scorer_.Choose(node, usage, pod_, placement_.claims, candidates_);
+  placement_.claims.push_back(candidates_[option]);
+  placement_.cost = cost;
+  candidates_.erase(candidates_.begin() + static_cast<ptrdiff_t>(option));
 }
 
 }  // namespace slicepack

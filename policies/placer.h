@@ -27,7 +27,6 @@ class Placer {
   const Placement& Place(const Node& node, const Usage& usage);
 
  private:
-  bool AreAlike(const Node& node, const Usage& usage, int a, int b) const;
   void ClaimUnits(const Node& node, const Usage& usage);
   void ChooseDevices(const Node& node, const Usage& usage);
   void ChooseSmallestSlices(const Node& node, const Usage& usage);

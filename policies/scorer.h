@@ -1,6 +1,7 @@
 #pragma once
 
 #include <span>
+#include <vector>
 
 #include "model/usage.h"
 
@@ -26,6 +27,22 @@ class Scorer {
   virtual double Cost(const Node& node, const Usage& usage, const Pod& pod,
                       std::span<const Claim> claims) const = 0;
 
+  struct Choice {
+    size_t option = 0;
+    double cost = 0;
+  };
+  // The one of `options` whose Cost, after `taken`, is least. Between equal costs the fullest
+  // device wins, then the first. A scorer may override this to find it sooner. `taken` is left as
+  // it was.
+  virtual Choice Choose(const Node& node, const Usage& usage, const Pod& pod,
+                        std::vector<Claim>& taken, std::span<const Claim> options) const;
+
+  // Whether this scorer can tell two devices of a node apart.
+  bool TellsApart(const Node& node, const Usage& usage, int a, int b) const {
+    return a != b && (usage.devices()[a] != usage.devices()[b] ||
+                      usage.Like(node, a).fingerprint != usage.Like(node, b).fingerprint ||
+                      traits_.reads_names);
+  }
   const Traits& traits() const { return traits_; }
 
  private:

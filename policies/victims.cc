@@ -143,26 +143,58 @@ class VictimSearch {
     for (int device = 0; device < std::ssize(node_.devices); ++device) {
       if (CheckDevice(node_, emptied, pod_, device) == Reason::kFits) devices.push_back(device);
     }
-    const int count = pod_.gpu.count;
-    double sets = 1;
-    for (int i = 0; i < count; ++i) sets *= static_cast<double>(std::ssize(devices) - i) / (i + 1);
-    if (sets > kMostDeviceSets) {
-      std::vector<Harm> alone(node_.devices.size(), {.top_priority = pod_.priority});
-      for (const int device : devices) {
-        if (const auto solution = Solve({device})) alone[device] = solution->first;
-      }
-      std::ranges::stable_sort(devices, [&](int a, int b) { return alone[a] < alone[b]; });
-      devices.resize(count);
+    if (pod_.gpu.count == 1) {
+      for (const int device : devices) Try({device});
+      return;
     }
+    for (const auto& [least, target] : DeviceSets(devices)) {
+      if (best_ && !(least < best_->first)) return;
+      Try(target);
+    }
+  }
+
+  // The ways to choose the pod's devices, each after a lower bound on its harm, the least first.
+  std::vector<Solution> DeviceSets(std::vector<int> devices) {
+    const int count = pod_.gpu.count;
+    std::vector<Harm> alone(node_.devices.size());
+    const auto solve_each = [&](int64_t free_priority) {
+      std::erase_if(devices, [&](int device) {
+        const std::optional<Solution> solution = Solve({device}, free_priority);
+        if (solution) alone[device] = solution->first;
+        return !solution;
+      });
+      std::ranges::stable_sort(devices, [&](int a, int b) { return alone[a] < alone[b]; });
+      return std::ssize(devices) >= count;
+    };
+    if (!solve_each(Harm().top_priority)) return {};
+    // Every set reaches this priority, so pods up to it are all the same.
+    const int64_t top = alone[devices[count - 1]].top_priority;
+    if (!solve_each(top)) return {};
+    double ways = 1;
+    for (int i = 0; i < count; ++i) ways *= static_cast<double>(std::ssize(devices) - i) / (i + 1);
+    if (ways > kMostDeviceSets) devices.resize(count);
+
+    const bool adds_up =
+        !rules_.checks_host && std::ranges::all_of(candidates_, [](const Candidate& one) {
+          return one.claims.size() == 1 && one.blocks.empty();
+        });
+    std::vector<Solution> sets;
     std::vector<char> chosen(devices.size());
     std::fill_n(chosen.begin(), count, 1);
     do {
-      std::vector<int> target;
+      auto& [least, target] = sets.emplace_back();
+      Harm sum;
       for (size_t i = 0; i < devices.size(); ++i) {
-        if (chosen[i] != 0) target.push_back(devices[i]);
+        if (chosen[i] == 0) continue;
+        target.push_back(devices[i]);
+        least = std::max(least, alone[devices[i]]);
+        sum.Add(alone[devices[i]]);
       }
-      Try(target);
+      if (adds_up && sum.top_priority == top) least = sum;
     } while (std::prev_permutation(chosen.begin(), chosen.end()));
+    std::ranges::stable_sort(
+        sets, [](const Solution& a, const Solution& b) { return a.first < b.first; });
+    return sets;
   }
 
   void Try(const std::vector<int>& devices) {
@@ -170,13 +202,17 @@ class VictimSearch {
     if (solution && (!best_ || solution->first < best_->first)) best_ = std::move(solution);
   }
 
-  std::optional<Solution> Solve(const std::vector<int>& devices) {
+  // Priorities below `free_priority` count as that.
+  std::optional<Solution> Solve(const std::vector<int>& devices,
+                                int64_t free_priority = Harm().top_priority) {
     cover_ = {.allowed = allowed_};
     for (const Candidate& candidate : candidates_) {
       const bool blocks = devices.empty() ? !candidate.blocks.empty()
                                           : std::ranges::find_first_of(candidate.blocks, devices) !=
                                                 candidate.blocks.end();
-      cover_.items.push_back({HarmOfEvicting(*candidate.booking), candidate.budget, blocks});
+      Harm harm = HarmOfEvicting(*candidate.booking);
+      harm.top_priority = std::max(harm.top_priority, free_priority);
+      cover_.items.push_back({harm, candidate.budget, blocks});
     }
     // The loads that a pool's plugin pods are presumed to have go with them, and do not add up.
     Usage usage = result_.after;

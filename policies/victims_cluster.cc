@@ -58,8 +58,8 @@ std::optional<Harm> LeastHarm(const NodeState& state, const Pod& pod,
   for (int device = 0; device < std::ssize(node.devices); ++device) {
     const auto first = next;
     while (next != state.tenancies.end() && next->device == device) ++next;
-    const Load lack =
-        Shortfall(node, state.usage, pod, device, pod.gpu.PinnedLoad(node.devices[device]));
+    const Load lack = Shortfall(node, state.usage, pod, device,
+                                pod.gpu.PinnedLoad(state.usage.Like(node, device)));
     if (const auto least = LeastHarmOnDevice({first, next}, lack, pod.priority))
       by_device.push_back(*least);
   }

@@ -56,13 +56,11 @@ class NodeValue final : public Scorer {
 
   double Cost(const Node& node, const Usage& usage, const Pod& pod,
               std::span<const Claim> claims) const override;
+  Choice Choose(const Node& node, const Usage& usage, const Pod& pod, std::vector<Claim>& taken,
+                std::span<const Claim> options) const override;
 
  private:
-  struct Room;
-
-  const KindPrices& PricesOf(const Node& node, const Device& device) const;
-  // The terms that depend on the node as a whole.
-  double ValueOf(const Room& room, const Node& node, const KindPrices& kind) const;
+  class Appraisal;
 
   Prices prices_;
   KindPrices unknown_kind_;

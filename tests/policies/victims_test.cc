@@ -139,7 +139,7 @@ bool FitsBoth(const Node& node, const Usage& usage, const Pod& pod) {
 }
 
 void FillRandomNode(const std::string& name, Seeded& random, Ledger& ledger) {
-  NodeBuilder builder = NodeWith(random.Between(1, 3)).Named(name).Cores(random.Between(8, 30));
+  NodeBuilder builder = NodeWith(random.Between(1, 4)).Named(name).Cores(random.Between(8, 30));
   if (random.OneIn(2)) builder = builder.Shared(random.Between(2, 4));
   if (random.OneIn(4)) {
     builder->reserve = {200, 1};
@@ -177,7 +177,7 @@ std::optional<Harm> Judge(const NodeState& state, const Pod& pod, const Budgets&
 
 TEST(VictimsProperty, AreAsGoodAsTheBestOfEverySubsetOnEveryNode) {
   int preemptions = 0;
-  for (unsigned seed = 0; seed < 1500; ++seed) {
+  for (unsigned seed = 0; seed < 2000; ++seed) {
     SCOPED_TRACE(testing::Message() << "seed " << seed);
     Seeded random(seed);
     Ledger ledger;
@@ -186,7 +186,10 @@ TEST(VictimsProperty, AreAsGoodAsTheBestOfEverySubsetOnEveryNode) {
     Budgets budgets;
     budgets.Set(BudgetFor("x", random.Between(0, 1)));
     budgets.Set(BudgetFor("y", random.Between(1, 2)));
-    const PodBuilder pod = RandomAsk(random).Priority(random.Between(1, 5));
+    const bool checks_host = seed % 2 == 0;
+    PodBuilder pod = RandomAsk(random).Priority(random.Between(1, 5));
+    if (!checks_host) pod = pod.Cores(0);
+    if (pod->gpu.is_pinned() && random.OneIn(3)) pod = pod.Count(2);
 
     std::optional<Harm> best;
     for (const NodeState* state : ledger.Nodes()) {
@@ -201,7 +204,8 @@ TEST(VictimsProperty, AreAsGoodAsTheBestOfEverySubsetOnEveryNode) {
       }
     }
     if (best == Harm()) continue;  // It fits as things are.
-    const auto found = FindVictims(ledger.Nodes(), pod, {.budgets = &budgets, .checks_host = true});
+    const auto found =
+        FindVictims(ledger.Nodes(), pod, {.budgets = &budgets, .checks_host = checks_host});
     ASSERT_EQ(found.has_value(), best.has_value());
     if (!found) continue;
     ASSERT_EQ(Judge(*found->node, pod, budgets, found->victims), best);
