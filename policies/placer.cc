@@ -83,8 +83,8 @@ void Placer::ChooseSmallestSlices(const Node& node, const Usage& usage) {
   int64_t total_size = 0;
   for (int taken = 0; taken < pod_.gpu.count;) {
     const int64_t size = size_of(all_candidates_[taken]);
-    const auto equals = std::ranges::equal_range(all_candidates_, size, {}, size_of);
-    candidates_.assign(equals.begin(), equals.end());
+    candidates_.assign(all_candidates_.begin() + taken,
+                       std::ranges::upper_bound(all_candidates_, size, {}, size_of));
     const int count = std::min(pod_.gpu.count - taken, static_cast<int>(candidates_.size()));
     TakeCandidates(node, usage, count);
     taken += count;
