@@ -122,7 +122,7 @@ kube::ReflectorCallbacks ClusterMirror::BudgetCallbacks() {
               [this](const Json& object) {
                 Budget budget = ReadBudget(object);
                 if (listed_budgets_) return listed_budgets_->Set(std::move(budget));
-                planner_.Lock()->budgets().Set(std::move(budget));
+                planner_.Lock()->SetBudget(std::move(budget), Clock::now());
               },
           .on_delete =
               [this](const Json& object) {

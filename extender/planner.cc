@@ -19,7 +19,7 @@ constexpr auto kUnwatchedLifetime = std::chrono::minutes(10);
 
 constexpr int64_t kOnStandby = std::numeric_limits<int64_t>::max();
 
-// For a pod that could preempt, but for a budget or a hold.
+// For a pod that could preempt, but for a budget or a hold. It doubles with each try.
 constexpr auto kPreemptionRetry = std::chrono::seconds(10);
 
 // A pod without GPUs is kube-scheduler's business alone.
@@ -225,7 +225,7 @@ void Planner::Refuse(const PodObject& object, std::span<const std::string_view> 
     result = is_probe ? Preemptions::Result::kLater
                       : preemptions_.Attempt(pod, resolvable, *scorer_, Seconds(now));
   }
-  waiting_.Add(pod, result == Preemptions::Result::kLater ? now + kPreemptionRetry : Time::max());
+  waiting_.Add(pod, result == Preemptions::Result::kLater ? NextRetry(*pod, now) : Time::max());
   const std::string* claimed = preemptions_.NodeOf(pod->uid);
   const auto offered = claimed == nullptr ? nodes.end() : std::ranges::find(nodes, *claimed);
   if (offered == nodes.end()) return;
@@ -243,7 +243,7 @@ std::vector<VictimList> Planner::Preempt(const PodObject& object, std::vector<Vi
   preemptions_.Recheck(pod->uid);
   std::vector<VictimList> answer = preemptions_.Review(pod, offered, *scorer_, Seconds(now));
   const bool has_claim = preemptions_.NodeOf(pod->uid) != nullptr;
-  waiting_.Add(pod, has_claim ? Time::max() : now + kPreemptionRetry);
+  waiting_.Add(pod, has_claim ? Time::max() : NextRetry(*pod, now));
   return answer;
 }
 
@@ -257,7 +257,19 @@ void Planner::FailClaim(std::string_view uid, const std::string& victim, Time no
   // Withdrawing a claim that was never stored changes nothing, so it wakes no one.
   if (IsPending(uid))
     waiting_.Add(pending_.find(uid)->second.object.pod,
-                 victim.empty() ? now + kPreemptionRetry : now);
+                 victim.empty() ? NextRetry(*pending_.find(uid)->second.object.pod, now) : now);
+}
+
+Time Planner::NextRetry(const Pod& pod, Time now) {
+  constexpr auto kSchedulersOwnRetry = std::chrono::minutes(5);
+  std::optional<Time>& since = pending_.at(pod.uid).blocked_since;
+  if (!since) since = now;
+  return now + std::clamp<Clock::duration>(now - *since, kPreemptionRetry, kSchedulersOwnRetry);
+}
+
+void Planner::SetBudget(Budget budget, Time now) {
+  if (budget.allowed > 0) waiting_.Hurry(now + kPreemptionRetry);
+  preemptions_.budgets().Set(std::move(budget));
 }
 
 void Planner::AdoptNominees(Time now) {

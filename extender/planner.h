@@ -75,6 +75,7 @@ class Planner {
   void RemoveNode(std::string_view name);
   void ObservePod(const PodObject& object);
   void RemovePod(const std::string& uid);
+  void SetBudget(Budget budget, Time now);
   Budgets& budgets() { return preemptions_.budgets(); }
   // Pods not observed between these two are gone, unless they are newer than the list.
   void BeginPodList();
@@ -134,8 +135,9 @@ class Planner {
     bool offered = false;
     Time last_offered;
     Time held_since;
-    std::string nominated_node;  // As the watch last showed it, without a stored claim.
-    bool was_probed = false;     // The last filter call offered only its nominated node.
+    std::optional<Time> blocked_since;  // From preempting.
+    std::string nominated_node;         // As the watch last showed it, without a stored claim.
+    bool was_probed = false;            // The last filter call offered only its nominated node.
   };
 
   void RequireCaughtUp(const Pod& pod) const;
@@ -145,6 +147,7 @@ class Planner {
   // Decides what a pod that fits none of `nodes` waits for, and marks a claimed node in `verdicts`.
   void Refuse(const PodObject& object, std::span<const std::string_view> nodes, bool is_probe,
               Time now, Verdicts& verdicts);
+  Time NextRetry(const Pod& pod, Time now);
   void AdoptNominees(Time now);
   int64_t Seconds(Time time) const;
   void Hold(const std::shared_ptr<const Pod>& pod, const NodeState& state, Time now);

@@ -13,6 +13,12 @@ void WaitList::Add(std::shared_ptr<const Pod> pod, Time anyway) {
   waiters_[order] = {.pod = std::move(pod), .checked = tick_, .anyway = anyway};
 }
 
+void WaitList::Hurry(Time latest) {
+  for (auto& [order, waiter] : waiters_) {
+    if (waiter.anyway != Time::max()) waiter.anyway = std::min(waiter.anyway, latest);
+  }
+}
+
 void WaitList::Remove(std::string_view uid) {
   const auto found = order_by_uid_.find(uid);
   if (found == order_by_uid_.end()) return;

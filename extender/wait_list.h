@@ -24,6 +24,8 @@ class WaitList {
 
   // From `anyway` on, the pod is woken even if it fits nowhere.
   void Add(std::shared_ptr<const Pod> pod, Time anyway = Time::max());
+  // Those that are to be woken anyway will be by then.
+  void Hurry(Time latest);
   void Remove(std::string_view uid);
   void NoteRoom(const std::string& node);
   void ForgetNode(std::string_view node);

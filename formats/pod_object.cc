@@ -123,6 +123,10 @@ PodObject ReadPodObject(const Json& object) {
   if (pod.name.empty()) throw Error("the pod has no metadata.name");
   if (pod.ns.empty()) pod.ns = "default";
   if (pod.uid.empty()) pod.uid = pod.FullName();
+  for (const Json& term : ArrayAt(ObjectAt(ObjectAt(spec, "affinity"), "podAffinity"),
+                                  "requiredDuringSchedulingIgnoredDuringExecution")) {
+    pod.companions.push_back(ReadLabelSelector(ObjectAt(term, "labelSelector")));
+  }
   ReadDemands(spec, annotations, pod);
 
   PodObject read{

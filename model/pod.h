@@ -44,6 +44,8 @@ struct Pod {
   std::string request_error;
   std::vector<Toleration> tolerations;
   NodeSelector node_selector;
+  // The label selectors of its required pod affinity. Evicting such pods could keep it out.
+  std::vector<std::vector<Requirement>> companions;
 
   bool is_system() const { return priority >= kSystemPriority; }
   bool is_evictable() const { return !is_system() && !belongs_to_node; }

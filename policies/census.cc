@@ -40,6 +40,9 @@ Census TakeCensus(const Ledger& ledger) {
       if (leftover == kWholeGpu) ++host.empty;
     }
     census.hosts.push_back(host);
+    census.cpu_milli += node.allocatable.cpu_milli;
+    census.memory_bytes += node.allocatable.memory_bytes;
+    census.gpus += static_cast<int>(node.gpus.size());
     census.most_cpu_milli = std::max(census.most_cpu_milli, node.allocatable.cpu_milli);
     census.most_memory_bytes = std::max(census.most_memory_bytes, node.allocatable.memory_bytes);
     census.most_gpus = std::max(census.most_gpus, static_cast<int>(node.gpus.size()));

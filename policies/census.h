@@ -29,7 +29,11 @@ struct Census {
 
   std::vector<Supply> supplies;  // The most numerous first.
   std::vector<Host> hosts;
-  // Of the largest nodes with GPUs.
+  // Of the nodes with GPUs, all together.
+  int64_t cpu_milli = 0;
+  int64_t memory_bytes = 0;
+  int gpus = 0;
+  // Of the largest of them.
   int64_t most_cpu_milli = 0;
   int64_t most_memory_bytes = 0;
   int most_gpus = 0;

@@ -67,11 +67,16 @@ class VictimSearch {
     result_.after.Remove(node_, booking);
   }
 
-  bool IsLeaving(const Booking& booking) const {
-    return IsAmong(rules_.doomed, *booking.pod) ||
-           (booking.leaves_s != 0 &&
-            booking.leaves_s <= rules_.now_s + VictimRules::kLongestWaitS &&
-            booking.leaves_s >= rules_.now_s - VictimRules::kOverdueS);
+  // A pod that is due by then is worth waiting for: no other here could be made to stop much
+  // sooner.
+  int64_t LongestWait() const {
+    int64_t quickest_s = std::numeric_limits<int32_t>::max();
+    for (const Tenancy& tenant : result_.node->tenancies) {
+      if (tenant.priority < pod_.priority && tenant.booking->leaves_s == 0) {
+        quickest_s = std::min<int64_t>(quickest_s, tenant.booking->pod->grace_s);
+      }
+    }
+    return rules_.now_s + std::max(VictimRules::kAlwaysWaitS, quickest_s);
   }
 
   // Empty if the pod may not be evicted; else the index of its budget, or -1.
@@ -81,6 +86,10 @@ class VictimSearch {
         IsAmong(rules_.spared, victim)) {
       return std::nullopt;
     }
+    const auto selects = [&](const std::vector<Requirement>& selector) {
+      return MatchesAll(selector, victim.labels.Unpack());
+    };
+    if (std::ranges::any_of(pod_.companions, selects)) return std::nullopt;
     if (rules_.budgets == nullptr) return -1;
     const std::vector<const Budget*> covering = rules_.budgets->Covering(victim);
     if (covering.empty()) return -1;
@@ -96,18 +105,23 @@ class VictimSearch {
     return static_cast<int>(index);
   }
 
-  // Returns false if a given victim is protected.
+  // Returns false if a given victim is protected, or if pods seem unable to stop on this node.
   bool SortPods(std::span<const Booking* const> given) {
     for (const Booking* booking : result_.node->bookings) {
       if (!booking->is_firm()) continue;
+      const bool is_deleted = booking->leaves_s != 0;
+      if (is_deleted && booking->pod->gpu.wants_gpu() &&
+          booking->leaves_s < rules_.now_s - VictimRules::kOverdueS)
+        return false;
       if (std::ranges::count(given, booking) > 0) {
-        const std::optional<int> budget = booking->leaves_s != 0 ? -1 : Admit(*booking);
+        const std::optional<int> budget = is_deleted ? -1 : Admit(*booking);
         if (!budget || (*budget >= 0 && --allowed_[*budget] < 0)) return false;
         Evict(*booking);
-      } else if (IsLeaving(*booking)) {
+      } else if (IsAmong(rules_.doomed, *booking->pod) ||
+                 (is_deleted && booking->leaves_s <= LongestWait())) {
         result_.leaving.push_back(booking);
         result_.after.Remove(node_, *booking);
-      } else if (booking->leaves_s == 0 &&
+      } else if (!is_deleted &&
                  (rules_.checks_host || booking->is_pinned() || booking->pod->gpu.is_plugin())) {
         if (const auto budget = Admit(*booking)) {
           candidates_.push_back({booking, *budget, CertainClaims(node_, *booking)});

@@ -19,9 +19,11 @@
 namespace slicepack {
 
 struct VictimRules {
-  // A pod that is being deleted counts as leaving if it is due this soon, and no later than this.
-  static constexpr int64_t kLongestWaitS = 300;
-  static constexpr int64_t kOverdueS = 30;
+  // A pod that is being deleted counts as leaving if it is due this soon, or before any other could
+  // be.
+  static constexpr int64_t kAlwaysWaitS = 300;
+  // A node is left alone while a GPU pod on it is this late in stopping: more victims would be too.
+  static constexpr int64_t kOverdueS = 20;
 
   const Budgets* budgets = nullptr;
   const StringSet* doomed = nullptr;  // UIDs of pods that are being evicted already.

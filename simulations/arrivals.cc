@@ -35,12 +35,11 @@ struct Urn {
   double mean_gpus = 0;
 };
 
-// Those that are to be placed or, in a cluster where all run already, those.
-Urn FillUrn(const Inputs& inputs, const PodClasses& classes, const std::vector<Arrival>& listed) {
+// Every pod of the input that is still to be placed, and every GPU pod that runs.
+Urn FillUrn(const Inputs& inputs, const PodClasses& classes) {
   Urn urn;
-  for (const Arrival& arrival : listed) urn.jobs.push_back(arrival.job);
   for (const Job& job : inputs.jobs) {
-    if (listed.empty() && !job.is_fixed) urn.jobs.push_back(&job);
+    if (job.node.empty() || (!job.is_fixed && job.pod->gpu.wants_gpu())) urn.jobs.push_back(&job);
   }
   for (const Job* job : urn.jobs) {
     urn.mean_gpus += classes.GpusOf(*job) / static_cast<double>(urn.jobs.size());
@@ -79,7 +78,6 @@ void MakeSteady(double target, const Urn& urn, Dice& dice, Timetable& timetable)
   constexpr double kWarmUpLifetimes = 5;
   constexpr double kMeasuredLifetimes = 3;
   constexpr double kFewestMeasured = 5000;  // Or a small cluster's mean would be mostly noise.
-  if (target <= 0) throw Error("the pods that run already are over that load; add --repack");
   timetable.mean_lifetime = target / urn.mean_gpus;
   timetable.warm_up = std::ceil(kWarmUpLifetimes * timetable.mean_lifetime);
   const double end =
@@ -110,14 +108,22 @@ Timetable MakeTimetable(const Inputs& inputs, const PodClasses& classes,
   dice.Shuffle(timetable.node_order);
 
   const double target = experiment.load * capacity - taken;
+  if (target <= 0 && (experiment.mode == Mode::kFill || experiment.mode == Mode::kSteady)) {
+    throw Error(
+        capacity == 0
+            ? "--load needs nodes with GPUs, and there are none"
+            : fmt::format(
+                  "the running pods make a load of {:.0f}% already; ask for more, or add --repack",
+                  100 * taken / capacity));
+  }
   switch (experiment.mode) {
     case Mode::kInOrder:
       break;
     case Mode::kFill:
-      FillTo(target, FillUrn(inputs, classes, arrivals), classes, dice, arrivals);
+      FillTo(target, FillUrn(inputs, classes), classes, dice, arrivals);
       break;
     case Mode::kSteady:
-      MakeSteady(target, FillUrn(inputs, classes, arrivals), dice, timetable);
+      MakeSteady(target, FillUrn(inputs, classes), dice, timetable);
       break;
     case Mode::kReplay:
       for (Arrival& arrival : arrivals) {

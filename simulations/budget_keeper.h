@@ -19,14 +19,18 @@ class BudgetKeeper {
   void Note(const Pod& pod, int running, int expected) {
     for (Budget* budget : budgets_.Covering(pod)) {
       std::pair<int, int>& counts = counts_[budget];
-      budget->allowed = budget->AllowedAt(counts.first += running, counts.second += expected);
+      const int allowed = budget->AllowedAt(counts.first += running, counts.second += expected);
+      has_eased_ |= allowed > std::exchange(budget->allowed, allowed);
     }
   }
 
+  // Whether a budget has come to allow more, since the last call.
+  bool TakeEased() { return std::exchange(has_eased_, false); }
   const Budgets& budgets() const { return budgets_; }
 
  private:
   Budgets budgets_;
+  bool has_eased_ = false;
   std::unordered_map<const Budget*, std::pair<int, int>> counts_;
 };
 

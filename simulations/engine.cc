@@ -1,6 +1,5 @@
 #include "simulations/engine.h"
 
-#include <array>
 #include <deque>
 #include <queue>
 #include <set>
@@ -171,15 +170,17 @@ class Simulation {
 
   // An evicted pod comes again, as its controller would see to, and runs from its beginning.
   void Resettle() {
-    while (!gainers_.empty() || !displaced_.empty()) {
+    while (true) {
       if (!gainers_.empty()) {
-        const NodeState& state = *gainers_.back();
-        gainers_.pop_back();
-        AdmitWaiting(state);
-      } else {
+        AdmitWaiting(std::exchange(gainers_, {}));
+      } else if (!displaced_.empty()) {
         const Entrant entrant = std::move(displaced_.front());
         displaced_.pop_front();
         Schedule(entrant);
+      } else if (budgets_.TakeEased()) {
+        AdmitWaiting(nodes_);
+      } else {
+        return;
       }
     }
   }
@@ -236,20 +237,24 @@ class Simulation {
     while (!departures_.empty() && departures_.top().first <= time) {
       const auto [at, uid] = departures_.top();
       departures_.pop();
-      const auto found = running_.find(uid);
-      if (found == running_.end() || found->second.ends != at) continue;  // It was evicted.
-      AdvanceTo(at);
-      gainers_.push_back(ledger_.FindNode(ledger_.FindBooking(uid)->node));
-      budgets_.Note(*Stop(uid, *gainers_.back()).pod, 0, -1);
-      Resettle();
+      // Unless it was evicted.
+      if (const auto found = running_.find(uid);
+          found != running_.end() && found->second.ends == at) {
+        AdvanceTo(at);
+        gainers_.push_back(ledger_.FindNode(ledger_.FindBooking(uid)->node));
+        budgets_.Note(*Stop(uid, *gainers_.back()).pod, 0, -1);
+      }
+      if (departures_.empty() || departures_.top().first != at) Resettle();
     }
   }
 
-  // A waiting pod fitted nowhere, so only the node that gained room can take it. As in
+  // A waiting pod fitted nowhere, so only the nodes that have changed can take it. As in
   // kube-scheduler, pods are tried by priority and then age, and none holds up those behind it.
-  void AdmitWaiting(const NodeState& state) {
+  void AdmitWaiting(const std::vector<const NodeState*>& changed) {
     const auto fits = [&](const Pod& pod) {
-      return CheckWholeFit(state.node, state.usage, pod).fits();
+      return std::ranges::any_of(changed, [&](const NodeState* state) {
+        return CheckWholeFit(state->node, state->usage, pod).fits();
+      });
     };
     std::set<std::tuple<int64_t, double, int>> heads;
     const auto offer = [&](const Entrant& head) {
@@ -259,10 +264,12 @@ class Simulation {
     for (const auto& [pod_class, queue] : queues_) offer(queue.front());
     while (!heads.empty()) {
       const auto found = queues_.find(std::get<2>(heads.extract(heads.begin()).value()));
-      std::deque<Entrant>& queue = found->second;
+      auto& [pod_class, queue] = *found;
       const Pod& pod = *queue.front().pod;
-      if (!fits(pod) && MakeRoom(pod, std::array{&state}) == nullptr) continue;
-      Place(queue.front(), state);
+      const NodeState* node =
+          fits(pod) ? index_.Best(pod, pod_class, ScorerFor(pod)) : MakeRoom(pod, changed);
+      if (node == nullptr) continue;
+      Place(queue.front(), *node);
       queue.pop_front();
       if (queue.empty()) {
         queues_.erase(found);

@@ -14,6 +14,7 @@ Node WithWholeCards(Node node) {
   if (advertised.empty()) return node;
   node.pools = {{.allocatable = static_cast<int>(advertised.size())}};
   node.pinning = Pinning::kAllowed;
+  node.reserve_device = -1;  // It would cost a whole card.
   for (const int index : advertised) {
     const Gpu& gpu = node.gpus[index];
     node.AddDevice({.id = gpu.id, .gpu = index, .usable_mib = gpu.memory_mib, .max_clients = 1});

@@ -109,7 +109,11 @@ Outcome Recorder::Finish() {
   }
   outcome_.allocated_percent =
       over_time_.weight > 0 ? over_time_.sum / over_time_.weight : Percent(allocated_);
-  if (outcome_.experiment.mode == Mode::kReplay) outcome_.waits = SummarizeWaits(std::move(waits_));
+  if (outcome_.experiment.mode == Mode::kReplay) {
+    outcome_.waits = SummarizeWaits(std::move(waits_));
+    for (const auto& [reason, pods] : outcome_.unplaced_by_reason)
+      outcome_.waits->pods_that_waited += pods;
+  }
   return std::move(outcome_);
 }
 

@@ -172,7 +172,8 @@ std::vector<ResultRow> ResultRows(const Json& results) {
   RowMaker rows(results);
   rows.Add("Policy", [](const Json& result) { return result["policy"].get<std::string>(); });
   AddAllocation(results, rows);
-  AddCluster(results["before"], rows);
+  // In the other modes, the pods are not those of the input.
+  AddCluster(results["mode"] == "in-order" ? results["before"] : Json(), rows);
   AddCauses(results, rows);
   return rows.Finish();
 }

@@ -15,6 +15,7 @@ constexpr double kSpareCpu = 0.04;
 constexpr double kCpuMilliPerGpu = 12'000;
 // Far above the noise in the prices, so that a pod shares a GPU when it is all the same.
 constexpr double kIdleGpu = 0.01;
+constexpr double kSmallPod = 0.55;  // Half a GPU, and the noise in its price.
 constexpr double kTieBreak = 0.0003;
 
 // What is free on some devices.
@@ -49,6 +50,7 @@ class NodeValue::Appraisal {
     for (int device = 0; device < std::ssize(usage.devices()); ++device) {
       before_.Add(RoomOn(device, usage.devices()[device]));
     }
+    stranded_ = StrandedIn(before_, free_cpu_, free_memory_);
     base_ = ValueOf(before_, free_cpu_, free_memory_) +
             kTieBreak * (pod.gpu.wants_gpu() ? before_.gpus
                                              : static_cast<double>(free_cpu_) / kCpuMilliPerGpu);
@@ -75,8 +77,13 @@ class NodeValue::Appraisal {
   double CostOf(const Room& loss) const {
     Room after = before_;
     after.Add(loss, -1);
-    return base_ - ValueOf(after, free_cpu_ - pod_.resources.cpu_milli,
-                           free_memory_ - pod_.resources.memory_bytes);
+    const int64_t cpu_milli = free_cpu_ - pod_.resources.cpu_milli;
+    const int64_t memory_bytes = free_memory_ - pod_.resources.memory_bytes;
+    double strands = StrandedIn(after, cpu_milli, memory_bytes) - stranded_;
+    // The first small pod on a GPU would get all the credit for putting it to use, and each of the
+    // next would open another.
+    if (loss.empty > 0 && loss.gpus < kSmallPod * loss.empty) strands = std::max(0.0, strands);
+    return base_ - ValueOf(after, cpu_milli, memory_bytes) + strands;
   }
 
  private:
@@ -104,11 +111,14 @@ class NodeValue::Appraisal {
             is_empty ? 1 : 0, 1};
   }
 
-  double ValueOf(const Room& room, int64_t cpu_milli, int64_t memory_bytes) const {
+  double StrandedIn(const Room& room, int64_t cpu_milli, int64_t memory_bytes) const {
     const double gpus = std::max(0.0, room.gpus);
-    const double stranded =
-        kCpuStranding * prices_.cpu_stranding->Of(gpus, static_cast<double>(cpu_milli)) +
-        kMemoryStranding * prices_.memory_stranding->Of(gpus, static_cast<double>(memory_bytes));
+    return kCpuStranding * prices_.cpu_stranding->Of(gpus, static_cast<double>(cpu_milli)) +
+           kMemoryStranding * prices_.memory_stranding->Of(gpus, static_cast<double>(memory_bytes));
+  }
+
+  // But for stranding.
+  double ValueOf(const Room& room, int64_t cpu_milli, int64_t memory_bytes) const {
     const double spare_cpu = kSpareCpu / kCpuMilliPerGpu * prices_.spare_cpu->Of(cpu_milli);
     double wide_room = 0;
     double drain = 0;
@@ -120,8 +130,8 @@ class NodeValue::Appraisal {
         drain += pod.drain_worth;
       }
     }
-    if (drain > 0) drain *= gpus * gpus / room.devices;
-    return room.priced - stranded + spare_cpu + wide_room + drain;
+    if (drain > 0) drain *= room.gpus * room.gpus / room.devices;
+    return room.priced + spare_cpu + wide_room + drain;
   }
 
   const NodeValue& scorer_;
@@ -133,6 +143,7 @@ class NodeValue::Appraisal {
   const int64_t free_memory_;
   const KindPrices& first_;
   Room before_;
+  double stranded_ = 0;
   double base_ = 0;  // The value before, and the costs that do not depend on the devices.
 
   const Device* last_device_ = nullptr;

@@ -212,11 +212,14 @@ class Pack final : public Policy {
     constexpr double kSmallestDraw = 0.1;
     std::vector<Stranding::Draw> cpu;
     std::vector<Stranding::Draw> memory;
-    // Until pods have shown otherwise: four whole GPUs, with 4 to 16 cores and 4 GiB a core.
-    for (const double cores : {4, 8, 12, 16}) {
-      cpu.push_back({1, cores * 1000, 1});
-      memory.push_back({1, cores * 4 * kGib, 1});
-    }
+    // Until pods have shown otherwise: four whole GPUs, with up to 16 cores and 64 GiB, but well
+    // within what a typical GPU has beside it.
+    const auto presume = [&](std::vector<Stranding::Draw>& draws, double most, int64_t total) {
+      most = std::min(most, 0.75 * static_cast<double>(total) / std::max(1, census.gpus));
+      for (const double part : {0.25, 0.5, 0.75, 1.0}) draws.push_back({1, part * most, 1});
+    };
+    presume(cpu, 16'000, census.cpu_milli);
+    presume(memory, 64 * kGib, census.memory_bytes);
     std::map<int64_t, double> without_gpus;
     for (const Flow& flow : flows) {
       if (!flow.shape.gpu.wants_gpu()) without_gpus[flow.shape.cpu_milli] += flow.frequency;

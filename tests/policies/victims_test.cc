@@ -81,6 +81,33 @@ TEST(Victims, ASetStaysWithinItsBudgetAsAWhole) {
       ElementsAre("none"));
 }
 
+TEST(Victims, NeverAPodThatThePreemptorMustBeBeside) {
+  PodBuilder clingy = Share(500);
+  clingy->companions = {{{.key = "app", .values = {"cache"}}}};
+  const NodeBuilder node =
+      NodeWith(1).Using(0, Share(500).Named("a")).Using(0, Share(500).Labelled({{"app", "cache"}}));
+  EXPECT_THAT(VictimsOn(node, clingy), ElementsAre("a"));
+}
+
+TEST(Victims, APodThatIsStoppingIsWaitedForUnlessAnotherIsFarQuickerAndOneThatIsStuckEndsIt) {
+  const auto victims = [](int64_t due_in_s, int32_t others_grace_s) {
+    PodBuilder other = Share(500);
+    other->grace_s = others_grace_s;
+    Ledger ledger;
+    const NodeState& state = NodeWith(1).Using(0, other).AddTo(ledger);
+    ledger.Book({.pod = Share(500),
+                 .node = state.node.name,
+                 .grants = {{"0"}},
+                 .leaves_s = 1000 + due_in_s});
+    const auto found = FindVictims(state, Share(500).Priority(1), {.now_s = 1000});
+    return found ? std::ssize(found->victims) : -1;
+  };
+  EXPECT_EQ(victims(200, 30), 0);
+  EXPECT_EQ(victims(590, 30), 1);
+  EXPECT_EQ(victims(590, 600), 0);
+  EXPECT_EQ(victims(-25, 30), -1);
+}
+
 TEST(Victims, FreeASlotASliceOrAWholePool) {
   EXPECT_THAT(
       VictimsOn(NodeWith(1).Shared(2).Using(0, 10).Using(0, Share(10).Named("b")), Share(10)),

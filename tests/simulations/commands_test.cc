@@ -49,6 +49,8 @@ TEST(SimProgram, SaysWhatRepackingOrASmallerRequestFrees) {
               ContainsRegex("GPUs freed +0\n +Nodes freed +1\n"));
   EXPECT_THAT(Sim({"run", "--nodes", "-", "--set", "shop/web:share=0.25"}, SparseCluster()).out,
               ContainsRegex("GPUs freed +2\n +Nodes freed +2\n"));
+  EXPECT_THAT(Sim({"run", "--nodes", "-", "--load", "0.3"}, SparseCluster()).err,
+              HasSubstr("50% already"));
   const Json document =
       ParseJson(Sim({"inspect", "--nodes", "-", "-o", "json"}, SparseCluster()).out);
   EXPECT_EQ(document["nodes"][2]["gpus"][0]["pods"], Json::array({"shop/web-3"}));

@@ -58,7 +58,7 @@ TEST(Engine, InAReplayPodsWaitByPriorityAndNoneHoldsUpOthers) {
       {name: small, share: 0.2, arrives: 30s, duration: 80s},
       {name: never, count: 2, arrives: 40s})"),
                                    {.mode = Mode::kReplay});
-  EXPECT_EQ(outcome.waits->pods_that_waited, 2);
+  EXPECT_EQ(outcome.waits->pods_that_waited, 3);
   EXPECT_EQ(outcome.waits->longest_s, 140);
   EXPECT_EQ(outcome.waits->mean_s, (80 + 140) / 4.0);
   EXPECT_EQ(outcome.gpu_pods.placed, 4);
@@ -83,6 +83,41 @@ TEST(Engine, PreemptsWithinBudgetsAndPlacesVictimsAgain) {
   EXPECT_EQ(moved.gpu_pods.placed, 3);
   EXPECT_THAT(RowsOf(moved), ElementsAre("batch-0 l4-0 0", "batch-1 l4-0 0", "urgent-0 t4-0 0"));
   EXPECT_EQ(Simulate(full, {.policy = "best-fit", .preempts = false}).gpu_pods.placed, 2);
+}
+
+TEST(Engine, InAReplayAPreemptorWaitsForItsBudgetAndForPodsThatEndTogether) {
+  const Outcome eased = Simulate(ScenarioOf("{name: t4, model: T4}, {name: l4, model: L4}", R"(
+      {name: blocker, share: 1, models: L4, duration: 100s, priority: 9},
+      {name: svc, replicas: 2, share: 1, minAvailable: 1},
+      {name: urgent, share: 1, models: T4, priority: 5, arrives: 10s})"),
+                                 {.mode = Mode::kReplay});
+  EXPECT_EQ(eased.evictions, 1);
+  EXPECT_EQ(eased.waits->longest_s, 100);
+
+  const Outcome together = Simulate(ScenarioOf("{name: n, model: T4}", R"(
+      {name: pair, replicas: 2, share: 0.5, priority: 9, duration: 100s},
+      {name: low, share: 0.5, arrives: 1s}, {name: big, share: 1, priority: 5, arrives: 2s})"),
+                                    {.mode = Mode::kReplay});
+  EXPECT_EQ(together.evictions, 0);
+}
+
+TEST(Engine, PackGathersPodsWhateverTheCpuBesideTheGpus) {
+  const auto nodes_used = [](const std::string& nodes, const std::string& workloads) {
+    return Simulate(ScenarioOf(nodes, workloads), {}).stock.nodes_in_use;
+  };
+  const std::string quarters = "{name: web, replicas: 12, share: 0.25, cpu: 500m, hostMemory: 2Gi}";
+  for (const std::string cpu : {"4", "8", "12", "32"}) {
+    SCOPED_TRACE(cpu + " cores");
+    const std::string small =
+        "{name: small, count: 30, model: T4, hostMemory: 16Gi, cpu: " + cpu + "}";
+    EXPECT_EQ(nodes_used(small, quarters), 3);
+    EXPECT_EQ(nodes_used(small + ", {name: large, model: T4, gpus: 4, cpu: 200, hostMemory: 800Gi}",
+                         "{name: train, replicas: 4, count: 1, cpu: 40}, " + quarters),
+              4);
+    EXPECT_EQ(nodes_used("{name: n, count: 30, model: T4, gpus: 4, cpu: " + cpu + "}",
+                         "{name: job, replicas: 12, count: 1, cpu: 500m}"),
+              3);
+  }
 }
 
 TEST(Engine, ALoadIsTheSameForEveryPolicyAndRepeatsWithItsSeed) {

@@ -10,7 +10,7 @@ kind: ClusterRole
 metadata:
   {{- include "slicepack.clusterMetadata" "slicepack-agent" | nindent 2 }}
 rules:
-  - {apiGroups: [""], resources: [nodes], verbs: [get, list, watch, patch]}
+  - {apiGroups: [""], resources: [nodes], verbs: [get, patch]}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
