@@ -149,6 +149,7 @@ bool Planner::Introduce(const PodObject& object, Time now) {
 }
 
 void Planner::Refresh(const PodObject& object) {
+  seen_revision_ = std::max(seen_revision_, object.revision);
   const auto found = pending_.find(object.pod->uid);
   if (found == pending_.end()) return;
   Tracked& tracked = found->second;
@@ -163,6 +164,7 @@ void Planner::Refresh(const PodObject& object) {
 }
 
 const std::shared_ptr<const Pod>& Planner::BeginAttempt(const PodObject& object, Time now) {
+  seen_revision_ = std::max(seen_revision_, object.revision);
   RequireCaughtUp(*object.pod);
   Introduce(object, now);
   AdoptNominees(now);

@@ -81,6 +81,9 @@ class Planner {
   void BeginPodList();
   void EndPodList(int64_t revision);
   void NoteWatchReached(int64_t revision) { watched_revision_ = revision; }
+  int64_t watched_revision() const { return watched_revision_; }
+  // The newest that a verb or a reply has shown since the last call. A sound watch reaches it.
+  int64_t TakeSeenRevision() { return std::exchange(seen_revision_, 0); }
 
   // On standby it keeps the ledger, but has no holds, claims or waiting pods.
   void StandDown();
@@ -166,6 +169,7 @@ class Planner {
   StringSet changed_nodes_;
   Lessons lessons_;
   int64_t watched_revision_ = 0;
+  int64_t seen_revision_ = 0;
   int64_t needed_revision_ = 0;
   bool lists_after_takeover_ = false;
   bool listing_ = false;
