@@ -3,14 +3,16 @@
 #include <httplib.h>
 #include <spdlog/spdlog.h>
 
-#include <atomic>
 #include <condition_variable>
 #include <deque>
 #include <mutex>
 #include <optional>
+#include <set>
 #include <thread>
 #include <utility>
 
+#include "extender/connections.h"
+#include "extender/guarded.h"
 #include "model/error.h"
 #include "model/text.h"
 
@@ -22,18 +24,26 @@ using std::chrono_literals::operator""ms;
 // Longer than Go's 90 s, so that kube-scheduler closes first and never writes to a closed socket.
 constexpr time_t kKeepAliveSeconds = 120;
 
-// cpp-httplib gives a connection one task for its whole life, so the pool grows with them.
+// cpp-httplib gives a connection one task for its whole life, so the pool grows with them. At the
+// limit it stops accepting, and calls `make_room` until a thread is free.
 class GrowingPool final : public httplib::TaskQueue {
  public:
   // void in cpp-httplib 0.11, bool since 0.15.
   using Queued = decltype(std::declval<httplib::TaskQueue&>().enqueue({}));
 
+  explicit GrowingPool(std::function<void()> make_room) : make_room_(std::move(make_room)) {}
+
   Queued enqueue(std::function<void()> connection) override {
-    const std::lock_guard lock(mutex_);
-    queue_.push_back(std::move(connection));
-    if (queue_.size() > idle_ && threads_.size() < HttpServer::kMaxConnections) {
-      threads_.emplace_back([this] { Work(); });
+    std::unique_lock lock(mutex_);
+    const auto has_room = [&] { return open_ < HttpServer::kMaxConnections; };
+    while (!has_room()) {
+      lock.unlock();
+      make_room_();
+      lock.lock();
+      closed_.wait_for(lock, 50ms, has_room);
     }
+    queue_.push_back(std::move(connection));
+    if (++open_ > threads_.size()) threads_.emplace_back([this] { Work(); });
     changed_.notify_one();
     return static_cast<Queued>(true);
   }
@@ -51,38 +61,27 @@ class GrowingPool final : public httplib::TaskQueue {
   void Work() {
     std::unique_lock lock(mutex_);
     while (true) {
-      ++idle_;
       changed_.wait(lock, [&] { return stopping_ || !queue_.empty(); });
-      --idle_;
       if (queue_.empty()) return;
       const std::function<void()> connection = std::move(queue_.front());
       queue_.pop_front();
       lock.unlock();
       connection();
       lock.lock();
+      --open_;
+      closed_.notify_one();
     }
   }
 
+  const std::function<void()> make_room_;
   std::mutex mutex_;
   std::condition_variable changed_;
+  std::condition_variable closed_;
   std::deque<std::function<void()>> queue_;
   std::vector<std::thread> threads_;
-  size_t idle_ = 0;
+  size_t open_ = 0;
   bool stopping_ = false;
 };
-
-// cpp-httplib neither lists its connections nor ends idle ones when it stops.
-void ShutDownSocketsOn(int port) {
-  for (int fd = 0; fd < FD_SETSIZE; ++fd) {
-    sockaddr_in6 address{};  // The port is at the same offset for IPv4.
-    socklen_t size = sizeof(address);
-    if (getsockname(fd, reinterpret_cast<sockaddr*>(&address), &size) == 0 &&
-        (address.sin6_family == AF_INET || address.sin6_family == AF_INET6) &&
-        ntohs(address.sin6_port) == port) {
-      shutdown(fd, SHUT_RDWR);
-    }
-  }
-}
 
 bool IsOnLoopback(int socket) {
   sockaddr_storage address{};
@@ -134,7 +133,12 @@ class HttpServer::Impl {
     } else {
       http_ = std::make_unique<httplib::SSLServer>(TlsSetUp{tls_.emplace(files)});
     }
-    http_->new_task_queue = [] { return new GrowingPool; };
+    http_->new_task_queue = [this] {
+      return new GrowingPool([this] {
+        const std::multiset<int> busy = *busy_peers_.Lock();
+        CloseStalestConnection(port_, busy);
+      });
+    };
     http_->set_tcp_nodelay(true);
     http_->set_keep_alive_max_count(std::numeric_limits<int>::max());
     http_->set_keep_alive_timeout(kKeepAliveSeconds);
@@ -180,27 +184,27 @@ class HttpServer::Impl {
     http_->stop();
     // A reply is written just after its handler returns.
     for (bool busy = true; busy;) {
-      busy = handlers_running_ > 0;
+      busy = !busy_peers_.Lock()->empty();
       std::this_thread::sleep_for(50ms);
     }
-    ShutDownSocketsOn(port_);
+    CloseConnections(port_);
     thread_.join();
   }
 
-  HttpReply Run(const HttpServer::Handler& handler, const std::string& path,
+  HttpReply Run(const HttpServer::Handler& handler, const httplib::Request& request,
                 std::string_view body) {
-    ++handlers_running_;
+    const auto peer = busy_peers_.Lock()->insert(request.remote_port);
     HttpReply reply;
     try {
       reply = handler(body);
     } catch (const Error& error) {
-      spdlog::warn("bad request to {}: {}", path, error.what());
+      spdlog::warn("bad request to {}: {}", request.path, error.what());
       reply = HttpReply::Text(400, error.what());
     } catch (const std::exception& error) {
-      spdlog::error("{} failed: {}", path, error.what());
+      spdlog::error("{} failed: {}", request.path, error.what());
       reply = HttpReply::Text(500, error.what());
     }
-    --handlers_running_;
+    busy_peers_.Lock()->erase(peer);
     return reply;
   }
 
@@ -214,7 +218,7 @@ class HttpServer::Impl {
   socket_t socket_ = INVALID_SOCKET;
   std::optional<ServerTls> tls_;
   std::unique_ptr<httplib::Server> http_;
-  std::atomic<int> handlers_running_ = 0;
+  Guarded<std::multiset<int>> busy_peers_;  // The port of each client whose handler is running.
   std::thread thread_;
 };
 
@@ -227,7 +231,7 @@ int HttpServer::port() const { return impl_->port(); }
 void HttpServer::Get(const std::string& path, Handler handler) {
   impl_->http().Get(path, [this, handler = std::move(handler)](const httplib::Request& request,
                                                                httplib::Response& response) {
-    Send(impl_->Run(handler, request.path, {}), response);
+    Send(impl_->Run(handler, request, {}), response);
   });
 }
 
@@ -244,7 +248,7 @@ void HttpServer::Post(const std::string& path, Handler handler) {
           if (!too_large) body.append(data, size);
           return !too_large;
         })) {
-      return Send(impl_->Run(handler, request.path, body), response);
+      return Send(impl_->Run(handler, request, body), response);
     }
     Send(too_large || response.status == 413
              ? HttpReply::Text(413, fmt::format("the body is over {} MiB", limit >> 20))

@@ -40,6 +40,7 @@ struct HttpOptions {
 // so that idle ones and slow binds never delay a filter call.
 class HttpServer {
  public:
+  // One more takes the place of the one that has gone longest without a reply, and awaits none.
   static constexpr size_t kMaxConnections = 400;
 
   // Handlers run in parallel. An Error from one is the caller's fault, and is answered with 400.
