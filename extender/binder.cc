@@ -10,11 +10,28 @@
 namespace slicepack {
 namespace {
 
+constexpr int kForbidden = 403;
 constexpr int kConflict = 409;
+constexpr int kInvalid = 422;
 constexpr int kMostWrites = 3;
-constexpr auto kLongestPause = std::chrono::seconds(5);
+constexpr auto kLongestPause = std::chrono::seconds(2);
 // The API server gives up on any write after 60 s.
 constexpr auto kLongestWrite = std::chrono::seconds(70);
+
+// A pod whose annotations are at the API server's limit has no room for one more.
+PodObject ChangeRevision(ClusterApi& api, const Pod& pod) {
+  try {
+    return api.Nudge(pod);
+  } catch (const kube::ApiError& error) {
+    if (error.status() != kInvalid) throw;
+    return api.Touch(pod);
+  }
+}
+
+// What admission answers. Throttling and an expired token pass, so they prove nothing.
+bool IsRefusedForGood(const kube::ApiError& error) {
+  return error.status() == 400 || error.status() == kForbidden || error.status() == kInvalid;
+}
 
 }  // namespace
 
@@ -98,13 +115,12 @@ void Binder::RunFence(const std::shared_ptr<FenceJob>& job) {
 
 bool Binder::TryFence(const FenceJob& job) {
   try {
-    const PodObject object = api_.Nudge(*job.pod);
+    const PodObject object = ChangeRevision(api_, *job.pod);
     planner_.Lock()->Refresh(object);
     return true;
   } catch (const kube::ApiError& error) {
     // A pod that may not be changed must not stop scheduling for ever: outwait the write instead.
-    const bool outwaited =
-        error.status() >= 400 && error.is_definite() && Clock::now() > job.started + kLongestWrite;
+    const bool outwaited = IsRefusedForGood(error) && Clock::now() > job.started + kLongestWrite;
     const std::optional<PodObject> object = Reread(*job.pod);
     if (!object || !object->is_pending() || outwaited) return true;
     spdlog::warn("cannot fence pod {}: {}", job.pod->FullName(), error.what());

@@ -39,7 +39,7 @@ class Binder {
   Guarded<Planner>& planner_;
   ClusterApi& api_;
   Leadership& leadership_;
-  WorkQueue fences_{8};
+  WorkQueue fences_{32};  // A takeover waits for one fence for each pending GPU pod.
 };
 
 }  // namespace slicepack

@@ -14,6 +14,8 @@ namespace {
 constexpr auto kTick = std::chrono::milliseconds(200);
 constexpr size_t kWakesPerTick = 4;
 constexpr auto kWakeRetry = std::chrono::seconds(1);
+// In an idle cluster, the watch may have no event with which to show that it has caught up.
+constexpr auto kCatchUpPatience = std::chrono::seconds(10);
 constexpr size_t kMostQueuedEvents = 100;
 
 }  // namespace
@@ -30,7 +32,12 @@ void Caretaker::Tick() {
   std::vector<ClaimTask> tasks = planner_.Lock()->TakeClaimTasks();
   for (ClaimTask& task : tasks) evictor_.Post(std::move(task));
   // The changes keep until this replica leads, and may send Events.
-  if (leadership_.Leading() == Leadership::kNoTerm) return;
+  if (leadership_.Leading() == Leadership::kNoTerm) {
+    took_over_ = Clock::now();
+    return;
+  }
+  // A fence can show a pod bound before the watch shows that the card's last user has gone.
+  if (!planner_.Lock()->IsCaughtUp() && Clock::now() < took_over_ + kCatchUpPatience) return;
   const StringSet changed = planner_.Lock()->TakeChangedNodes();
   for (const std::string& node : changed) ReportOn(node);
 }

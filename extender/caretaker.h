@@ -32,7 +32,9 @@ class Caretaker {
   Guarded<Planner>& planner_;
   ClusterApi& api_;
   Leadership& leadership_;
-  StringMap<std::vector<std::string>> reported_;  // By node. Only Tick uses it.
+  // Only Tick uses these two.
+  StringMap<std::vector<std::string>> reported_;  // By node.
+  Time took_over_ = Clock::now();
   WorkQueue events_{1};
   Evictor evictor_{planner_, api_, leadership_, std::bind_front(&Caretaker::Warn, this)};
   WorkQueue wakes_{2};

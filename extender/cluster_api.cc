@@ -59,6 +59,15 @@ PodObject ClusterApi::Nudge(const Pod& pod) {
       client_.MergePatch(PodPath(pod) + "/status", {{"metadata", metadata}}, kCall));
 }
 
+PodObject ClusterApi::Touch(const Pod& pod) {
+  Json patch = {{"metadata", {{"uid", pod.uid}}}};
+  patch["status"]["conditions"].push_back(
+      {{"type", names::kNudge},
+       {"status", "True"},
+       {"message", std::to_string(WallClock::now().time_since_epoch().count())}});
+  return ReadPodObject(client_.StrategicPatch(PodPath(pod) + "/status", patch, kCall));
+}
+
 Lease ClusterApi::GetLease(const ObjectName& name) {
   try {
     const Json lease =

@@ -51,6 +51,8 @@ class ClusterApi {
   // Changes the pod, and returns it. That makes kube-scheduler try it again, and makes every
   // Binding that names an earlier revision fail.
   PodObject Nudge(const Pod& pod);
+  // Changes only a condition, which fences as well but wakes nothing.
+  PodObject Touch(const Pod& pod);
 
   // Both are consistent reads. The list returns its revision.
   Lease GetLease(const ObjectName& name);

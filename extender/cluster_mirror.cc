@@ -2,6 +2,7 @@
 
 #include <spdlog/spdlog.h>
 
+#include <algorithm>
 #include <utility>
 
 #include "extender/cluster_api.h"
@@ -12,6 +13,12 @@
 
 namespace slicepack {
 namespace {
+
+constexpr auto kPodWatchCheck = std::chrono::seconds(1);
+// Freed room is known only from this watch, so a stall that nothing else betrays ends within 18 s.
+constexpr kube::ReflectorOptions kPodWatch{.watch_duration = std::chrono::seconds(8),
+                                           .watch_grace = std::chrono::seconds(3),
+                                           .max_backoff = std::chrono::seconds(3)};
 
 std::string SettingsPath(const ObjectName& settings) {
   return fmt::format("/api/v1/namespaces/{}/configmaps?fieldSelector={}", kube::Escape(settings.ns),
@@ -34,8 +41,21 @@ ClusterMirror::ClusterMirror(kube::Client& client, Guarded<Planner>& planner, Tu
       on_complete_(std::move(on_complete)),
       settings_reflector_(client, SettingsPath(options_.settings), SettingsCallbacks()),
       node_reflector_(client, kNodesPath, NodeCallbacks()),
-      pod_reflector_(client, kLivePodsPath, PodCallbacks()),
-      budget_reflector_(client, kBudgetsPath, BudgetCallbacks()) {}
+      pod_reflector_(client, kLivePodsPath, PodCallbacks(), kPodWatch),
+      budget_reflector_(client, kBudgetsPath, BudgetCallbacks()) {
+  checks_.Post([this] { CheckPodWatch(0, 0); });
+}
+
+void ClusterMirror::CheckPodWatch(int64_t reached, int64_t awaited) {
+  const int64_t watched = planner_.Lock()->watched_revision();
+  if (watched == reached && watched < awaited) {
+    spdlog::info("the watch of pods is silent at revision {}, short of {}; watching again", watched,
+                 std::exchange(awaited, 0));
+    pod_reflector_.Reconnect();
+  }
+  awaited = std::max(awaited, planner_.Lock()->TakeSeenRevision());
+  checks_.Post([this, watched, awaited] { CheckPodWatch(watched, awaited); }, kPodWatchCheck);
+}
 
 kube::ReflectorCallbacks ClusterMirror::SettingsCallbacks() {
   return {.on_list_begin = [this] { saw_settings_ = false; },

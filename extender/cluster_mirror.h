@@ -12,6 +12,7 @@
 #include "extender/planner.h"
 #include "extender/readiness.h"
 #include "extender/tutor.h"
+#include "extender/work_queue.h"
 #include "formats/node_object.h"
 #include "formats/settings.h"
 
@@ -35,6 +36,8 @@ class ClusterMirror {
   kube::ReflectorCallbacks NodeCallbacks();
   kube::ReflectorCallbacks PodCallbacks();
   kube::ReflectorCallbacks BudgetCallbacks();
+  // Reconnects the watch of pods if it is still at `reached`, though `awaited` is known to exist.
+  void CheckPodWatch(int64_t reached, int64_t awaited);
 
   // These need `mutex_`, which is taken before the planner's lock.
   void UseSettings(const Settings& settings);
@@ -64,6 +67,7 @@ class ClusterMirror {
   kube::Reflector node_reflector_;
   kube::Reflector pod_reflector_;
   kube::Reflector budget_reflector_;
+  WorkQueue checks_{1};
 };
 
 }  // namespace slicepack

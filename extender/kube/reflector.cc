@@ -2,6 +2,7 @@
 
 #include <spdlog/spdlog.h>
 
+#include <mutex>
 #include <optional>
 #include <random>
 #include <thread>
@@ -33,7 +34,18 @@ class Reflector::Impl {
         backoff_(options.first_backoff, options.max_backoff),
         thread_([this](const std::stop_token& stop) { Run(stop); }) {}
 
+  void Reconnect() {
+    const std::lock_guard lock(mutex_);
+    watch_stop_.request_stop();
+  }
+
  private:
+  std::stop_token NewWatchStop() {
+    const std::lock_guard lock(mutex_);
+    watch_stop_ = {};
+    return watch_stop_.get_token();
+  }
+
   bool IsStopped() const { return stop_.stop_requested() || client_.is_stopped(); }
 
   void Run(const std::stop_token& stop) {
@@ -66,11 +78,18 @@ class Reflector::Impl {
     const int64_t shortest = std::max<int64_t>(options_.watch_duration.count(), 1);
     std::uniform_int_distribution<int64_t> seconds(shortest, 2 * shortest - 1);
     const Clock::time_point start = Clock::now();
-    client_.Watch(path_, [this](EventType type, const Json& object) { OnEvent(type, object); },
-                  {.resource_version = version_.value_or(""),
-                   .duration = std::chrono::seconds(seconds(random_)),
-                   .grace = options_.watch_grace,
-                   .stop = stop_});
+    const std::stop_token watch_stop = NewWatchStop();
+    const std::stop_callback on_stop(stop_, [this] { Reconnect(); });
+    try {
+      client_.Watch(path_, [this](EventType type, const Json& object) { OnEvent(type, object); },
+                    {.resource_version = version_.value_or(""),
+                     .duration = std::chrono::seconds(seconds(random_)),
+                     .grace = options_.watch_grace,
+                     .stop = watch_stop});
+    } catch (const ApiError&) {
+      if (watch_stop.stop_requested()) return;
+      throw;
+    }
     if (Clock::now() - start >= kShortestHealthyWatch) return backoff_.Reset();
     Pause(spdlog::level::info, "the watch ended at once", {});
   }
@@ -111,6 +130,8 @@ class Reflector::Impl {
   std::mt19937 random_{std::random_device()()};
   std::optional<std::string> version_;  // Where a watch resumes; none if a list is needed.
   std::stop_token stop_;
+  std::mutex mutex_;  // Guards `watch_stop_`.
+  std::stop_source watch_stop_;
   std::jthread thread_;  // Last, so that it is joined before the rest is destroyed.
 };
 
@@ -119,5 +140,7 @@ Reflector::Reflector(Client& client, std::string path, ReflectorCallbacks callba
     : impl_(std::make_unique<Impl>(client, std::move(path), std::move(callbacks), options)) {}
 
 Reflector::~Reflector() = default;
+
+void Reflector::Reconnect() { impl_->Reconnect(); }
 
 }  // namespace slicepack::kube

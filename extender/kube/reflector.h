@@ -44,6 +44,9 @@ class Reflector {
   // Returns promptly; no callback runs afterwards.
   ~Reflector();
 
+  // Ends the open watch, if there is one, and resumes from where it was. Thread-safe.
+  void Reconnect();
+
  private:
   class Impl;
   std::unique_ptr<Impl> impl_;
