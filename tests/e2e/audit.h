@@ -25,6 +25,7 @@ class Audit {
   // Each card over a limit, each bound pod without its cards, and each pending pod that would fit.
   const std::vector<std::string>& faults() const { return faults_; }
   int CardsInUse() const;
+  const std::vector<Card>& CardsOf(const std::string& node) const { return nodes_.at(node); }
 
  private:
   bool HasRoom(const Card& card, const Card& more) const;

@@ -23,6 +23,12 @@ std::string KubernetesProgram(const std::string& name) {
   return fs::exists(chosen) ? chosen : name;
 }
 
+// Goes before a command, to run it under another host name.
+Argv OnHost(const std::string& host) {
+  const std::string script = R"(hostname "$0" && exec setpriv --pdeathsig KILL "$@")";
+  return {"unshare", "--map-root-user", "--uts", "sh", "-c", script, host};
+}
+
 void PrintLogTails(const fs::path& folder) {
   for (const fs::path& file : fs::recursive_directory_iterator(folder)) {
     if (file.extension() != ".log") continue;
@@ -71,9 +77,29 @@ Process& ControlPlane::StartControllerManager(const std::vector<std::string>& co
                 "--leader-elect=false", "--kube-api-qps=500", "--kube-api-burst=500"});
 }
 
-Process& ControlPlane::StartScheduler(const std::string& config_file) {
-  return Start("kube-scheduler", {KubernetesProgram("kube-scheduler"), "--config=" + config_file,
-                                  "--secure-port=0", "--v=2"});
+Process& ControlPlane::StartScheduler(const std::string& config_file, const std::string& host) {
+  Argv argv = host.empty() ? Argv() : OnHost(host);
+  argv.insert(argv.end(), {KubernetesProgram("kube-scheduler"), "--config=" + config_file,
+                           "--secure-port=0", "--v=2"});
+  return Start(host.empty() ? "kube-scheduler" : "kube-scheduler-" + host, argv);
+}
+
+bool ControlPlane::CanNameHosts() {
+  Argv argv = OnHost("test");
+  argv.emplace_back("true");
+  return RunProgram(argv).exit_code == 0;
+}
+
+void ControlPlane::RestartApiServer() { Restart(SIGUSR1); }
+void ControlPlane::RestartEtcd() { Restart(SIGUSR2); }
+
+void ControlPlane::Restart(int signal) {
+  const size_t logged = Log("cluster").size();
+  processes_.front().Signal(signal);
+  if (!Eventually([&] { return Log("cluster").find("restarted", logged) != std::string::npos; },
+                  std::chrono::seconds(150))) {
+    throw Error("the control plane did not restart:\n" + Log("cluster"));
+  }
 }
 
 RunResult ControlPlane::Kubectl(const Argv& arguments, const std::string& input) const {

@@ -39,7 +39,13 @@ class ControlPlane {
   // Takes names such as "deployment", "replicaset" and "disruption".
   Process& StartControllerManager(const std::vector<std::string>& controllers);
   // The file is a KubeSchedulerConfiguration whose clientConnection names a kubeconfig.
-  Process& StartScheduler(const std::string& config_file);
+  // It names itself after `host`, if that is given, which takes the right to make namespaces.
+  Process& StartScheduler(const std::string& config_file, const std::string& host = "");
+  static bool CanNameHosts();
+
+  // Each kills that program and starts it again, and returns when the API server is ready.
+  void RestartApiServer();
+  void RestartEtcd();
 
   // What the processes started as `name`, such as "kube-scheduler", have written so far.
   std::string Log(const std::string& name) const { return FileText(LogFile(name)); }
@@ -50,6 +56,7 @@ class ControlPlane {
   RunResult Helm(const Argv& arguments) const;
 
  private:
+  void Restart(int signal);
   std::string ClusterFile(const std::string& name) const;
   std::filesystem::path LogFile(const std::string& name) const;
 

@@ -33,7 +33,7 @@ clusters: [{{name: proxy, cluster: {{server: "{}"}}}}]
 users: [{{name: proxy, user: {{}}}}]
 )";
 
-enum class Action { kForward, kRefuse, kLoseReply, kKeep };
+enum class Action { kForward, kRefuse, kLoseReply, kKeep, kHang };
 
 struct Rule {
   FaultProxy::Match match;
@@ -52,6 +52,7 @@ struct Watch {
   std::deque<std::pair<Clock::time_point, std::string>> chunks;
   bool ended = false;
   bool broken = false;
+  bool stalled = false;
 };
 
 bool Contains(const std::string& text, const std::string& part) {
@@ -159,6 +160,7 @@ class FaultProxy::Impl {
     const Rule rule = Admit(request);
     switch (rule.action) {
       case Action::kForward:
+      case Action::kHang:
         return IsWatch(request) ? ForwardWatch(request, response) : Forward(request, response);
       case Action::kRefuse:
         return Fail(response, rule.status);
@@ -170,15 +172,20 @@ class FaultProxy::Impl {
     }
   }
 
-  // Counts the request, holds it if it is a held list, and returns the rule for it.
+  // Counts the request, holds it for as long as it should wait, and returns the rule for it.
   Rule Admit(const Request& request) {
     std::unique_lock lock(mutex_);
+    changed_.wait_for(lock, latency_, [&] { return stopping_ || latency_.count() == 0; });
     seen_.emplace_back(request.method, request.target);
     for (Rule& rule : rules_) {
       if (rule.times == 0 || !Matches(rule.match, request.method, request.target)) continue;
       --rule.times;
       if (rule.action == Action::kKeep) kept_.push_back(request);
-      return rule;
+      const Rule applied = rule;
+      if (applied.action == Action::kHang) {
+        changed_.wait(lock, [&] { return stopping_ || rules_.empty(); });
+      }
+      return applied;
     }
     if (IsList(request)) {
       changed_.wait(lock, [&] {
@@ -244,7 +251,7 @@ class FaultProxy::Impl {
     std::unique_lock lock(mutex_);
     changed_.wait_for(lock, std::chrono::milliseconds(20), [&] { return HasDueChunk(watch); });
     if (stopping_ || watch.broken) return false;
-    if (watch.ended && watch.chunks.empty()) {
+    if (watch.ended && watch.chunks.empty() && !watch.stalled) {
       sink.done();
       return true;
     }
@@ -256,7 +263,7 @@ class FaultProxy::Impl {
   }
 
   bool HasDueChunk(const Watch& watch) const {
-    if (watch.chunks.empty()) return false;
+    if (watch.chunks.empty() || watch.stalled) return false;
     const Clock::duration age = Clock::now() - watch.chunks.front().first;
     return std::none_of(watch_delays_.begin(), watch_delays_.end(), [&](const auto& delay) {
       return Contains(watch.target, delay.first) && age < delay.second;
@@ -274,6 +281,7 @@ class FaultProxy::Impl {
   std::mutex mutex_;  // Guards what follows, and each Watch.
   std::condition_variable changed_;
   bool stopping_ = false;
+  std::chrono::milliseconds latency_{};
   std::vector<Rule> rules_;
   std::vector<std::pair<std::string, std::string>> seen_;  // Method and target.
   std::deque<Request> kept_;
@@ -299,6 +307,12 @@ void FaultProxy::HoldWatches(const std::string& path) {
 
 void FaultProxy::ReleaseWatches() {
   impl_->Change([&] { impl_->watch_delays_.clear(); });
+}
+
+void FaultProxy::StallWatches() {
+  impl_->Change([&] {
+    for (Watch& watch : impl_->watches_) watch.stalled = true;
+  });
 }
 
 void FaultProxy::BreakWatches() {
@@ -336,6 +350,14 @@ void FaultProxy::Keep(const Match& match, int times) {
   impl_->Change([&] { impl_->rules_.push_back({match, Action::kKeep, times}); });
 }
 
+void FaultProxy::Hang(const Match& match, int times) {
+  impl_->Change([&] { impl_->rules_.push_back({match, Action::kHang, times}); });
+}
+
+void FaultProxy::SetLatency(std::chrono::milliseconds latency) {
+  impl_->Change([&] { impl_->latency_ = latency; });
+}
+
 void FaultProxy::ClearRules() {
   impl_->Change([&] { impl_->rules_.clear(); });
 }
@@ -350,6 +372,11 @@ int FaultProxy::DeliverKept() {
   Response response;
   impl_->Forward(request, response);
   return response.status;
+}
+
+bool FaultProxy::HasKept() const {
+  const std::lock_guard lock(impl_->mutex_);
+  return !impl_->kept_.empty();
 }
 
 int FaultProxy::Count(const Match& match) const {

@@ -30,6 +30,8 @@ class FaultProxy {
   void DelayWatches(std::chrono::milliseconds delay, const std::string& path = "");
   void HoldWatches(const std::string& path = "");
   void ReleaseWatches();  // Ends the hold and the delay.
+  // The open watches say no more, and never end. Later ones are sound.
+  void StallWatches();
   // Cuts the open watches. The events that they held back are dropped.
   void BreakWatches();
   // Cuts them too, and answers each one that resumes with 410 until its collection is listed again.
@@ -46,11 +48,16 @@ class FaultProxy {
   void LoseReply(const Match& match, int times = kAlways);
   // Cuts the connection without a reply, and keeps the request for DeliverKept.
   void Keep(const Match& match, int times = kAlways);
+  // Forwards the request only when the rules are cleared.
+  void Hang(const Match& match, int times = kAlways);
   void ClearRules();
+  // Every request waits this long first.
+  void SetLatency(std::chrono::milliseconds latency);
 
   // Forwards the oldest kept request, and returns the API server's status. Throws Error if there is
   // none. A request is kept by the time that Count includes it.
   int DeliverKept();
+  bool HasKept() const;
 
   // How many matching requests have arrived, whatever became of them.
   int Count(const Match& match) const;
@@ -59,5 +66,8 @@ class FaultProxy {
   class Impl;
   std::unique_ptr<Impl> impl_;
 };
+
+inline const FaultProxy::Match kBindings = {"POST", "/binding"};
+inline const FaultProxy::Match kNudges = {"PATCH", "/status"};
 
 }  // namespace slicepack

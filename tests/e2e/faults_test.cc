@@ -12,9 +12,6 @@ using testing::ElementsAre;
 using testing::HasSubstr;
 using testing::IsEmpty;
 
-const FaultProxy::Match kBindings = {"POST", "/binding"};
-const FaultProxy::Match kNudges = {"PATCH", "/status"};
-
 TEST(Faults, FiftyParallelBindsBehindAStalledWatchBookOneCardExactly) {
   Stack stack;
   stack.Create(T4Node("n", 1, 16384));

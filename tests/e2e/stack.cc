@@ -1,7 +1,6 @@
 #include "tests/e2e/stack.h"
 
 #include <fmt/core.h>
-#include <httplib.h>
 
 #include <algorithm>
 #include <atomic>
@@ -49,7 +48,6 @@ std::string TokenOf(kube::Client& api, const std::string& account, const Json& s
 Stack::Stack(StackOptions options)
     : options_(std::move(options)),
       api_({.kubeconfig = cluster_.kubeconfig()}),
-      port_(FreePort()),
       webhook_port_(FreePort()) {
   Helm("install");
   limited_kubeconfig_ = KubeconfigOf("slicepack");
@@ -88,9 +86,13 @@ Json Stack::ChartPod() {
 }
 
 FaultProxy& Stack::proxy() {
-  if (proxy_) return *proxy_;
+  if (!proxy_) proxy_ = NewProxy();
+  return *proxy_;
+}
+
+std::unique_ptr<FaultProxy> Stack::NewProxy() {
   cluster_.ActAs(TokenOf(api_, "slicepack", Json::object()));
-  return proxy_.emplace(cluster_);
+  return std::make_unique<FaultProxy>(cluster_);
 }
 
 // Those of the chart's container that the options ask for, filled in as a kubelet would.
@@ -122,7 +124,7 @@ Argv Stack::ChartFlags() {
 }
 
 Process& Stack::LaunchSlicepack(const Argv& flags) {
-  Argv argv = {BuiltProgram("slicepack"), "serve", fmt::format("--listen=127.0.0.1:{}", port_),
+  Argv argv = {BuiltProgram("slicepack"), "serve", fmt::format("--listen=127.0.0.1:{}", port()),
                "--kubeconfig=" + (proxy_ ? proxy_->kubeconfig() : limited_kubeconfig_)};
   std::ranges::copy(ChartFlags(), std::back_inserter(argv));
   argv.insert(argv.end(), flags.begin(), flags.end());
@@ -138,7 +140,7 @@ Process& Stack::StartSlicepack(const Argv& flags) {
   return process;
 }
 
-Process& Stack::StartScheduler(const std::string& without) {
+std::string Stack::SchedulerConfigFor(int verbs_port) {
   const std::string file = cluster_.folder().path() / "printed.yaml";
   Argv argv = {BuiltProgram("slicepack")};
   std::string kubeconfig = limited_kubeconfig_;
@@ -153,9 +155,13 @@ Process& Stack::StartScheduler(const std::string& without) {
     }
   }
   argv.insert(argv.end(), {"--kubeconfig=" + kubeconfig, "--file=" + file,
-                           fmt::format("--url=http://127.0.0.1:{}", port_)});
+                           fmt::format("--url=http://127.0.0.1:{}", verbs_port)});
   Checked(RunProgram(argv));
-  std::istringstream printed(FileText(file));
+  return FileText(file);
+}
+
+Process& Stack::StartScheduler(const std::string& without) {
+  std::istringstream printed(SchedulerConfigFor(port()));
   std::string config;
   for (std::string line; std::getline(printed, line);) {
     if (without.empty() || line.find(without) == std::string::npos) config += line + "\n";
@@ -173,42 +179,6 @@ RunResult Stack::Command(Argv arguments) const {
   arguments.insert(arguments.begin(), BuiltProgram("slicepack"));
   arguments.push_back("--kubeconfig=" + cluster_.kubeconfig());
   return RunProgram(arguments);
-}
-
-Stack::Reply Stack::Call(const std::string& path, const std::string& body) const {
-  httplib::Client client("127.0.0.1", port_);
-  client.set_read_timeout(std::chrono::seconds(60));
-  const httplib::Result result =
-      body.empty() ? client.Get(path) : client.Post(path, body, "application/json");
-  return result ? Reply{result->status, result->body} : Reply{};
-}
-
-std::vector<std::string> Stack::Filter(const Json& pod,
-                                       const std::vector<std::string>& nodes) const {
-  const Json reply =
-      ParseJson(Call("/filter", DumpJson({{"Pod", pod}, {"NodeNames", nodes}})).body);
-  const Json& passed = ArrayAt(reply, "NodeNames");
-  return {passed.begin(), passed.end()};
-}
-
-std::string Stack::Bind(const Json& pod, const std::string& node) const {
-  const Json args = {{"PodName", NameOf(pod)},
-                     {"PodNamespace", "default"},
-                     {"PodUID", pod["metadata"]["uid"]},
-                     {"Node", node}};
-  return StringAt(ParseJson(Call("/bind", DumpJson(args)).body), "Error");
-}
-
-Json Stack::Ledger(const std::string& node) const {
-  const Json document = ParseJson(Call("/v1/cluster").body);
-  for (const Json& entry : document["nodes"]) {
-    if (StringAt(entry, "name") == node) return entry;
-  }
-  return nullptr;
-}
-
-int Stack::UsedMilli(const std::string& node, int gpu) const {
-  return Ledger(node).at("gpus").at(gpu).at("usedMilli");
 }
 
 Json Stack::Create(const Json& object) { return api_.Create(CollectionOf(object), object); }

@@ -2,12 +2,13 @@
 
 #include <gmock/gmock.h>
 
-#include <optional>
+#include <memory>
 #include <string>
 #include <vector>
 
 #include "extender/kube/client.h"
 #include "tests/e2e/control_plane.h"
+#include "tests/e2e/endpoint.h"
 #include "tests/e2e/fault_proxy.h"
 #include "tests/e2e/objects.h"
 #include "tests/support/eventually.h"
@@ -28,20 +29,16 @@ struct StackOptions {
 // A cluster of the test's own with the chart installed. Nothing runs its pods: the test starts the
 // real slicepack and kube-scheduler, under the chart's account. Pods are those of the namespace
 // "default". What waits for something throws Error if it never comes.
-class Stack {
+class Stack : public Endpoint {
  public:
-  struct Reply {
-    int status = 0;  // 0 if there was none.
-    std::string body;
-  };
-
   explicit Stack(StackOptions options = {});
 
   ControlPlane& cluster() { return cluster_; }
   kube::Client& api() { return api_; }
-  int port() const { return port_; }  // Of slicepack's verbs.
   // From its first use on, a slicepack that is started reaches the API server through this.
   FaultProxy& proxy();
+  // Another, with the same rights: those of the chart's account.
+  std::unique_ptr<FaultProxy> NewProxy();
 
   // Runs `helm VERB` on the release, with the stack's values and then these.
   void Helm(const std::string& verb, const Argv& values = {});
@@ -54,20 +51,13 @@ class Stack {
   Process& StartSlicepack(const Argv& flags = {});  // Also waits until it is ready.
   // With the configuration that the chart gives it, less each line that holds `without`.
   Process& StartScheduler(const std::string& without = "");
+  // That configuration, for a slicepack on `verbs_port`.
+  std::string SchedulerConfigFor(int verbs_port);
   // Both of them, once `nodes` exist.
   void Start(const std::vector<Json>& nodes);
 
   // Runs a command of the slicepack program, as the admin.
   RunResult Command(Argv arguments) const;
-
-  // Calls slicepack. An empty body makes it a GET.
-  Reply Call(const std::string& path, const std::string& body = "") const;
-  // The names among `nodes` that filter passes for a pod, and the Error of binding it.
-  std::vector<std::string> Filter(const Json& pod, const std::vector<std::string>& nodes) const;
-  std::string Bind(const Json& pod, const std::string& node) const;
-  // A node's entry in the cluster document, or null.
-  Json Ledger(const std::string& node) const;
-  int UsedMilli(const std::string& node, int gpu = 0) const;
 
   // Of any kind whose plural adds s or es.
   Json Create(const Json& object);
@@ -91,8 +81,7 @@ class Stack {
   const StackOptions options_;
   ControlPlane cluster_;
   kube::Client api_;
-  std::optional<FaultProxy> proxy_;
-  int port_;
+  std::unique_ptr<FaultProxy> proxy_;
   int webhook_port_;
   std::string limited_kubeconfig_;
 };
