@@ -3,7 +3,7 @@ PREFIX ?= /usr/local
 JOBS ?= $(shell nproc)
 CONFIGURE = cmake -S . -B build -G Ninja $(CMAKE_FLAGS)
 
-.PHONY: build test bench demo lint install package clean
+.PHONY: build test faults sanitize fuzz bench demo lint install package clean
 .NOTPARALLEL:
 
 build:
@@ -16,6 +16,21 @@ test:
 	$(CONFIGURE) -DSLICEPACK_TESTS=ON
 	cmake --build build --parallel $(JOBS)
 	ctest --test-dir build --parallel $(JOBS) --output-on-failure --no-tests=error $(CTEST_FLAGS)
+
+faults:
+	@hack/setup build test cluster
+	$(CONFIGURE) -DSLICEPACK_TESTS=ON
+	cmake --build build --parallel $(JOBS) --target e2e_tests
+	FAULT_SEED=$(or $(SEED),1) build/tests/e2e_tests --gtest_filter='FaultRun.*'
+
+sanitize:
+	@hack/setup build test cluster
+	for sanitizer in $(or $(ONLY),address thread); do \
+	  JOBS=$(JOBS) hack/sanitize $$sanitizer $(CTEST_FLAGS) || exit; done
+
+fuzz:
+	@hack/setup build test fuzz
+	JOBS=$(JOBS) hack/fuzz $(ONLY)
 
 bench:
 	@hack/setup build test cluster bench

@@ -42,3 +42,4 @@ add_dependencies(extender_tests fake_nvml)
 add_dependencies(simulations_tests slicepack-sim)
 
 add_subdirectory(benchmarks)
+add_subdirectory(fuzz)
