@@ -70,8 +70,10 @@ agent:
   extraArgs: []
   runtimeClass: nvidia
   priorityClassName: system-node-critical
+  # The GPU Operator changes this label to stop whatever holds the driver open, before it upgrades
+  # the driver or changes MIG. Without the Operator, set it to null and add a label of your own.
   nodeSelector:
-    nvidia.com/gpu.present: "true"
+    nvidia.com/gpu.deploy.device-plugin: "true"
   tolerations:
     - {key: nvidia.com/gpu, operator: Exists, effect: NoSchedule}
   # Added to the container's, such as seLinuxOptions.

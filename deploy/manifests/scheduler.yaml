@@ -40,6 +40,7 @@ spec:
     metadata:
       labels: {app.kubernetes.io/name: slicepack, app.kubernetes.io/component: scheduler}
       annotations:
+        checksum/settings: 44136fa355b3678a1146ad16f7e8649e94fb4fc21fe77e8310c060f61caaff8a
         kubectl.kubernetes.io/default-container: slicepack
     spec:
       serviceAccountName: slicepack

@@ -4,7 +4,9 @@
 metadata:
   labels: {{ include "slicepack.selector" "scheduler" }}
   annotations:
-    {{- merge (dict "kubectl.kubernetes.io/default-container" "slicepack") .Values.podAnnotations | toYaml | nindent 4 }}
+    {{- /* So that bad settings fail this rollout, while the old pods serve, and not some later restart. */}}
+    {{- $settings := toJson .Values.settings | sha256sum }}
+    {{- merge (dict "kubectl.kubernetes.io/default-container" "slicepack" "checksum/settings" $settings) .Values.podAnnotations | toYaml | nindent 4 }}
 spec:
   serviceAccountName: slicepack
   {{- with .Values.priorityClassName }}

@@ -1,3 +1,6 @@
+{{- if and (not (include "slicepack.ownScheduler" .)) (not .Values.webhook.enabled) }}
+{{- fail "mode=default-scheduler needs the webhook: without it, GPU pods would bypass slicepack" }}
+{{- end -}}
 {{- $own := include "slicepack.ownScheduler" . }}
 apiVersion: apps/v1
 kind: {{ if $own }}Deployment{{ else }}DaemonSet{{ end }}
