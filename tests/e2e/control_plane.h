@@ -30,8 +30,11 @@ class ControlPlane {
   std::string client_certificate_file() const { return ClusterFile("admin.crt"); }
   std::string client_key_file() const { return ClusterFile("admin.key"); }
 
-  // From now on token() is this one, and so a FaultProxy has its rights.
-  void ActAs(const std::string& token) { token_ = token; }
+  // From now on token() is this one, and so a FaultProxy has its rights. Only the first call
+  // counts, since a proxy may by then be reading it.
+  void ActAs(const std::string& token) {
+    if (token_.empty()) token_ = token;
+  }
 
   // Starts a process that lasts no longer than the cluster, with its output appended to the log
   // called `name`. None of the three waits for the process to be ready.
