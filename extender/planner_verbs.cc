@@ -27,6 +27,42 @@ bool HaveSameWords(const Fit& a, const Fit& b) {
          (a.taint == nullptr || a.taint->key == b.taint->key);
 }
 
+// The nodes of one call, to be read in order. A pass over thousands of them waits mostly for
+// memory, so each is fetched a few turns ahead: first its entry, and then what that points to.
+class OfferedNodes {
+ public:
+  OfferedNodes(const Ledger& ledger, std::span<const std::string_view> names) {
+    states_.reserve(names.size());
+    for (const std::string_view name : names) states_.push_back(ledger.FindNode(name));
+  }
+
+  // Null if it is unknown.
+  const NodeState* Read(size_t i) const {
+    constexpr size_t kCacheLine = 64;
+    constexpr size_t kAhead = 4;
+    if (const NodeState* far = At(i + 2 * kAhead)) {
+      for (size_t offset = 0; offset < sizeof(NodeState); offset += kCacheLine) {
+        __builtin_prefetch(reinterpret_cast<const char*>(far) + offset);
+      }
+    }
+    if (const NodeState* near = At(i + kAhead); near != nullptr && !near->node.devices.empty()) {
+      const Node& node = near->node;
+      for (const void* address : std::initializer_list<const void*>{
+               &node.devices[0].gpu, &node.devices[0].fingerprint, &node.gpus[0].healthy,
+               &node.pools[0].devices, near->usage.pools().data(), &near->usage.devices().front(),
+               &near->usage.devices()[node.devices.size() / 2], &near->usage.devices().back()}) {
+        __builtin_prefetch(address);
+      }
+    }
+    return states_[i];
+  }
+
+ private:
+  const NodeState* At(size_t i) const { return i < states_.size() ? states_[i] : nullptr; }
+
+  std::vector<const NodeState*> states_;
+};
+
 }  // namespace
 
 void Planner::RequireCaughtUp(const Pod& pod) const {
@@ -57,8 +93,9 @@ Verdicts Planner::Filter(const PodObject& object, std::span<const std::string_vi
   std::vector<Fit> distinct;
   int passed = 0;
   const NodeState* last_passed = nullptr;
-  for (const std::string_view name : nodes) {
-    const NodeState* state = ledger_.FindNode(name);
+  const OfferedNodes offered(ledger_, nodes);
+  for (size_t i = 0; i < nodes.size(); ++i) {
+    const NodeState* state = offered.Read(i);
     const Fit fit = Check(state, *pod);
     if (fit.fits()) {
       ++passed;
@@ -153,8 +190,9 @@ std::vector<int> Planner::Prioritize(const PodObject& object,
   size_t winner = nodes.size();
   const std::string* claimed = preemptions_.NodeOf(pod->uid);
   Usage scratch;
+  const OfferedNodes offered(ledger_, nodes);
   for (size_t i = 0; i < nodes.size(); ++i) {
-    const NodeState* state = ledger_.FindNode(nodes[i]);
+    const NodeState* state = offered.Read(i);
     if (state == nullptr || !Check(state, *pod).fits()) continue;
     costs[i] = claimed != nullptr && *claimed == nodes[i]
                    ? std::numeric_limits<double>::lowest()

@@ -52,12 +52,11 @@ std::vector<std::shared_ptr<const Pod>> WaitList::TakeDue(const Ledger& ledger, 
   for (auto& [order, waiter] : waiters_) {
     if (due.size() == most) break;
     if (waiter.due > now) continue;
-    if (waiter.anyway <= now) {
-      due.push_back(waiter.pod);
-    } else if (!FitsNewRoom(ledger, waiter)) {
+    const bool is_overdue = waiter.anyway <= now;
+    if (!is_overdue && !FitsNewRoom(ledger, waiter)) {
       waiter.checked = tick_;
       waiter.due.reset();
-    } else if (waiter.due) {
+    } else if (is_overdue || waiter.due) {
       due.push_back(waiter.pod);
     } else {
       waiter.due = now + kGrace;

@@ -181,7 +181,7 @@ class FaultProxy::Impl {
       if (rule.times == 0 || !Matches(rule.match, request.method, request.target)) continue;
       --rule.times;
       if (rule.action == Action::kKeep) kept_.push_back(request);
-      const Rule applied = rule;
+      Rule applied = rule;
       if (applied.action == Action::kHang) {
         changed_.wait(lock, [&] { return stopping_ || rules_.empty(); });
       }
