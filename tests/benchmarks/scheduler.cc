@@ -79,6 +79,8 @@ double PodsPerSecond(const std::string& extender) {
   for (int i = 0; i < kPods; ++i)
     pods[i] = PodJson(fmt::format("p{}", i), {{"share", fmt::format("{}m", 50 + i * 37 % 900)}});
   stack.CreateAll(pods);
+  const std::string bound_pods = "/api/v1/pods?fieldSelector=spec.nodeName%21%3D";
+  std::string version = stack.api().List(bound_pods, [](const Json&) {});
   const int port = extender == "echo" ? FreePort() : 0;
   if (extender == "slicepack") {
     stack.Start({});
@@ -90,14 +92,17 @@ double PodsPerSecond(const std::string& extender) {
   }
   std::vector<std::chrono::steady_clock::time_point> binds;
   std::stop_source stop;
+  const auto on_event = [&](kube::EventType type, const Json& pod) {
+    version = StringAt(At(pod, "metadata"), "resourceVersion");
+    if (type == kube::EventType::kAdded) binds.push_back(std::chrono::steady_clock::now());
+    if (binds.size() == kPods) stop.request_stop();
+  };
   try {
-    stack.api().Watch("/api/v1/pods?fieldSelector=spec.nodeName%21%3D",
-                      [&](kube::EventType type, const Json&) {
-                        if (type == kube::EventType::kAdded)
-                          binds.push_back(std::chrono::steady_clock::now());
-                        if (binds.size() == kPods) stop.request_stop();
-                      },
-                      {.duration = std::chrono::minutes(5), .stop = stop.get_token()});
+    // The API server ends a watch that falls behind.
+    while (!stop.stop_requested()) {
+      stack.api().Watch(bound_pods, on_event,
+                        {.resource_version = version, .stop = stop.get_token()});
+    }
   } catch (const kube::ApiError&) {
     if (!stop.stop_requested()) throw;
   }
