@@ -12,7 +12,7 @@ namespace {
 
 using testing::IsEmpty;
 
-// 64 cards, and pods that ask for about 70.
+// 64 cards, and pods that ask for about as many.
 std::map<std::string, int> CreateMixedNodes(Stack& stack) {
   std::map<std::string, int> gpus;
   for (int i = 0; i < 16; ++i) {
