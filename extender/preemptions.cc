@@ -78,6 +78,7 @@ std::vector<VictimList> Preemptions::Review(const std::shared_ptr<const Pod>& po
   if (claims_.contains(pod->uid) || proposals_.contains(pod->uid)) return {};
   std::vector<VictimList> answer;
   Proposals proposals{.expires_s = now_s + kProposalS};
+  const VictimRules rules = Rules(now_s);
   for (const auto& [node, uids] : offered) {
     const NodeState* state = ledger_.FindNode(node);
     std::vector<const Booking*> given;
@@ -88,7 +89,7 @@ std::vector<VictimList> Preemptions::Review(const std::shared_ptr<const Pod>& po
       return one != nullptr && one->is_firm() && one->node == node;
     };
     if (state == nullptr || !std::ranges::all_of(given, is_known)) continue;
-    const std::optional<Preemption> found = FindVictims(*state, *pod, Rules(now_s), given);
+    const std::optional<Preemption> found = FindVictims(*state, *pod, rules, given);
     // An empty list would fail the whole call.
     if (!found || found->victims.empty()) continue;
     VictimList& list = answer.emplace_back(node, std::vector<std::string>());
