@@ -1,4 +1,5 @@
 # Everything comes from the system; hack/setup installs it on Debian.
+find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
 find_package(OpenSSL REQUIRED)
 find_package(Boost CONFIG REQUIRED)  # Only the headers of Boost.Graph.
@@ -15,10 +16,13 @@ endif()
 # cpp-httplib ships a CMake package; Debian 12 ships only a pkg-config file.
 find_package(httplib QUIET COMPONENTS OpenSSL)
 if(NOT TARGET httplib::httplib)
-  find_package(PkgConfig REQUIRED)
   pkg_check_modules(HTTPLIB REQUIRED IMPORTED_TARGET GLOBAL cpp-httplib)
   add_library(httplib::httplib ALIAS PkgConfig::HTTPLIB)
 endif()
+
+# Its CMake package would also need the HTTP server and client of its other parts.
+pkg_check_modules(PROMETHEUS REQUIRED IMPORTED_TARGET GLOBAL prometheus-cpp-core)
+add_library(prometheus-cpp::core ALIAS PkgConfig::PROMETHEUS)
 
 # libcsv ships neither.
 find_path(CSV_INCLUDE_DIR csv.h REQUIRED)

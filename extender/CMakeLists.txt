@@ -8,5 +8,7 @@ target_link_libraries(slicepack_extender
   PUBLIC slicepack_kube slicepack_webhook slicepack_formats slicepack_policies spdlog::spdlog
   PRIVATE httplib::httplib OpenSSL::SSL CLI11::CLI11)
 
+add_subdirectory(commands)
+
 add_executable(slicepack main.cc)
-target_link_libraries(slicepack PRIVATE slicepack_extender slicepack_agent CLI11::CLI11)
+target_link_libraries(slicepack PRIVATE slicepack_commands slicepack_agent CLI11::CLI11)

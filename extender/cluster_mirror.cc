@@ -92,10 +92,11 @@ kube::ReflectorCallbacks ClusterMirror::NodeCallbacks() {
               },
           .on_change =
               [this](const Json& object) {
-                NodeObject node = ReadNodeObject(object);
+                KeptNode node{ReadNodeObject(object)};
+                node.labels = PackedLabels(std::exchange(node.without_labels.labels, {}));
                 const std::lock_guard lock(mutex_);
-                unlisted_nodes_.erase(node.name);
-                NodeObject& known = nodes_[node.name];
+                unlisted_nodes_.erase(node.without_labels.name);
+                KeptNode& known = nodes_[node.without_labels.name];
                 if (known == node) return;
                 known = std::move(node);
                 Rediscover(known);
@@ -171,9 +172,11 @@ void ClusterMirror::UseSettings(const Settings& settings) {
   ReportProgress();
 }
 
-void ClusterMirror::Rediscover(const NodeObject& object) {
+void ClusterMirror::Rediscover(const KeptNode& kept) {
+  NodeObject object = kept.without_labels;
+  object.labels = kept.labels.Unpack();
   Node node = Discover(object, settings_);
-  node.labels.clear();  // They are most of a node's size, and kube-scheduler's to match.
+  node.labels.clear();  // They are kube-scheduler's to match.
   planner_.Lock()->SetNode(std::move(node));
 }
 

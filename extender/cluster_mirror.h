@@ -32,6 +32,14 @@ class ClusterMirror {
                 MirrorOptions options, std::function<void()> on_complete);
 
  private:
+  // To be discovered again under new settings. Labels are most of a node's size.
+  struct KeptNode {
+    NodeObject without_labels;
+    PackedLabels labels;
+
+    bool operator==(const KeptNode&) const = default;
+  };
+
   kube::ReflectorCallbacks SettingsCallbacks();
   kube::ReflectorCallbacks NodeCallbacks();
   kube::ReflectorCallbacks PodCallbacks();
@@ -41,7 +49,7 @@ class ClusterMirror {
 
   // These need `mutex_`, which is taken before the planner's lock.
   void UseSettings(const Settings& settings);
-  void Rediscover(const NodeObject& object);
+  void Rediscover(const KeptNode& kept);
   void RemoveNode(const std::string& name);
   void ReportProgress();
 
@@ -54,7 +62,7 @@ class ClusterMirror {
   std::function<void()> on_complete_;
   Settings settings_;
   std::string settings_error_;
-  StringMap<NodeObject> nodes_;  // Kept to be discovered again under new settings.
+  StringMap<KeptNode> nodes_;
   StringSet unlisted_nodes_;
   bool saw_settings_ = false;
   bool has_settings_ = false;

@@ -5,11 +5,12 @@
 #include <iostream>
 
 #include "extender/agent/command.h"
+#include "extender/commands/cluster_flags.h"
+#include "extender/commands/status.h"
 #include "extender/listener_flags.h"
 #include "extender/logging.h"
 #include "extender/scheduler_config.h"
 #include "extender/server.h"
-#include "extender/status.h"
 
 namespace slicepack {
 namespace {
@@ -17,8 +18,7 @@ namespace {
 constexpr const char* kVersion = "slicepack " SLICEPACK_VERSION;
 
 struct Flags {
-  kube::ConfigSource cluster;
-  std::string settings = "slicepack-system/slicepack-settings";
+  ClusterFlags cluster;
   std::string listen = "127.0.0.1:8888";
   std::string policy;
   bool no_preemption = false;
@@ -26,20 +26,10 @@ struct Flags {
   std::string lease_holder;
   std::string log_format = "text";
   std::string log_level = "info";
-  std::string output = "table";
   SchedulerConfigOptions scheduler;
   HttpOptions verbs;
   WebhookOptions webhook;
 };
-
-void AddClusterFlags(CLI::App& command, Flags& flags) {
-  command.add_option("--kubeconfig", flags.cluster.kubeconfig,
-                     "Default: $KUBECONFIG, the pod's service account, or ~/.kube/config");
-  command.add_option("--context", flags.cluster.context, "The kubeconfig's context to use");
-  command.add_option("--settings", flags.settings, "The optional ConfigMap of settings")
-      ->type_name("NS/NAME")
-      ->capture_default_str();
-}
 
 void AddLogFlags(CLI::App& command, Flags& flags) {
   command.add_option("--log-format", flags.log_format)
@@ -59,9 +49,9 @@ void Serve(const Flags& flags) {
   pthread_sigmask(SIG_BLOCK, &stop_signals, nullptr);
   {
     const Server server(
-        {.cluster = flags.cluster,
+        {.cluster = flags.cluster.source,
          .listen = ListenAddress::Parse(flags.listen),
-         .mirror = {ObjectName::Parse(flags.settings), flags.policy},
+         .mirror = {ObjectName::Parse(flags.cluster.settings), flags.policy},
          .evicts = !flags.no_preemption,
          .lease = {flags.lease.empty() ? std::nullopt
                                        : std::optional(ObjectName::Parse(flags.lease)),
@@ -77,7 +67,7 @@ void Serve(const Flags& flags) {
 
 void AddServe(CLI::App& app, Flags& flags) {
   CLI::App& command = *app.add_subcommand("serve", "Answer kube-scheduler's extender calls");
-  AddClusterFlags(command, flags);
+  AddClusterFlags(command, flags.cluster);
   command.add_option("--listen", flags.listen, "The verbs. Beyond loopback, see --client-ca")
       ->type_name("HOST:PORT")
       ->capture_default_str();
@@ -115,19 +105,6 @@ void AddSchedulerConfig(CLI::App& app, SchedulerConfigOptions& options) {
   command.callback([&] { PrintSchedulerConfig(options); });
 }
 
-void AddStatus(CLI::App& app, Flags& flags) {
-  CLI::App& command = *app.add_subcommand("status", "Show each GPU, its use and its pods");
-  AddClusterFlags(command, flags);
-  command.add_option("-o,--output", flags.output)
-      ->check(CLI::IsMember({"table", "json"}))
-      ->capture_default_str();
-  command.callback([&] {
-    kube::Client client(flags.cluster);
-    std::cout << Status(client, ObjectName::Parse(flags.settings),
-                        flags.output == "json" ? OutputFormat::kJson : OutputFormat::kTable);
-  });
-}
-
 int Main(int argc, char** argv) {
   Flags flags;
   CLI::App app("A Kubernetes scheduler extender for fractional GPUs", "slicepack");
@@ -135,7 +112,7 @@ int Main(int argc, char** argv) {
   app.require_subcommand(0, 1);
   AddServe(app, flags);
   AddSchedulerConfig(app, flags.scheduler);
-  AddStatus(app, flags);
+  AddStatusCommand(app);
   AddLogFlags(agent::AddCommand(app), flags);
   app.add_subcommand("version", "Print the version")->callback([] {
     std::cout << kVersion << '\n';

@@ -12,6 +12,14 @@ constexpr auto kUnwatchedLifetime = std::chrono::minutes(10);
 
 constexpr int64_t kOnStandby = std::numeric_limits<int64_t>::max();
 
+// Without what only its placement reads, which is a third of its size.
+std::shared_ptr<const Pod> Settled(Pod pod) {
+  pod.tolerations = std::vector<Toleration>();
+  pod.node_selector = {};
+  pod.companions.clear();
+  return std::make_shared<const Pod>(std::move(pod));
+}
+
 }  // namespace
 
 void Planner::SetNode(Node node) {
@@ -184,7 +192,7 @@ bool Planner::IsPending(std::string_view uid) const {
 std::vector<std::shared_ptr<const Pod>> Planner::PendingGpuPods() const {
   std::vector<std::shared_ptr<const Pod>> pods;
   for (const auto& [uid, tracked] : pending_) {
-    if (tracked.object.is_pending() && ConcernsGpus(*tracked.object.pod)) {
+    if (tracked.object.is_pending() && tracked.object.pod->concerns_gpus()) {
       pods.push_back(tracked.object.pod);
     }
   }
@@ -209,6 +217,7 @@ bool Planner::Knows(std::string_view uid) const {
 }
 
 void Planner::Book(Booking booking) {
+  booking.pod = Settled(*booking.pod);
   const Booking* old = ledger_.FindBooking(booking.pod->uid);
   if (old != nullptr && old->is_firm() && old->node == booking.node &&
       old->grants == booking.grants && old->started_s == booking.started_s &&

@@ -19,11 +19,6 @@
 
 namespace slicepack {
 
-// A pod without GPUs is kube-scheduler's business alone.
-inline bool ConcernsGpus(const Pod& pod) {
-  return pod.gpu.wants_gpu() || !pod.request_error.empty();
-}
-
 // A node's answer to filter. Equal reasons share one text.
 struct Verdicts {
   static constexpr int kFits = -1;

@@ -18,7 +18,7 @@ namespace {
 constexpr auto kPreemptionRetry = std::chrono::seconds(10);
 
 Fit Check(const NodeState* state, const Pod& pod) {
-  if (!ConcernsGpus(pod)) return {};
+  if (!pod.concerns_gpus()) return {};
   return state == nullptr ? Fit{Reason::kUnknownNode} : CheckFit(*state, pod);
 }
 
@@ -66,7 +66,7 @@ class OfferedNodes {
 }  // namespace
 
 void Planner::RequireCaughtUp(const Pod& pod) const {
-  if (!IsCaughtUp() && ConcernsGpus(pod))
+  if (!IsCaughtUp() && pod.concerns_gpus())
     throw Error("slicepack is catching up with the API server");
 }
 
@@ -145,7 +145,7 @@ void Planner::Refuse(const PodObject& object, std::span<const std::string_view> 
 
 std::vector<VictimList> Planner::Preempt(const PodObject& object, std::vector<VictimList> offered,
                                          Time now) {
-  if (!ConcernsGpus(*object.pod)) {
+  if (!object.pod->concerns_gpus()) {
     std::erase_if(offered, [](const VictimList& list) { return list.second.empty(); });
     return offered;
   }
@@ -229,7 +229,7 @@ BindTicket Planner::BeginBind(const std::string& uid, const std::string& node) {
   ReleaseHold(uid);
 
   Booking booking{.pod = pod, .node = node};
-  if (ConcernsGpus(*pod)) {
+  if (pod->concerns_gpus()) {
     const NodeState* state = ledger_.FindNode(node);
     if (state == nullptr) throw Error(Describe({Reason::kUnknownNode}, *pod));
     // Other pods' holds are respected if they can be, and overridden if not.

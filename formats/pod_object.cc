@@ -100,6 +100,18 @@ bool BelongsToNode(const Json& metadata, const Labels& annotations) {
          });
 }
 
+bool HasController(const Json& metadata) {
+  return std::ranges::any_of(ArrayAt(metadata, "ownerReferences"),
+                             [](const Json& owner) { return BoolAt(owner, "controller"); });
+}
+
+std::string RefusalIn(const Json& status) {
+  for (const Json& condition : ArrayAt(status, "conditions")) {
+    if (StringAt(condition, "type") == "PodScheduled") return StringAt(condition, "message");
+  }
+  return "";
+}
+
 }  // namespace
 
 PodObject ReadPodObject(const Json& object) {
@@ -115,6 +127,7 @@ PodObject ReadPodObject(const Json& object) {
           .priority = static_cast<int32_t>(IntegerAt(spec, "priority")),
           .may_preempt = StringAt(spec, "preemptionPolicy") != "Never",
           .belongs_to_node = BelongsToNode(metadata, annotations),
+          .has_controller = HasController(metadata),
           .grace_s = static_cast<int32_t>(std::clamp<int64_t>(
               IntegerAt(spec, "terminationGracePeriodSeconds", Pod().grace_s), 0, INT32_MAX)),
           .labels = PackedLabels(TextMapAt(metadata, "labels")),
@@ -146,6 +159,8 @@ PodObject ReadPodObject(const Json& object) {
     read.grants = ReadAllocation(annotations);
     return read;
   }
+  read.scheduler = StringAt(spec, "schedulerName");
+  read.refusal = RefusalIn(status);
   read.nominated_node = StringAt(status, "nominatedNodeName");
   if (const auto claim = annotations.find(names::kClaim); claim != annotations.end())
     read.claim = claim->second;

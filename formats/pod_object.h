@@ -23,9 +23,11 @@ struct PodObject {
   // In seconds since 1970. `leaves_s` is the end of its grace period, or 0.
   int64_t started_s = 0;
   int64_t leaves_s = 0;
-  // Of a pending pod only: status.nominatedNodeName, and the text of formats/stored_claim.h.
+  // Of a pending pod only.
   std::string nominated_node;
-  std::string claim;
+  std::string claim;      // The text of formats/stored_claim.h.
+  std::string scheduler;  // Its schedulerName.
+  std::string refusal;    // What that scheduler said when it last tried the pod, if it has.
 
   // Exactly the pods whose CPU kube-scheduler counts.
   bool holds_room() const { return !node.empty() && !finished; }

@@ -15,7 +15,7 @@ namespace slicepack {
 // PriorityClass may have.
 inline constexpr int32_t kSystemPriority = 2'000'000'000;
 
-// Labels in one string. Every pod has them, and only disruption budgets read them.
+// Labels in one string, for the many that are kept and seldom read.
 class PackedLabels {
  public:
   PackedLabels() = default;
@@ -35,6 +35,7 @@ struct Pod {
   int32_t priority = 0;
   bool may_preempt = true;
   bool belongs_to_node = false;  // A DaemonSet's or a static pod.
+  bool has_controller = false;   // Something will make another if this one is evicted.
   int32_t grace_s = 30;          // How long it may take to stop.
   PackedLabels labels;
 
@@ -48,6 +49,8 @@ struct Pod {
   std::vector<std::vector<Requirement>> companions;
 
   bool is_system() const { return priority >= kSystemPriority; }
+  // A pod without GPUs is kube-scheduler's business alone.
+  bool concerns_gpus() const { return gpu.wants_gpu() || !request_error.empty(); }
   bool is_evictable() const { return !is_system() && !belongs_to_node; }
   std::string FullName() const { return ns + "/" + name; }
   bool operator==(const Pod&) const = default;

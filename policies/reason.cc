@@ -1,6 +1,7 @@
 #include "policies/reason.h"
 
-#include <string_view>
+#include <algorithm>
+#include <utility>
 
 namespace slicepack {
 namespace {
@@ -28,93 +29,112 @@ std::string_view WhyNotPinnable(Pinning pinning) {
   return {};
 }
 
-std::string_view Phrase(const Fit& fit) {
+struct Wording {
+  std::string_view name;
+  std::string_view phrase;
+};
+
+Wording WordingOf(const Fit& fit) {
   switch (fit.reason) {
     case Reason::kBadRequest:
-      return "could not take a bad GPU request: ";
+      return {"bad_request", "could not take a bad GPU request: "};
     case Reason::kUnknownNode:
-      return "were not yet known to slicepack";
+      return {"unknown_node", "were not yet known to slicepack"};
     case Reason::kNodeCordoned:
-      return "were cordoned";
+      return {"node_cordoned", "were cordoned"};
     case Reason::kTaint:
-      return "had the untolerated taint ";
+      return {"taint", "had the untolerated taint "};
     case Reason::kNodeSelector:
-      return "did not match the node selector or affinity";
+      return {"node_selector", "did not match the node selector or affinity"};
     case Reason::kNoGpus:
-      return "advertised no GPU";
+      return {"no_gpus", "advertised no GPU"};
     case Reason::kMigNeedsAgent:
-      return "had no slicepack agent to name MIG slices (an nvidia.com/mig-* request needs none)";
+      return {"mig_needs_agent",
+              "had no slicepack agent to name MIG slices (an nvidia.com/mig-* request needs none)"};
     case Reason::kNotPinnable:
-      return WhyNotPinnable(fit.pinning);
+      return {"not_pinnable", WhyNotPinnable(fit.pinning)};
     case Reason::kPinnedOnly:
-      return "were set aside for pods without an nvidia.com resource request";
+      return {"pinned_only", "were set aside for pods without an nvidia.com resource request"};
     case Reason::kNoSuchResource:
-      return "did not offer the requested GPU resource";
+      return {"no_such_resource", "did not offer the requested GPU resource"};
     case Reason::kPluginWouldFail:
-      return "had a device plugin that refuses that many units for one container or pod";
+      return {"plugin_would_fail",
+              "had a device plugin that refuses that many units for one container or pod"};
     case Reason::kCardUncertain:
-      return "left the choice of GPU to the kubelet, so a share or memory could not be booked";
+      return {"card_uncertain",
+              "left the choice of GPU to the kubelet, so a share or memory could not be booked"};
     case Reason::kOnlySlices:
-      return "had only MIG slices, which the pod did not ask for";
+      return {"only_slices", "had only MIG slices, which the pod did not ask for"};
     case Reason::kNoSuchSlice:
-      return "had no MIG slice of the requested profile";
+      return {"no_such_slice", "had no MIG slice of the requested profile"};
     case Reason::kModel:
-      return "had no GPU of the requested model";
+      return {"model", "had no GPU of the requested model"};
     case Reason::kMemoryUnknown:
-      return "had GPUs of unknown memory";
+      return {"memory_unknown", "had GPUs of unknown memory"};
     case Reason::kCardTooSmall:
-      return "had no GPU with that much memory in total";
+      return {"card_too_small", "had no GPU with that much memory in total"};
     case Reason::kBeyondMpsLimit:
-      return "ran MPS with a limit below the requested share or memory";
+      return {"beyond_mps_limit", "ran MPS with a limit below the requested share or memory"};
     case Reason::kUnhealthy:
-      return "had too few healthy GPUs";
+      return {"unhealthy", "had too few healthy GPUs"};
     case Reason::kGpuCordoned:
-      return "had cordoned GPUs";
+      return {"gpu_cordoned", "had cordoned GPUs"};
     case Reason::kTooFewGpus:
-      return "had fewer suitable GPUs than the requested count";
+      return {"too_few_gpus", "had fewer suitable GPUs than the requested count"};
     case Reason::kNodeTooSmall:
-      return "had, even if empty, too little CPU or memory";
+      return {"node_too_small", "had, even if empty, too little CPU or memory"};
     case Reason::kForeignPods:
-      return "had GPU pods that slicepack could not account for";
+      return {"foreign_pods", "had GPU pods that slicepack could not account for"};
     case Reason::kPoolHasPluginPods:
-      return "had GPUs in use through nvidia.com resource requests";
+      return {"pool_has_plugin_pods", "had GPUs in use through nvidia.com resource requests"};
     case Reason::kPoolHasPinnedPods:
-      return "had GPUs in use by pinned pods";
+      return {"pool_has_pinned_pods", "had GPUs in use by pinned pods"};
     case Reason::kSeparate:
-      return "had a pod of the same separate group on the GPU";
+      return {"separate", "had a pod of the same separate group on the GPU"};
     case Reason::kShareExhausted:
-      return "had no GPU with enough free share";
+      return {"share_exhausted", "had no GPU with enough free share"};
     case Reason::kMemoryExhausted:
-      return "had no GPU with enough free memory";
+      return {"memory_exhausted", "had no GPU with enough free memory"};
     case Reason::kClientsExhausted:
-      return "had no GPU with a free client slot";
+      return {"clients_exhausted", "had no GPU with a free client slot"};
     case Reason::kUnitsExhausted:
-      return "had too few free GPUs or MIG slices";
+      return {"units_exhausted", "had too few free GPUs or MIG slices"};
     case Reason::kSystemReserve:
-      return "had GPU room only in the reserve for system pods";
+      return {"system_reserve", "had GPU room only in the reserve for system pods"};
     case Reason::kAwaitingVictims:
-      return "had room kept for this pod, once preempted pods have stopped";
+      return {"awaiting_victims", "had room kept for this pod, once preempted pods have stopped"};
     case Reason::kCountExhausted:
-      return "had room on fewer GPUs than the requested count";
+      return {"count_exhausted", "had room on fewer GPUs than the requested count"};
     case Reason::kCpuExhausted:
-      return "had too little free CPU";
+      return {"cpu_exhausted", "had too little free CPU"};
     case Reason::kHostMemoryExhausted:
-      return "had too little free host memory";
+      return {"host_memory_exhausted", "had too little free host memory"};
     case Reason::kPodsExhausted:
-      return "had reached their limit of pods";
+      return {"pods_exhausted", "had reached their limit of pods"};
     case Reason::kResourceExhausted:
-      return "had too little free ";
+      return {"resource_exhausted", "had too little free "};
     case Reason::kFits:
-      return "had room";
+      return {"fits", "had room"};
   }
   return {};
 }
+
+// What kube-scheduler's own plugins say, nearest first.
+constexpr std::pair<std::string_view, Reason> kSchedulersPhrases[] = {
+    {"Insufficient nvidia.com/", Reason::kUnitsExhausted},
+    {"Insufficient cpu", Reason::kCpuExhausted},
+    {"Insufficient memory", Reason::kHostMemoryExhausted},
+    {"Insufficient ", Reason::kResourceExhausted},
+    {"Too many pods", Reason::kPodsExhausted},
+    {"node affinity/selector", Reason::kNodeSelector},
+    {"untolerated taint", Reason::kTaint},
+    {"were unschedulable", Reason::kNodeCordoned}};
 
 }  // namespace
 
 std::string Describe(const Fit& fit, const Pod& pod) {
   std::string words = "node(s) ";
-  words += Phrase(fit);
+  words += WordingOf(fit).phrase;
   if (fit.reason == Reason::kBadRequest) words += pod.request_error;
   if (fit.reason == Reason::kTaint) words += fit.taint->key;
   if (fit.reason == Reason::kNodeTooSmall || fit.reason == Reason::kResourceExhausted) {
@@ -123,6 +143,30 @@ std::string Describe(const Fit& fit, const Pod& pod) {
     }
   }
   return words;
+}
+
+std::string_view ReasonName(Reason reason) { return WordingOf({reason}).name; }
+
+std::optional<Reason> NearestReasonIn(std::string_view message) {
+  // What follows is about preemption, and repeats the phrases for other ends.
+  message = message.substr(0, message.find(" preemption: "));
+  const auto says = [&](std::string_view phrase) {
+    return message.find(phrase) != std::string_view::npos;
+  };
+  std::optional<Reason> nearest;
+  for (Reason reason{}; reason < Reason::kFits; reason = Reason{static_cast<int>(reason) + 1}) {
+    if (reason != Reason::kNotPinnable && says(WordingOf({reason}).phrase)) nearest = reason;
+  }
+  for (Pinning why = Pinning::kNotUnderstood; !WhyNotPinnable(why).empty();
+       why = Pinning{static_cast<int>(why) + 1}) {
+    if (says(WhyNotPinnable(why))) nearest = std::max(nearest, std::optional(Reason::kNotPinnable));
+  }
+  // A node without GPUs says least of all.
+  if (nearest && nearest != Reason::kNoGpus) return nearest;
+  for (const auto& [phrase, reason] : kSchedulersPhrases) {
+    if (says(phrase)) return reason;
+  }
+  return nearest;
 }
 
 }  // namespace slicepack

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <optional>
 #include <string>
+#include <string_view>
 
 #include "model/node.h"
 #include "model/pod.h"
@@ -67,5 +69,12 @@ struct Fit {
 // The words for the pod's owner; kube-scheduler puts a count of nodes before them. They hold no
 // amounts or times: the scheduler groups equal texts, and a text that changes makes it try again.
 std::string Describe(const Fit& fit, const Pod& pod);
+
+// A short name that never changes, for metrics and JSON: "share_exhausted".
+std::string_view ReasonName(Reason reason);
+
+// Of the reasons in a message that kube-scheduler wrote on a pod, the one that came nearest. Its
+// own, such as "Insufficient cpu", count only if there is none of Describe's.
+std::optional<Reason> NearestReasonIn(std::string_view message);
 
 }  // namespace slicepack

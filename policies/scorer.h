@@ -1,6 +1,7 @@
 #pragma once
 
 #include <span>
+#include <string_view>
 #include <vector>
 
 #include "model/usage.h"
@@ -36,6 +37,16 @@ class Scorer {
   // it was.
   virtual Choice Choose(const Node& node, const Usage& usage, const Pod& pod,
                         std::vector<Claim>& taken, std::span<const Claim> options) const;
+
+  struct Term {
+    std::string_view name;
+    double cost = 0;
+  };
+  // Cost, in named parts that add up to it. Empty if it has no parts.
+  virtual std::vector<Term> Terms(const Node& /*node*/, const Usage& /*usage*/, const Pod& /*pod*/,
+                                  std::span<const Claim> /*claims*/) const {
+    return {};
+  }
 
   // Whether this scorer can tell two devices of a node apart.
   bool TellsApart(const Node& node, const Usage& usage, int a, int b) const {

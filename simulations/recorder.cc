@@ -67,7 +67,7 @@ void Recorder::NoteAllocated(double change) {
 }
 
 Outcome::Count& Recorder::CountOf(const Pod& pod) {
-  return pod.gpu.wants_gpu() || !pod.request_error.empty() ? outcome_.gpu_pods : outcome_.cpu_pods;
+  return pod.concerns_gpus() ? outcome_.gpu_pods : outcome_.cpu_pods;
 }
 
 void Recorder::NoteArrival(const Pod& pod, double gpus, bool placed) {

@@ -28,7 +28,7 @@ slicepack_tests(model slicepack_model)
 slicepack_tests(policies slicepack_policies)
 slicepack_tests(formats slicepack_formats)
 slicepack_tests(simulations slicepack_simulations)
-slicepack_tests(extender slicepack_extender slicepack_agent httplib::httplib OpenSSL::SSL)
+slicepack_tests(extender slicepack_commands slicepack_agent httplib::httplib OpenSSL::SSL)
 
 # The benchmarks run clusters too.
 file(GLOB e2e_support_sources CONFIGURE_DEPENDS e2e/*.cc)

@@ -33,6 +33,16 @@ struct Room {
   }
 };
 
+// A node's value, but for stranding.
+struct Worth {
+  double room = 0;
+  double spare_cpu = 0;
+  double wide_room = 0;
+  double drain = 0;
+
+  double Sum() const { return room + spare_cpu + wide_room + drain; }
+};
+
 }  // namespace
 
 // One node, as it is before one pod comes.
@@ -51,13 +61,7 @@ class NodeValue::Appraisal {
       before_.Add(RoomOn(device, usage.devices()[device]));
     }
     stranded_ = StrandedIn(before_, free_cpu_, free_memory_);
-    base_ = ValueOf(before_, free_cpu_, free_memory_) +
-            kTieBreak * (pod.gpu.wants_gpu() ? before_.gpus
-                                             : static_cast<double>(free_cpu_) / kCpuMilliPerGpu);
-    if (before_.empty == before_.devices) {
-      base_ +=
-          (prices_.idle_node + (pod.gpu.wants_gpu() ? first_.uncommitted : 0)) * before_.devices;
-    }
+    base_ = ValueOf(before_, free_cpu_, free_memory_).Sum() + TieBreak() + IdleNode();
   }
 
   Room LossTo(const Claim& claim) {
@@ -75,18 +79,58 @@ class NodeValue::Appraisal {
   }
 
   double CostOf(const Room& loss) const {
-    Room after = before_;
-    after.Add(loss, -1);
-    const int64_t cpu_milli = free_cpu_ - pod_.resources.cpu_milli;
-    const int64_t memory_bytes = free_memory_ - pod_.resources.memory_bytes;
-    double strands = StrandedIn(after, cpu_milli, memory_bytes) - stranded_;
-    // The first small pod on a GPU would get all the credit for putting it to use, and each of the
-    // next would open another.
-    if (loss.empty > 0 && loss.gpus < kSmallPod * loss.empty) strands = std::max(0.0, strands);
-    return base_ - ValueOf(after, cpu_milli, memory_bytes) + strands;
+    return base_ - ValueAfter(loss).Sum() + StrandedBy(loss);
+  }
+
+  std::vector<Term> TermsOf(std::span<const Claim> claims) {
+    const Room loss = LossTo(claims);
+    const Worth before = ValueOf(before_, free_cpu_, free_memory_);
+    const Worth after = ValueAfter(loss);
+    double idle_gpus = 0;
+    for (const Claim& claim : claims) {
+      const Room room = RoomOn(claim.device, usage_.devices()[claim.device]);
+      idle_gpus += kIdleGpu * room.gpus * room.empty;
+    }
+    return {{"leftover", loss.gpus},
+            {"stranding", StrandedBy(loss)},
+            {"scarcity", loss.priced - loss.gpus - idle_gpus},
+            {"widePods", before.wide_room - after.wide_room},
+            {"draining", before.drain - after.drain},
+            {"spareCpu", before.spare_cpu - after.spare_cpu},
+            {"idleness", idle_gpus + IdleNode() + TieBreak()}};
   }
 
  private:
+  double TieBreak() const {
+    return kTieBreak *
+           (pod_.gpu.wants_gpu() ? before_.gpus : static_cast<double>(free_cpu_) / kCpuMilliPerGpu);
+  }
+
+  double IdleNode() const {
+    if (before_.empty != before_.devices) return 0;
+    return (prices_.idle_node + (pod_.gpu.wants_gpu() ? first_.uncommitted : 0)) * before_.devices;
+  }
+
+  Room After(const Room& loss) const {
+    Room after = before_;
+    after.Add(loss, -1);
+    return after;
+  }
+
+  Worth ValueAfter(const Room& loss) const {
+    return ValueOf(After(loss), free_cpu_ - pod_.resources.cpu_milli,
+                   free_memory_ - pod_.resources.memory_bytes);
+  }
+
+  double StrandedBy(const Room& loss) const {
+    const double strands = StrandedIn(After(loss), free_cpu_ - pod_.resources.cpu_milli,
+                                      free_memory_ - pod_.resources.memory_bytes) -
+                           stranded_;
+    // The first small pod on a GPU would get all the credit for putting it to use, and each of the
+    // next would open another.
+    return loss.empty > 0 && loss.gpus < kSmallPod * loss.empty ? std::max(0.0, strands) : strands;
+  }
+
   const KindPrices& PricesOf(const Device& device) const {
     const auto found =
         std::ranges::find(prices_.kinds, DeviceKind::KeyOf(node_, device), &KindPrices::key);
@@ -117,8 +161,7 @@ class NodeValue::Appraisal {
            kMemoryStranding * prices_.memory_stranding->Of(gpus, static_cast<double>(memory_bytes));
   }
 
-  // But for stranding.
-  double ValueOf(const Room& room, int64_t cpu_milli, int64_t memory_bytes) const {
+  Worth ValueOf(const Room& room, int64_t cpu_milli, int64_t memory_bytes) const {
     const double spare_cpu = kSpareCpu / kCpuMilliPerGpu * prices_.spare_cpu->Of(cpu_milli);
     double wide_room = 0;
     double drain = 0;
@@ -131,7 +174,7 @@ class NodeValue::Appraisal {
       }
     }
     if (drain > 0) drain *= room.gpus * room.gpus / room.devices;
-    return room.priced + spare_cpu + wide_room + drain;
+    return {room.priced, spare_cpu, wide_room, drain};
   }
 
   const NodeValue& scorer_;
@@ -159,6 +202,11 @@ double NodeValue::Cost(const Node& node, const Usage& usage, const Pod& pod,
                        std::span<const Claim> claims) const {
   Appraisal appraisal(*this, node, usage, pod);
   return appraisal.CostOf(appraisal.LossTo(claims));
+}
+
+std::vector<Scorer::Term> NodeValue::Terms(const Node& node, const Usage& usage, const Pod& pod,
+                                           std::span<const Claim> claims) const {
+  return Appraisal(*this, node, usage, pod).TermsOf(claims);
 }
 
 // The value rises with the room. So of the empty devices of one kind only one need be costed in

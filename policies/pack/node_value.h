@@ -58,6 +58,8 @@ class NodeValue final : public Scorer {
               std::span<const Claim> claims) const override;
   Choice Choose(const Node& node, const Usage& usage, const Pod& pod, std::vector<Claim>& taken,
                 std::span<const Claim> options) const override;
+  std::vector<Term> Terms(const Node& node, const Usage& usage, const Pod& pod,
+                          std::span<const Claim> claims) const override;
 
  private:
   class Appraisal;

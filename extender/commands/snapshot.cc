@@ -1,18 +1,17 @@
-#include "extender/status.h"
+#include "extender/commands/snapshot.h"
 
 #include <spdlog/spdlog.h>
 
 #include <nlohmann/json.hpp>
 
 #include "extender/cluster_api.h"
+#include "formats/budget_object.h"
 #include "formats/discovery.h"
-#include "formats/gpu_map.h"
 #include "policies/policy.h"
 
 namespace slicepack {
 namespace {
 
-// Unreadable settings change only the limits shown, so they do not keep anyone from the map.
 Settings FetchSettings(kube::Client& client, const ObjectName& name) {
   const auto warn = [&](const Error& error) {
     spdlog::warn("showing default limits, not those of ConfigMap {}/{}: {}", name.ns, name.name,
@@ -35,19 +34,27 @@ Settings FetchSettings(kube::Client& client, const ObjectName& name) {
 
 }  // namespace
 
-std::string Status(kube::Client& client, const ObjectName& settings, OutputFormat format) {
-  const Settings in_force = FetchSettings(client, settings);
-  Ledger ledger;
-  client.List(kNodesPath,
-              [&](const Json& node) { ledger.SetNode(Discover(ReadNodeObject(node), in_force)); });
+Snapshot::Snapshot(kube::Client& client, const std::string& settings_name,
+                   const std::string& node_selector)
+    : settings(FetchSettings(client, ObjectName::Parse(settings_name))) {
+  const std::string query =
+      node_selector.empty() ? "" : "?labelSelector=" + kube::Escape(node_selector);
+  client.List(kNodesPath + query,
+              [&](const Json& node) { ledger.SetNode(Discover(ReadNodeObject(node), settings)); });
   client.List(kLivePodsPath, [&](const Json& pod) {
-    if (const PodObject object = ReadPodObject(pod); object.holds_room()) {
+    PodObject object = ReadPodObject(pod);
+    if (object.holds_room()) {
       ledger.Book(object.ToBooking());
+    } else if (object.is_pending() && object.pod->concerns_gpus()) {
+      pending.push_back(std::move(object));
     }
   });
-  const std::vector<NodeView> nodes = ViewCluster(ledger);
-  return format == OutputFormat::kJson ? DumpJson(ClusterDocument(nodes), 2) + "\n"
-                                       : RenderGpuMap(nodes);
+}
+
+Budgets FetchBudgets(kube::Client& client) {
+  Budgets budgets;
+  client.List(kBudgetsPath, [&](const Json& budget) { budgets.Set(ReadBudget(budget)); });
+  return budgets;
 }
 
 }  // namespace slicepack

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "extender/kube/client.h"
+#include "formats/pod_object.h"
+#include "formats/settings.h"
+#include "model/budget.h"
+#include "model/ledger.h"
+
+namespace slicepack {
+
+// The cluster as a command sees it: read once from the API server, with no running slicepack.
+struct Snapshot {
+  // `settings_name` is NS/NAME. Settings that cannot be read or used are warned of, and the
+  // defaults taken. With `node_selector`, a label selector, only those nodes are read. Throws
+  // Error.
+  Snapshot(kube::Client& client, const std::string& settings_name,
+           const std::string& node_selector = "");
+
+  Settings settings;
+  Ledger ledger;                   // Its nodes have their labels.
+  std::vector<PodObject> pending;  // The GPU pods that a scheduler may try.
+};
+
+// Those of every namespace. Throws Error.
+Budgets FetchBudgets(kube::Client& client);
+
+}  // namespace slicepack
