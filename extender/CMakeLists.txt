@@ -1,11 +1,12 @@
 add_subdirectory(kube)
 add_subdirectory(webhook)
 add_subdirectory(agent)
+add_subdirectory(monitor)
 
 slicepack_library(slicepack_extender)
 slicepack_embed(slicepack_extender SchedulerConfigTemplate scheduler_config.yaml.in)
 target_link_libraries(slicepack_extender
-  PUBLIC slicepack_kube slicepack_webhook slicepack_formats slicepack_policies spdlog::spdlog
+  PUBLIC slicepack_kube slicepack_webhook slicepack_monitor spdlog::spdlog
   PRIVATE httplib::httplib OpenSSL::SSL CLI11::CLI11)
 
 add_subdirectory(commands)

@@ -87,6 +87,7 @@ void Caretaker::ReportOn(const std::string& node) {
 void Caretaker::Warn(Subject subject, std::string reason, std::string message) {
   spdlog::warn("{} {}{}: {}", subject.kind, subject.ns.empty() ? "" : subject.ns + "/",
                subject.name, message);
+  if (reason == "Preempted") meters_.NoteEviction();
   if (events_.size() >= kMostQueuedEvents || leadership_.Leading() == Leadership::kNoTerm) return;
   events_.Post([this, subject = std::move(subject), reason = std::move(reason),
                 message = std::move(message)] { api_.Warn(subject, reason, message); });

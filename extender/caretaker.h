@@ -6,6 +6,7 @@
 #include "extender/cluster_api.h"
 #include "extender/evictor.h"
 #include "extender/guarded.h"
+#include "extender/monitor/meters.h"
 #include "extender/planner.h"
 #include "extender/work_queue.h"
 
@@ -15,8 +16,8 @@ namespace slicepack {
 // Its writes are bounded in rate, and none is made under the planner's lock. Thread-safe.
 class Caretaker {
  public:
-  Caretaker(Guarded<Planner>& planner, ClusterApi& api, Leadership& leadership)
-      : planner_(planner), api_(api), leadership_(leadership) {}
+  Caretaker(Guarded<Planner>& planner, ClusterApi& api, Leadership& leadership, Meters& meters)
+      : planner_(planner), api_(api), leadership_(leadership), meters_(meters) {}
 
   // Call once, when the ledger is complete.
   void Start();
@@ -32,6 +33,7 @@ class Caretaker {
   Guarded<Planner>& planner_;
   ClusterApi& api_;
   Leadership& leadership_;
+  Meters& meters_;
   // Only Tick uses these two.
   StringMap<std::vector<std::string>> reported_;  // By node.
   Time took_over_ = Clock::now();

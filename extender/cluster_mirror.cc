@@ -39,10 +39,11 @@ ClusterMirror::ClusterMirror(kube::Client& client, Guarded<Planner>& planner, Tu
       readiness_(readiness),
       options_(std::move(options)),
       on_complete_(std::move(on_complete)),
-      settings_reflector_(client, SettingsPath(options_.settings), SettingsCallbacks()),
-      node_reflector_(client, kNodesPath, NodeCallbacks()),
-      pod_reflector_(client, kLivePodsPath, PodCallbacks(), kPodWatch),
-      budget_reflector_(client, kBudgetsPath, BudgetCallbacks()) {
+      settings_reflector_(client, SettingsPath(options_.settings),
+                          Heard("configmaps", SettingsCallbacks())),
+      node_reflector_(client, kNodesPath, Heard("nodes", NodeCallbacks())),
+      pod_reflector_(client, kLivePodsPath, Heard("pods", PodCallbacks()), kPodWatch),
+      budget_reflector_(client, kBudgetsPath, Heard("poddisruptionbudgets", BudgetCallbacks())) {
   checks_.Post([this] { CheckPodWatch(0, 0); });
 }
 
@@ -55,6 +56,14 @@ void ClusterMirror::CheckPodWatch(int64_t reached, int64_t awaited) {
   }
   awaited = std::max(awaited, planner_.Lock()->TakeSeenRevision());
   checks_.Post([this, watched, awaited] { CheckPodWatch(watched, awaited); }, kPodWatchCheck);
+}
+
+kube::ReflectorCallbacks ClusterMirror::Heard(const char* resource,
+                                              kube::ReflectorCallbacks callbacks) const {
+  if (!options_.on_heard) return callbacks;
+  callbacks.on_heard = std::bind_front(options_.on_heard, std::string(resource));
+  callbacks.on_heard();
+  return callbacks;
 }
 
 kube::ReflectorCallbacks ClusterMirror::SettingsCallbacks() {

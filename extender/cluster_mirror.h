@@ -22,6 +22,7 @@ struct MirrorOptions {
   ObjectName settings;
   std::string policy;                                // Overrides the settings, unless empty.
   std::function<void(const Settings&)> on_settings;  // Optional; gets each sound version.
+  std::function<void(const std::string& resource)> on_heard;  // Optional; see Meters::NoteHeard.
 };
 
 // Keeps the planner up to date with the cluster's settings, nodes, pods and disruption budgets.
@@ -40,6 +41,7 @@ class ClusterMirror {
     bool operator==(const KeptNode&) const = default;
   };
 
+  kube::ReflectorCallbacks Heard(const char* resource, kube::ReflectorCallbacks callbacks) const;
   kube::ReflectorCallbacks SettingsCallbacks();
   kube::ReflectorCallbacks NodeCallbacks();
   kube::ReflectorCallbacks PodCallbacks();

@@ -104,9 +104,10 @@ struct TlsSetUp {
   }
 };
 
-void Send(const HttpReply& reply, httplib::Response& response) {
+void Send(HttpReply reply, httplib::Response& response) {
   response.status = reply.status;
-  response.set_content(reply.body, reply.content_type);
+  response.set_content("", reply.content_type);
+  response.body = std::move(reply.body);
 }
 
 }  // namespace

@@ -57,6 +57,20 @@ void AddListenerFlags(CLI::App& serve, HttpOptions& verbs, WebhookOptions& webho
   AddWebhookFlags(serve, webhook);
 }
 
+void AddObserverFlags(CLI::App& serve, ObserverOptions& observer) {
+  constexpr const char* kGroup = "Monitoring, open to anyone who reaches the address";
+  serve.add_option("--metrics-listen", observer.metrics_listen, "Serve /metrics here too")
+      ->type_name("HOST:PORT")
+      ->group(kGroup);
+  serve
+      .add_option("--dashboard-listen", observer.dashboard_listen,
+                  "Serve the page here too; it lists every namespace's pods")
+      ->type_name("HOST:PORT")
+      ->group(kGroup);
+  serve.add_flag("--no-gpu-metrics", observer.omits_gpu_series, "Leave out the series of each GPU")
+      ->group(kGroup);
+}
+
 void AddSchedulerConfigFlags(CLI::App& command, SchedulerConfigOptions& options) {
   command.add_flag("--default-scheduler", options.default_scheduler,
                    "For the cluster's own kube-scheduler, rather than a second one");

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "extender/http_server.h"
+#include "extender/observer.h"
 #include "extender/scheduler_config.h"
 #include "extender/webhook_server.h"
 
@@ -12,6 +13,7 @@ class App;
 namespace slicepack {
 
 void AddListenerFlags(CLI::App& serve, HttpOptions& verbs, WebhookOptions& webhook);
+void AddObserverFlags(CLI::App& serve, ObserverOptions& observer);
 void AddSchedulerConfigFlags(CLI::App& command, SchedulerConfigOptions& options);
 
 }  // namespace slicepack

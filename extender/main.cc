@@ -1,11 +1,15 @@
+#include <malloc.h>
 #include <spdlog/spdlog.h>
 
 #include <CLI/CLI.hpp>
+#include <algorithm>
 #include <csignal>
 #include <iostream>
+#include <span>
 
 #include "extender/agent/command.h"
 #include "extender/commands/cluster_flags.h"
+#include "extender/commands/explain.h"
 #include "extender/commands/status.h"
 #include "extender/listener_flags.h"
 #include "extender/logging.h"
@@ -29,6 +33,7 @@ struct Flags {
   SchedulerConfigOptions scheduler;
   HttpOptions verbs;
   WebhookOptions webhook;
+  ObserverOptions observer;
 };
 
 void AddLogFlags(CLI::App& command, Flags& flags) {
@@ -40,7 +45,17 @@ void AddLogFlags(CLI::App& command, Flags& flags) {
       ->capture_default_str();
 }
 
+// By default glibc learns to keep buffers of any size that it has seen freed, for each thread, and
+// a few scrapes of a large cluster would add 100 MB for good. A verb's buffers stay below this.
+void ReturnLargeBuffers() {
+#ifdef __GLIBC__
+  mallopt(M_MMAP_THRESHOLD, 4 << 20);
+  mallopt(M_TRIM_THRESHOLD, 8 << 20);
+#endif
+}
+
 void Serve(const Flags& flags) {
+  ReturnLargeBuffers();
   // Blocked before any thread starts, so that only sigwait receives them.
   sigset_t stop_signals;
   sigemptyset(&stop_signals);
@@ -57,7 +72,8 @@ void Serve(const Flags& flags) {
                                        : std::optional(ObjectName::Parse(flags.lease)),
                    flags.lease_holder},
          .verbs = flags.verbs,
-         .webhook = flags.webhook});
+         .webhook = flags.webhook,
+         .observer = flags.observer});
     int signal = 0;
     sigwait(&stop_signals, &signal);
     spdlog::info("stopping");
@@ -88,6 +104,7 @@ void AddServe(CLI::App& app, Flags& flags) {
   lease->needs(holder);
   holder->needs(lease);
   AddListenerFlags(command, flags.verbs, flags.webhook);
+  AddObserverFlags(command, flags.observer);
   AddLogFlags(command, flags);
   command.callback([&] { Serve(flags); });
 }
@@ -105,6 +122,16 @@ void AddSchedulerConfig(CLI::App& app, SchedulerConfigOptions& options) {
   command.callback([&] { PrintSchedulerConfig(options); });
 }
 
+// kubectl's users put flags on either side of a command.
+void MoveCommandFirst(const CLI::App& app, std::span<char*> arguments) {
+  if (arguments.empty() || arguments[0][0] != '-') return;
+  const auto command = std::ranges::find_if(arguments, [&](const char* word) {
+    return !app.get_subcommands([&](const CLI::App* one) { return one->get_name() == word; })
+                .empty();
+  });
+  if (command != arguments.end()) std::rotate(arguments.begin(), command, command + 1);
+}
+
 int Main(int argc, char** argv) {
   Flags flags;
   CLI::App app("A Kubernetes scheduler extender for fractional GPUs", "slicepack");
@@ -113,6 +140,7 @@ int Main(int argc, char** argv) {
   AddServe(app, flags);
   AddSchedulerConfig(app, flags.scheduler);
   AddStatusCommand(app);
+  AddExplainCommand(app);
   AddLogFlags(agent::AddCommand(app), flags);
   app.add_subcommand("version", "Print the version")->callback([] {
     std::cout << kVersion << '\n';
@@ -121,6 +149,7 @@ int Main(int argc, char** argv) {
     if (app.get_subcommands().empty()) throw CLI::CallForHelp();
     SetUpLogging(flags.log_format == "json" ? LogFormat::kJson : LogFormat::kText, flags.log_level);
   });
+  MoveCommandFirst(app, std::span(argv, argc).subspan(1));
   try {
     app.parse(argc, argv);
   } catch (const CLI::ParseError& error) {

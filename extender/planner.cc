@@ -42,7 +42,10 @@ void Planner::ObservePod(const PodObject& object) {
   const std::string& uid = object.pod->uid;
   if (object.finished) return RemovePod(uid);
   if (listing_) listed_.insert(uid);
-  if (object.pod->gpu.wants_gpu() && !Knows(uid)) lessons_.arrivals.push_back(object.pod);
+  // RecallLessons follows the first list, whose pods would otherwise all be kept twice until then.
+  const bool is_first_list = listing_ && watched_revision_ == 0;
+  if (object.pod->gpu.wants_gpu() && !is_first_list && !Knows(uid))
+    lessons_.arrivals.push_back(object.pod);
   if (object.holds_room()) {
     pending_.erase(uid);
     waiting_.Remove(uid);
@@ -189,11 +192,11 @@ bool Planner::IsPending(std::string_view uid) const {
          found->second.object.is_pending();
 }
 
-std::vector<std::shared_ptr<const Pod>> Planner::PendingGpuPods() const {
-  std::vector<std::shared_ptr<const Pod>> pods;
+std::vector<PodObject> Planner::PendingGpuPods() const {
+  std::vector<PodObject> pods;
   for (const auto& [uid, tracked] : pending_) {
     if (tracked.object.is_pending() && tracked.object.pod->concerns_gpus()) {
-      pods.push_back(tracked.object.pod);
+      pods.push_back(tracked.object);
     }
   }
   return pods;

@@ -119,7 +119,7 @@ class Planner {
   // Whether the pod is known to be pending, and at which revision.
   bool CanBind(std::string_view uid) const;
   bool IsPending(std::string_view uid) const;
-  std::vector<std::shared_ptr<const Pod>> PendingGpuPods() const;
+  std::vector<PodObject> PendingGpuPods() const;
   // The nodes whose inventory or bound pods changed since the last call.
   StringSet TakeChangedNodes() { return std::exchange(changed_nodes_, {}); }
   // Those since the last call of either.

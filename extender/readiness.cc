@@ -17,6 +17,11 @@ void Readiness::SetReady() {
   changed_.notify_all();
 }
 
+bool Readiness::IsReady() {
+  const std::lock_guard lock(mutex_);
+  return ready_;
+}
+
 void Readiness::Require(Clock::duration patience) {
   std::unique_lock lock(mutex_);
   if (!changed_.wait_for(lock, patience, [&] { return ready_; })) {

@@ -13,6 +13,7 @@ class Readiness {
  public:
   void SetWaitingFor(std::string what);
   void SetReady();
+  bool IsReady();
 
   // Throws an Error that says what is missing, if it is still missing after `patience`.
   void Require(Clock::duration patience = {});

@@ -2,10 +2,8 @@
 
 #include <spdlog/spdlog.h>
 
-#include <nlohmann/json.hpp>
 #include <thread>
 
-#include "formats/cluster_view.h"
 #include "model/text.h"
 #include "policies/best_fit.h"
 
@@ -14,6 +12,8 @@ namespace {
 
 // A verb that comes just before the server is ready waits rather than sending its pod into backoff.
 constexpr auto kPatience = std::chrono::seconds(2);
+
+using Verb = Meters::Verb;
 
 }  // namespace
 
@@ -24,13 +24,14 @@ Server::Server(const ServerOptions& options)
   planner_.Lock()->StandDown();
   if (!options.mirror.policy.empty()) tutor_.Use(options.mirror.policy);
   http_.emplace(options.listen, options.verbs);
+  observer_.emplace(options.observer, planner_, meters_, readiness_, leadership_);
   AddRoutes();
   http_->Start();
   spdlog::info("listening on {}:{}", options.listen.host, http_->port());
-  webhook_.emplace(options.webhook,
-                   [this] { return IfReady([] { return HttpReply::Text(200, "ok"); }); });
+  webhook_.emplace(options.webhook, [this] { return Readyz(); });
   MirrorOptions mirror = options.mirror;
   mirror.on_settings = [this](const Settings& settings) { webhook_->UseSettings(settings); };
+  mirror.on_heard = [this](const std::string& resource) { meters_.NoteHeard(resource); };
   mirror_.emplace(client_, planner_, tutor_, readiness_, mirror, [this] { OnLedgerComplete(); });
 }
 
@@ -42,20 +43,25 @@ Server::~Server() {
 }
 
 void Server::AddRoutes() {
-  http_->Post("/filter", [this](std::string_view body) { return Filter(ReadExtenderArgs(body)); });
-  http_->Post("/prioritize",
-              [this](std::string_view body) { return Prioritize(ReadExtenderArgs(body)); });
-  http_->Post("/preempt", [this](std::string_view body) { return Preempt(ReadPreemptArgs(body)); });
-  http_->Post("/bind", [this](std::string_view body) { return Bind(ReadBindArgs(body)); });
+  AddVerb("/filter", Verb::kFilter,
+          [this](std::string_view body) { return Filter(ReadExtenderArgs(body)); });
+  AddVerb("/prioritize", Verb::kPrioritize,
+          [this](std::string_view body) { return Prioritize(ReadExtenderArgs(body)); });
+  AddVerb("/preempt", Verb::kPreempt,
+          [this](std::string_view body) { return Preempt(ReadPreemptArgs(body)); });
+  AddVerb("/bind", Verb::kBind, [this](std::string_view body) { return Bind(ReadBindArgs(body)); });
   http_->Get("/healthz", [](std::string_view) { return HttpReply::Text(200, "ok"); });
-  http_->Get("/readyz", [this](std::string_view) {
-    return IfReady([] { return HttpReply::Text(200, "ok"); });
-  });
-  http_->Get("/v1/cluster", [this](std::string_view) {
-    return IfReady([this] {
-      const std::vector<NodeView> nodes = ViewCluster(planner_.Lock()->ledger());
-      return HttpReply{.body = DumpJson(ClusterDocument(nodes))};
-    });
+  http_->Get("/readyz", [this](std::string_view) { return Readyz(); });
+  observer_->AddMetricsRoute(*http_);
+  observer_->AddDashboardRoutes(*http_);
+}
+
+void Server::AddVerb(const char* path, Verb verb, HttpServer::Handler handler) {
+  http_->Post(path, [this, verb, handler = std::move(handler)](std::string_view body) {
+    const Time start = Clock::now();
+    HttpReply reply = handler(body);
+    meters_.NoteCall(verb, Clock::now() - start);
+    return reply;
   });
 }
 
@@ -76,7 +82,7 @@ Leadership::Term Server::AwaitTurn(bool needs_gpus) {
   return term;
 }
 
-HttpReply Server::IfReady(const std::function<HttpReply()>& reply) {
+HttpReply Server::Readyz() {
   try {
     readiness_.Require();
     // A standby is ready: it serves the webhook, and can take over at once.
@@ -84,7 +90,7 @@ HttpReply Server::IfReady(const std::function<HttpReply()>& reply) {
   } catch (const Error& error) {
     return HttpReply::Text(503, error.what());
   }
-  return reply();
+  return HttpReply::Text(200, "ok");
 }
 
 // A failure is answered with 200: kube-scheduler discards the body of anything else.
@@ -99,6 +105,7 @@ HttpReply Server::Filter(const ExtenderArgs& args) {
     const Verdicts verdicts = planner_.Lock()->Filter(args.pod, args.nodes, Clock::now());
     return {.body = WriteFilterReply(args, verdicts)};
   } catch (const Error& error) {
+    meters_.NoteError(Verb::kFilter);
     return {.body = WriteErrorReply(error.what())};
   }
 }
@@ -110,6 +117,7 @@ HttpReply Server::Prioritize(const ExtenderArgs& args) {
     const std::vector<int> scores = planner_.Lock()->Prioritize(args.pod, args.nodes, Clock::now());
     return {.body = WritePrioritizeReply(args, scores)};
   } catch (const Error& error) {
+    meters_.NoteError(Verb::kPrioritize);
     return HttpReply::Text(503, error.what());
   }
 }
@@ -128,15 +136,25 @@ HttpReply Server::Preempt(const PreemptArgs& args) {
     const auto victims = planner_.Lock()->Preempt(args.pod, std::move(offered), Clock::now());
     return {.body = WritePreemptReply(args, victims)};
   } catch (const Error& error) {
+    meters_.NoteError(Verb::kPreempt);
     return HttpReply::Text(503, error.what());
   }
 }
 
 HttpReply Server::Bind(const BindArgs& args) {
+  bool had_turn = false;
   try {
-    binder_.Bind(args.pod, args.node, AwaitTurn(/*needs_gpus=*/false));
+    const Leadership::Term term = AwaitTurn(/*needs_gpus=*/false);
+    had_turn = true;
+    binder_.Bind(args.pod, args.node, term);
+    meters_.NoteBinding(Meters::Binding::kBound);
     return {.body = WriteErrorReply("")};
   } catch (const Error& error) {
+    const auto* refusal = dynamic_cast<const kube::ApiError*>(&error);
+    const bool is_conflict =
+        refusal == nullptr ? had_turn : refusal->status() == 409 || refusal->status() == 404;
+    meters_.NoteBinding(is_conflict ? Meters::Binding::kConflict : Meters::Binding::kFailed);
+    if (!is_conflict) meters_.NoteError(Verb::kBind);
     const std::string message =
         fmt::format("cannot bind {} to {}: {}", args.pod.FullName(), args.node, error.what());
     spdlog::warn("{}", message);

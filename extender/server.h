@@ -4,6 +4,7 @@
 #include "extender/caretaker.h"
 #include "extender/cluster_mirror.h"
 #include "extender/http_server.h"
+#include "extender/observer.h"
 #include "extender/takeover.h"
 #include "extender/verbs.h"
 #include "extender/webhook_server.h"
@@ -18,6 +19,7 @@ struct ServerOptions {
   LeaseOptions lease;
   HttpOptions verbs;
   WebhookOptions webhook;
+  ObserverOptions observer;
 };
 
 // `slicepack serve`: it answers from construction to destruction.
@@ -30,6 +32,7 @@ class Server {
 
  private:
   void AddRoutes();
+  void AddVerb(const char* path, Meters::Verb verb, HttpServer::Handler handler);
   void OnLedgerComplete();
   // Returns once this replica may decide, or throws an Error that says why it may not.
   Leadership::Term AwaitTurn(bool needs_gpus);
@@ -38,17 +41,19 @@ class Server {
   HttpReply Prioritize(const ExtenderArgs& args);
   HttpReply Preempt(const PreemptArgs& args);
   HttpReply Bind(const BindArgs& args);
-  HttpReply IfReady(const std::function<HttpReply()>& reply);
+  HttpReply Readyz();
 
+  Meters meters_;
   kube::Client client_;
   ClusterApi api_{client_};
   Guarded<Planner> planner_;
   Tutor tutor_{planner_};
   Readiness readiness_;
   Leadership leadership_;
-  Caretaker caretaker_{planner_, api_, leadership_};
+  Caretaker caretaker_{planner_, api_, leadership_, meters_};
   Binder binder_{planner_, api_, leadership_};
   Takeover takeover_{planner_, api_, binder_, leadership_};
+  std::optional<Observer> observer_;
   std::optional<HttpServer> http_;
   std::optional<WebhookServer> webhook_;
   std::optional<ClusterMirror> mirror_;

@@ -14,13 +14,13 @@ void Takeover::Begin(Leadership::Term term) {
 
 void Takeover::Run(Leadership::Term term) {
   if (!leadership_.IsCurrent(term)) return;
+  std::vector<std::shared_ptr<const Pod>> pods;
   // A sole writer has only just listed the pods.
   if (!leadership_.has_lease()) {
-    const auto pods = planner_.Lock()->PendingGpuPods();
+    for (const PodObject& object : planner_.Lock()->PendingGpuPods()) pods.push_back(object.pod);
     return Fence(term, pods, 0);
   }
   try {
-    std::vector<std::shared_ptr<const Pod>> pods;
     const int64_t revision = api_.ListPendingPods([&](const PodObject& object) {
       if (!object.is_pending() || !object.pod->gpu.wants_gpu()) return;
       planner_.Lock()->Introduce(object, Clock::now());

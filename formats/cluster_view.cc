@@ -44,20 +44,6 @@ std::vector<DeviceView> ViewDevices(const NodeState& state) {
   return devices;
 }
 
-NodeView ViewNode(const NodeState& state) {
-  const Node& node = state.node;
-  NodeView view{.name = node.name,
-                .pinnable = node.pinning == Pinning::kAllowed,
-                .cordoned = node.cordoned,
-                .warnings = node.warnings};
-  for (std::string& warning : BookingWarnings(state)) view.warnings.push_back(std::move(warning));
-  for (const Gpu& gpu : node.gpus) view.gpus.push_back({gpu});
-  for (DeviceView& device : ViewDevices(state)) {
-    view.gpus[device.device.gpu].devices.push_back(std::move(device));
-  }
-  return view;
-}
-
 const char* SharingName(Sharing sharing) {
   if (sharing == Sharing::kNone) return "none";
   return sharing == Sharing::kMps ? "mps" : "time-slicing";
@@ -131,23 +117,39 @@ Load GpuView::Used() const {
   return sum;
 }
 
+NodeView ViewNode(const NodeState& state) {
+  const Node& node = state.node;
+  NodeView view{.name = node.name,
+                .pinnable = node.pinning == Pinning::kAllowed,
+                .cordoned = node.cordoned,
+                .warnings = node.warnings};
+  for (std::string& warning : BookingWarnings(state)) view.warnings.push_back(std::move(warning));
+  for (const Gpu& gpu : node.gpus) view.gpus.push_back({gpu});
+  for (DeviceView& device : ViewDevices(state)) {
+    view.gpus[device.device.gpu].devices.push_back(std::move(device));
+  }
+  return view;
+}
+
 std::vector<NodeView> ViewCluster(const Ledger& ledger) {
   std::vector<NodeView> nodes;
   for (const NodeState* state : ledger.Nodes()) nodes.push_back(ViewNode(*state));
   return nodes;
 }
 
+Json NodeDocument(const NodeView& node) {
+  Json gpus = Json::array();
+  for (const GpuView& gpu : node.gpus) gpus.push_back(GpuDocument(gpu));
+  return {{"name", node.name},
+          {"pinnable", node.pinnable},
+          {"cordoned", node.cordoned},
+          {"warnings", node.warnings},
+          {"gpus", std::move(gpus)}};
+}
+
 Json ClusterDocument(const std::vector<NodeView>& nodes) {
   Json documents = Json::array();
-  for (const NodeView& node : nodes) {
-    Json gpus = Json::array();
-    for (const GpuView& gpu : node.gpus) gpus.push_back(GpuDocument(gpu));
-    documents.push_back({{"name", node.name},
-                         {"pinnable", node.pinnable},
-                         {"cordoned", node.cordoned},
-                         {"warnings", node.warnings},
-                         {"gpus", std::move(gpus)}});
-  }
+  for (const NodeView& node : nodes) documents.push_back(NodeDocument(node));
   return {{"version", 1}, {"nodes", std::move(documents)}};
 }
 

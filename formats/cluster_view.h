@@ -40,9 +40,11 @@ struct NodeView {
 };
 
 // A copy, which depends only on what is booked and not on the order in which it was.
+NodeView ViewNode(const NodeState& state);
 std::vector<NodeView> ViewCluster(const Ledger& ledger);
 
-// The cluster document of docs/server.md.
+// The cluster document of docs/server.md, and one of its nodes.
 Json ClusterDocument(const std::vector<NodeView>& nodes);
+Json NodeDocument(const NodeView& node);
 
 }  // namespace slicepack

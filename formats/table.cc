@@ -1,5 +1,7 @@
 #include "formats/table.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <utility>
 
@@ -22,16 +24,20 @@ void Table::AddRow(std::vector<std::string> cells) {
 
 void Table::AddNote(std::string text) { rows_.push_back({std::move(text)}); }
 
-std::string Table::Render() const {
+std::string Table::Render(Colors colors) const {
   std::string text;
-  for (const auto& row : rows_) {
+  for (size_t r = 0; r < rows_.size(); ++r) {
+    const std::vector<std::string>& row = rows_[r];
     std::string line;
     for (size_t i = 0; i < row.size(); ++i) {
-      line += row[i];
+      const auto tint = colors == Colors::kOn ? tints_.find({r, i}) : tints_.end();
+      line += tint == tints_.end() ? OneLine(row[i])
+                                   : fmt::format("\x1b[{}m{}\x1b[0m",
+                                                 static_cast<int>(tint->second), OneLine(row[i]));
       if (i + 1 < row.size()) line.append(widths_[i] - Width(row[i]) + 2, ' ');
     }
     line.erase(line.find_last_not_of(' ') + 1);
-    text += OneLine(line) + '\n';
+    text += line + '\n';
   }
   return text;
 }

@@ -46,7 +46,7 @@ std::string RenderWebPage(const WebPage& page, const Json& data) {
 <html lang="en">
 <head>
 <meta charset="utf-8">
-<meta http-equiv="Content-Security-Policy" content="{}">
+<meta http-equiv="Content-Security-Policy" content="{}{}">
 <meta name="viewport" content="width=device-width, initial-scale=1">
 <title>{}</title>
 <style>
@@ -63,10 +63,11 @@ std::string RenderWebPage(const WebPage& page, const Json& data) {
 </body>
 </html>
 )",
-                     kContentSecurityPolicy, HtmlText(page.title), embedded::PageCss(),
-                     embedded::GpuMapCss(), fmt::join(page.styles, ""),
-                     HtmlText(page.without_scripts), DataBlock(data), embedded::PageJs(),
-                     embedded::GpuMapNodeJs(), embedded::GpuMapJs(), fmt::join(page.scripts, ""));
+                     kContentSecurityPolicy, page.calls_its_server ? "; connect-src 'self'" : "",
+                     HtmlText(page.title), embedded::PageCss(), embedded::GpuMapCss(),
+                     fmt::join(page.styles, ""), HtmlText(page.without_scripts), DataBlock(data),
+                     embedded::PageJs(), embedded::GpuMapNodeJs(), embedded::GpuMapJs(),
+                     fmt::join(page.scripts, ""));
 }
 
 }  // namespace slicepack

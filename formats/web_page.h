@@ -18,6 +18,7 @@ struct WebPage {
   // drawGpuMap(element, clusterDocument), and draws into <main>.
   std::vector<std::string_view> styles;
   std::vector<std::string_view> scripts;
+  bool calls_its_server = false;  // The one exception: it may fetch from where it came from.
 };
 
 // `data` is what pageData() returns. It may hold any text.

@@ -16,4 +16,7 @@ Json ParseYaml(std::string_view text);
 // Also says where its values are.
 Json ParseYaml(std::string_view text, Lines& lines);
 
+// In block style. Every string is quoted, so that none is read back as another type.
+std::string DumpYaml(const Json& value);
+
 }  // namespace slicepack

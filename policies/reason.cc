@@ -147,9 +147,13 @@ std::string Describe(const Fit& fit, const Pod& pod) {
 
 std::string_view ReasonName(Reason reason) { return WordingOf({reason}).name; }
 
+std::string_view WithoutPreemptionNote(std::string_view message) {
+  // The second is from its plugin for dynamic resources.
+  return message.substr(0, std::min(message.find(" preemption: "), message.find(" no new claims")));
+}
+
 std::optional<Reason> NearestReasonIn(std::string_view message) {
-  // What follows is about preemption, and repeats the phrases for other ends.
-  message = message.substr(0, message.find(" preemption: "));
+  message = WithoutPreemptionNote(message);
   const auto says = [&](std::string_view phrase) {
     return message.find(phrase) != std::string_view::npos;
   };

@@ -73,6 +73,9 @@ std::string Describe(const Fit& fit, const Pod& pod);
 // A short name that never changes, for metrics and JSON: "share_exhausted".
 std::string_view ReasonName(Reason reason);
 
+// What kube-scheduler wrote on a pod, less the part on its own preemption, which knows no GPUs.
+std::string_view WithoutPreemptionNote(std::string_view message);
+
 // Of the reasons in a message that kube-scheduler wrote on a pod, the one that came nearest. Its
 // own, such as "Insufficient cpu", count only if there is none of Describe's.
 std::optional<Reason> NearestReasonIn(std::string_view message);

@@ -62,6 +62,28 @@ certificate:
   source: generated
   caBundle: ""  # PEM.
 
+monitoring:
+  metrics:
+    enabled: true  # On the pod's address, with no authentication. They name namespaces, but no pods.
+    port: 9471
+    perGpu: true  # Five series for each GPU, from each replica.
+  # The page lists every namespace's pods, so only `kubectl port-forward` reaches it by default.
+  dashboard:
+    exposed: false  # Behind the Service slicepack-dashboard, with no authentication.
+    port: 9472
+  # These two need the Prometheus Operator. `labels` are those that your Prometheus selects by.
+  serviceMonitor:
+    enabled: false
+    labels: {}
+    interval: 30s
+  prometheusRule:
+    enabled: false
+    labels: {}
+  # A ConfigMap for Grafana's sidecar.
+  grafanaDashboard:
+    enabled: false
+    labels: {grafana_dashboard: "1"}
+
 # Publishes each node's GPUs: UUIDs, health, MIG slices and links.
 agent:
   enabled: false

@@ -94,11 +94,14 @@ spec:
             - --delivery=variable
             - --runtime-class=nvidia
             - "--trusted-user=system:serviceaccount:slicepack-system:slicepack"
+            - --metrics-listen=[$(POD_IP)]:9471
+            - --dashboard-listen=127.0.0.1:9472
           env:
             - {name: POD_IP, valueFrom: {fieldRef: {fieldPath: status.podIP}}}
             - {name: POD_NAME, valueFrom: {fieldRef: {fieldPath: metadata.name}}}
           ports:
             - {name: webhook, containerPort: 10250}
+            - {name: metrics, containerPort: 9471}
           livenessProbe:
             httpGet: {scheme: HTTPS, port: webhook, path: /healthz}
             timeoutSeconds: 5

@@ -1,26 +1,78 @@
 #include "extender/commands/status.h"
 
+#include <fnmatch.h>
+
 #include <CLI/CLI.hpp>
-#include <iostream>
+#include <ctime>
 #include <nlohmann/json.hpp>
 
+#include "extender/commands/output.h"
 #include "extender/commands/snapshot.h"
-#include "formats/gpu_map.h"
+#include "extender/commands/status_text.h"
+#include "model/text.h"
 
 namespace slicepack {
 namespace {
 
 struct StatusFlags {
   ClusterFlags cluster;
-  std::string output = "table";
+  Output output;
+  std::string ns;
+  bool all_namespaces = false;
+  std::vector<std::string> nodes;
+  std::string selector;
+  std::vector<std::string> models;
+  std::optional<Detail> detail;
 };
+
+// A name that matches nothing is an error, as in kubectl.
+std::vector<const NodeState*> ChooseNodes(const Ledger& ledger,
+                                          const std::vector<std::string>& patterns) {
+  std::vector<const NodeState*> nodes = ledger.Nodes();
+  if (patterns.empty()) return nodes;
+  const auto matches = [](const std::string& pattern, const NodeState* state) {
+    return fnmatch(pattern.c_str(), state->node.name.c_str(), 0) == 0;
+  };
+  for (const std::string& pattern : patterns) {
+    if (std::ranges::none_of(nodes, std::bind_front(matches, pattern))) {
+      throw Error("no node is named " + Quoted(pattern));
+    }
+  }
+  std::erase_if(nodes, [&](const NodeState* state) {
+    return std::ranges::none_of(
+        patterns, [&](const std::string& pattern) { return matches(pattern, state); });
+  });
+  return nodes;
+}
 
 void PrintStatus(const StatusFlags& flags) {
   kube::Client client(flags.cluster.source);
-  const Snapshot snapshot(client, flags.cluster.settings);
-  const std::vector<NodeView> nodes = ViewCluster(snapshot.ledger);
-  std::cout << (flags.output == "json" ? DumpJson(ClusterDocument(nodes), 2) + "\n"
-                                       : RenderGpuMap(nodes));
+  const Snapshot snapshot(client, flags.cluster.settings, flags.selector);
+  const Surveyor::Scope scope{flags.all_namespaces ? "" : flags.ns,
+                              {flags.models.begin(), flags.models.end()}};
+  Surveyor surveyor(scope);
+  std::vector<NodeView> nodes;
+  for (const NodeState* state : ChooseNodes(snapshot.ledger, flags.nodes)) {
+    NodeView view = surveyor.AddNode(*state);
+    if (!view.gpus.empty() || (scope.ns.empty() && scope.models.empty())) {
+      nodes.push_back(std::move(view));
+    }
+  }
+  // A pending pod is on no node.
+  if (flags.nodes.empty() && flags.selector.empty()) {
+    for (const PodObject& object : snapshot.pending) surveyor.AddPending(object);
+  }
+  const Summary summary = surveyor.Finish();
+  flags.output.Print(
+      [&] {
+        return flags.detail == Detail::kSummary ? SummaryDocument(summary, summary.pending.size())
+                                                : ClusterDocument(nodes);
+      },
+      [&] {
+        return RenderStatus(
+            nodes, summary,
+            {flags.detail, flags.output.is_wide(), Output::colors(), scope.ns, std::time(nullptr)});
+      });
 }
 
 }  // namespace
@@ -29,9 +81,25 @@ void AddStatusCommand(CLI::App& app) {
   const auto flags = std::make_shared<StatusFlags>();
   CLI::App& command = *app.add_subcommand("status", "Show each GPU, its use and its pods");
   AddClusterFlags(command, flags->cluster);
-  command.add_option("-o,--output", flags->output)
-      ->check(CLI::IsMember({"table", "json"}))
-      ->capture_default_str();
+  flags->output.AddFlag(command);
+  command.add_option("-n,--namespace", flags->ns, "Only its pods, and the GPUs that they are on");
+  command.add_flag("-A,--all-namespaces", flags->all_namespaces, "The default");
+  command.add_option("--node,node", flags->nodes, "Only these nodes; * and ? are wildcards")
+      ->delimiter(',');
+  command.add_option("-l,--selector", flags->selector, "Only the nodes with these labels");
+  command.add_option("--model", flags->models, "Only these GPUs, such as T4 or A100-80GB")
+      ->delimiter(',')
+      ->allow_extra_args(false);
+  command
+      .add_option_function<std::string>(
+          "--show",
+          [flags](const std::string& what) {
+            flags->detail = what == "gpus"    ? Detail::kGpus
+                            : what == "nodes" ? Detail::kNodes
+                                              : Detail::kSummary;
+          },
+          "A row for each GPU, for each node, or neither. Default: by the cluster's size")
+      ->check(CLI::IsMember({"gpus", "nodes", "summary"}));
   command.callback([flags] { PrintStatus(*flags); });
 }
 

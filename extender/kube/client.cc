@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <csignal>
+#include <future>
 #include <nlohmann/json.hpp>
 
 #include "extender/kube/config.h"
@@ -148,21 +149,28 @@ Json Client::Delete(const std::string& path, const CallOptions& options) {
 std::string Client::List(const std::string& path, const std::function<void(const Json&)>& on_item,
                          const CallOptions& options) {
   const std::string first_page = WithQuery(path, fmt::format("limit={}", kPageSize));
+  const auto fetch = [&](const std::string& next) {
+    return impl_->Call(
+        {"GET", next.empty() ? first_page : first_page + "&continue=" + Escape(next)}, options,
+        [](const std::string& body) { return std::make_unique<WireObject>(body); });
+  };
+  std::unique_ptr<WireObject> page = fetch("");
   for (std::string next;;) {
-    const WireObject page =
-        impl_->Call({"GET", next.empty() ? first_page : first_page + "&continue=" + Escape(next)},
-                    options, [](const std::string& body) { return WireObject(body); });
     // Taking some other reply for an empty list would tell the caller that everything is gone.
-    if (!page.Has("items")) {
+    if (!page->Has("items")) {
       throw ApiError(ApiError::kNoReply, fmt::format("GET {}: the reply is not a list", path));
     }
-    page.ForEach("items", on_item);
-    const Json metadata = page.Member("metadata");
+    const Json metadata = page->Member("metadata");
     const std::string previous = std::exchange(next, StringAt(metadata, "continue"));
+    // The API server works on the next page while this one is read.
+    std::future<std::unique_ptr<WireObject>> coming;
+    if (!next.empty() && next != previous) coming = std::async(std::launch::async, fetch, next);
+    page->ForEach("items", on_item);
     if (next.empty()) return StringAt(metadata, "resourceVersion");
-    if (next == previous) {
+    if (!coming.valid()) {
       throw ApiError(ApiError::kNoReply, fmt::format("GET {}: the server repeats a page", path));
     }
+    page = coming.get();
   }
 }
 

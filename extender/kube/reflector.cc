@@ -48,6 +48,10 @@ class Reflector::Impl {
 
   bool IsStopped() const { return stop_.stop_requested() || client_.is_stopped(); }
 
+  void NoteHeard() const {
+    if (callbacks_.on_heard) callbacks_.on_heard();
+  }
+
   void Run(const std::stop_token& stop) {
     stop_ = stop;
     while (!IsStopped()) {
@@ -67,11 +71,15 @@ class Reflector::Impl {
 
   void List() {
     if (callbacks_.on_list_begin) callbacks_.on_list_begin();
-    std::string version =
-        client_.List(path_, [this](const Json& object) { Deliver(callbacks_.on_change, object); },
-                     {.timeout = std::chrono::minutes(1), .stop = &stop_});
+    std::string version = client_.List(path_,
+                                       [this](const Json& object) {
+                                         NoteHeard();
+                                         Deliver(callbacks_.on_change, object);
+                                       },
+                                       {.timeout = std::chrono::minutes(1), .stop = &stop_});
     if (callbacks_.on_list_end) callbacks_.on_list_end(version);
     version_ = std::move(version);
+    NoteHeard();
   }
 
   void Watch() {
@@ -90,11 +98,14 @@ class Reflector::Impl {
       if (watch_stop.stop_requested()) return;
       throw;
     }
-    if (Clock::now() - start >= kShortestHealthyWatch) return backoff_.Reset();
-    Pause(spdlog::level::info, "the watch ended at once", {});
+    if (Clock::now() - start < kShortestHealthyWatch)
+      return Pause(spdlog::level::info, "the watch ended at once", {});
+    backoff_.Reset();
+    NoteHeard();
   }
 
   void OnEvent(EventType type, const Json& object) {
+    NoteHeard();
     const std::string& version = StringAt(ObjectAt(object, "metadata"), "resourceVersion");
     if (type != EventType::kBookmark) {
       Deliver(type == EventType::kDeleted ? callbacks_.on_delete : callbacks_.on_change, object);

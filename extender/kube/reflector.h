@@ -23,6 +23,8 @@ struct ReflectorCallbacks {
   std::function<void(const std::string& resource_version)> on_list_end;
   // After each event of a watch, bookmarks too: everything up to this version has been reported.
   std::function<void(const std::string& resource_version)> on_progress;
+  // After each listed object, list, event, and watch that the server ends in good order.
+  std::function<void()> on_heard;
 };
 
 struct ReflectorOptions {

@@ -1,5 +1,14 @@
 // drawGpuMap(element, clusterDocument) draws the map into the element. Call it again with fresh
-// data: the search, the filter, the focus and the open node stay as the reader left them.
+// data: the search, the filter, the focus and the open node stay as the reader left them. A page
+// that searches more than the map passes its own search box as a third argument.
+
+function asSearchBox(input) {
+  input.type = 'search';
+  input.placeholder = input.ariaLabel = 'Search by node, model or pod';
+  return input;
+}
+
+const searchWords = (input) => input.value.toLowerCase().split(/\s+/).filter(Boolean);
 
 const drawGpuMap = (() => {
   const MOST_CARDS = 48;  // More nodes than this are drawn as tiles.
@@ -56,7 +65,6 @@ const drawGpuMap = (() => {
   }
 
   class GpuMap {
-    search = html('input');
     filter = html('select', Object.keys(FILTERS).map((name) => html('option', name)));
     totals = html('span.map-totals');
     body = html('div');
@@ -64,10 +72,9 @@ const drawGpuMap = (() => {
     buttons = new Map();  // By node name.
     openNode = null;      // Its name.
 
-    constructor(element) {
-      const {search, filter, body} = this;
-      search.type = 'search';
-      search.placeholder = search.ariaLabel = 'Search by node, model or pod';
+    constructor(element, pageSearch) {
+      const search = this.search = pageSearch ?? asSearchBox(html('input'));
+      const {filter, body} = this;
       filter.ariaLabel = 'Nodes to show';
       search.oninput = filter.onchange = () => this.draw();
       body.onpointermove = (event) => {
@@ -82,8 +89,8 @@ const drawGpuMap = (() => {
         tooltip.hide();
       };
       element.addEventListener('keydown', (event) => event.key === 'Escape' && this.open(null));
-      element.replaceChildren(
-          html('div.gpu-map', html('div.controls', search, filter, this.totals), body, this.panel));
+      const controls = html('div.controls', !pageSearch && search, filter, this.totals);
+      element.replaceChildren(html('div.gpu-map', controls, body, this.panel));
     }
 
     show(cluster) {
@@ -93,7 +100,7 @@ const drawGpuMap = (() => {
     }
 
     draw() {
-      const words = this.search.value.toLowerCase().split(/\s+/).filter(Boolean);
+      const words = searchWords(this.search);
       const isFound = (pod) => words.some((word) => pod.toLowerCase().includes(word));
       const nodes = this.nodes.filter(FILTERS[this.filter.value]).filter((node) => {
         const text = words.length ? searchText(node) : '';
@@ -131,8 +138,8 @@ const drawGpuMap = (() => {
   }
 
   const maps = new WeakMap();
-  return (element, cluster) => {
-    if (!maps.has(element)) maps.set(element, new GpuMap(element));
+  return (element, cluster, search) => {
+    if (!maps.has(element)) maps.set(element, new GpuMap(element, search));
     maps.get(element).show(cluster);
   };
 })();

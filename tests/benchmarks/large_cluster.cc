@@ -172,6 +172,11 @@ TEST(LargeCluster, AnswersQuicklyStartsSoonAndStaysSmall) {
              start, start / download, download, bytes / 1'000'000);
   EXPECT_LE(start, 2 * download);
   CompareLatency(stack, 5000, echo_port, random);
+  for (const char* path : {"/metrics", "/v1/summary", "/v1/cluster"}) {
+    std::vector<double> seconds(5);
+    for (double& took : seconds) took = SecondsOf([&] { bytes = stack.Call(path).body.size(); });
+    fmt::print("{}: {:.1f} MB in {:.2f} s\n", path, bytes / 1e6, Quantile(seconds, 0.5));
+  }
   fmt::print("peak memory so far: {:.0f} MB\n", PeakMegabytes(*server));
   EXPECT_LE(PeakMegabytes(*server), 300);
 

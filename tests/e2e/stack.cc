@@ -111,6 +111,7 @@ Argv Stack::ChartFlags() {
   Argv flags;
   for (std::string flag : pod["spec"]["containers"][0]["args"]) {
     if (flag == "serve" || flag.starts_with("--listen") || flag.starts_with("--log-") ||
+        flag.starts_with("--metrics-") || flag.starts_with("--dashboard-") ||
         !(flag.starts_with("--lease") ? options_.lease : options_.webhook)) {
       continue;
     }

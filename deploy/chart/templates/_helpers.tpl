@@ -50,3 +50,15 @@ seccompProfile:
 {{- define "slicepack.trustedUsers" -}}
 {{ prepend .Values.webhook.trustedUsers (printf "system:serviceaccount:%s:slicepack" .Release.Namespace) | toJson }}
 {{- end }}
+
+{{/* `helm upgrade --reuse-values` leaves out the values that the installed chart did not have. */}}
+{{- define "slicepack.monitoring" -}}
+{{ mergeOverwrite (dict "metrics" (dict "port" 9471) "dashboard" dict "serviceMonitor" dict "prometheusRule" dict "grafanaDashboard" dict) (.Values.monitoring | default dict) | toJson }}
+{{- end }}
+
+{{/* The same as slicepack.metadata, with a third item: further labels. */}}
+{{- define "slicepack.labelledMetadata" -}}
+name: {{ index . 1 }}
+namespace: {{ (first .).Release.Namespace | quote }}
+labels: {{ merge (dict "app.kubernetes.io/name" "slicepack") (last . | default dict) | toJson }}
+{{- end }}

@@ -1,6 +1,7 @@
 {{/* The pod template of the Deployment, or of the DaemonSet. */}}
 {{- define "slicepack.pod" -}}
 {{- $own := include "slicepack.ownScheduler" . -}}
+{{- $monitoring := include "slicepack.monitoring" . | fromJson -}}
 metadata:
   labels: {{ include "slicepack.selector" "scheduler" }}
   annotations:
@@ -72,6 +73,15 @@ spec:
         {{- if not .Values.preemption }}
         - --no-preemption
         {{- end }}
+        {{- if $monitoring.metrics.enabled }}
+        - --metrics-listen=[$(POD_IP)]:{{ int $monitoring.metrics.port }}
+        {{- if not $monitoring.metrics.perGpu }}
+        - --no-gpu-metrics
+        {{- end }}
+        {{- end }}
+        {{- with $monitoring.dashboard.port }}
+        - --dashboard-listen={{ if $monitoring.dashboard.exposed }}[$(POD_IP)]{{ else }}127.0.0.1{{ end }}:{{ int . }}
+        {{- end }}
         {{- range .Values.extraArgs }}
         - {{ quote . }}
         {{- end }}
@@ -84,6 +94,12 @@ spec:
         {{- end }}
       ports:
         - {name: webhook, containerPort: {{ include "slicepack.webhookPort" . }}}
+        {{- if $monitoring.metrics.enabled }}
+        - {name: metrics, containerPort: {{ int $monitoring.metrics.port }}}
+        {{- end }}
+        {{- if $monitoring.dashboard.exposed }}
+        - {name: dashboard, containerPort: {{ int $monitoring.dashboard.port }}}
+        {{- end }}
       livenessProbe:
         httpGet: {scheme: HTTPS, port: webhook, path: /healthz}
         timeoutSeconds: 5

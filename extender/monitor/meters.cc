@@ -1,0 +1,81 @@
+#include "extender/monitor/meters.h"
+
+#include <prometheus/counter.h>
+#include <prometheus/histogram.h>
+#include <prometheus/registry.h>
+#include <prometheus/text_serializer.h>
+
+#include <vector>
+
+#include "extender/clock.h"
+#include "extender/guarded.h"
+
+namespace slicepack {
+
+// Every series exists from the start, so that its first increase shows.
+struct Meters::Impl {
+  Impl() {
+    auto& durations = prometheus::BuildHistogram()
+                          .Name("slicepack_verb_duration_seconds")
+                          .Help("The time to answer a call from kube-scheduler.")
+                          .Register(registry);
+    auto& failures = Counters("slicepack_verb_errors_total", "Calls answered with an error.");
+    const prometheus::Histogram::BucketBoundaries seconds = {
+        0.00025, 0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10};
+    for (const char* verb : {"filter", "prioritize", "preempt", "bind"}) {
+      calls.push_back(&durations.Add({{"verb", verb}}, seconds));
+      errors.push_back(&failures.Add({{"verb", verb}}));
+    }
+    auto& results = Counters("slicepack_binds_total", "Bind calls, by how they ended.");
+    for (const char* result : {"bound", "conflict", "failed"}) {
+      bindings.push_back(&results.Add({{"result", result}}));
+    }
+    evictions = &Counters("slicepack_evictions_total", "Pods displaced for GPU pods.").Add({});
+  }
+
+  prometheus::Family<prometheus::Counter>& Counters(const char* name, const char* help) {
+    return prometheus::BuildCounter().Name(name).Help(help).Register(registry);
+  }
+
+  prometheus::Registry registry;
+  // In the order of their enums.
+  std::vector<prometheus::Histogram*> calls;
+  std::vector<prometheus::Counter*> errors;
+  std::vector<prometheus::Counter*> bindings;
+  prometheus::Counter* evictions;
+  Guarded<std::map<std::string, Time>> heard;
+};
+
+Meters::Meters() : impl_(std::make_unique<Impl>()) {}
+Meters::~Meters() = default;
+
+void Meters::NoteCall(Verb verb, std::chrono::duration<double> took) {
+  impl_->calls[static_cast<size_t>(verb)]->Observe(took.count());
+}
+
+void Meters::NoteError(Verb verb) { impl_->errors[static_cast<size_t>(verb)]->Increment(); }
+
+void Meters::NoteBinding(Binding result) {
+  impl_->bindings[static_cast<size_t>(result)]->Increment();
+}
+
+void Meters::NoteEviction() { impl_->evictions->Increment(); }
+
+void Meters::NoteHeard(const std::string& resource) {
+  (*impl_->heard.Lock())[resource] = Clock::now();
+}
+
+std::map<std::string, double> Meters::WatchAges() const {
+  std::map<std::string, double> ages;
+  const auto heard = impl_->heard.Lock();
+  for (const auto& [resource, time] : *heard) {
+    ages[resource] = std::chrono::duration<double>(Clock::now() - time).count();
+  }
+  return ages;
+}
+
+std::string Meters::Render() const {
+  return prometheus::TextSerializer().Serialize(impl_->registry.Collect());
+}
+
+}  // namespace slicepack

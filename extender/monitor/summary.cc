@@ -1,0 +1,193 @@
+#include "extender/monitor/summary.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <nlohmann/json.hpp>
+#include <tuple>
+
+#include "formats/request_text.h"
+#include "policies/reason.h"
+#include "policies/room.h"
+
+namespace slicepack {
+namespace {
+
+std::string NamespaceOf(const std::string& pod) { return pod.substr(0, pod.find('/')); }
+
+// 1 if there are none, so that only what no pod could use counts as stranded.
+Milli MedianOf(const std::map<Milli, int>& pods) {
+  int left = 0;
+  for (const auto& [size, count] : pods) left += count;
+  for (const auto& [size, count] : pods) {
+    if ((left -= 2 * count) <= 0) return size;
+  }
+  return 1;
+}
+
+double ToThousandths(double gpus) { return std::round(gpus * kWholeGpu) / kWholeGpu; }
+
+Json ModelDocument(const std::string& model, const ModelTotals& totals) {
+  const ModelTotals::Place& largest = totals.largest;
+  return {{"model", model},
+          {"gpus", totals.gpus},
+          {"outOfService", totals.out_of_service},
+          {"idle", totals.idle},
+          {"overbooked", totals.overbooked},
+          {"bookedGpus", ToThousandths(totals.booked)},
+          {"strandedGpus", ToThousandths(totals.stranded)},
+          {"memoryMiB", totals.memory_mib},
+          {"bookedMemoryMiB", totals.booked_memory_mib},
+          {"largestShare", largest.share == 0 ? Json()
+                                              : Json{{"milli", largest.share},
+                                                     {"memoryMiB", largest.memory_mib},
+                                                     {"node", largest.node},
+                                                     {"gpu", largest.gpu}}},
+          {"freeMigSlices", totals.free_slices}};
+}
+
+}  // namespace
+
+std::string ModelLabel(const Gpu& gpu) { return gpu.model.empty() ? "unknown" : gpu.model; }
+
+WaitingPod WhyWaiting(const PodObject& object) {
+  WaitingPod waiting{object.pod, object.started_s};
+  if (!object.pod->request_error.empty()) {
+    waiting.reason = ReasonName(Reason::kBadRequest);
+    waiting.message = object.pod->request_error;
+  } else if (object.refusal.empty()) {
+    waiting.reason = kNotTried;
+    waiting.message = fmt::format("No scheduler named {} has tried it yet.", object.scheduler);
+  } else {
+    const std::optional<Reason> nearest = NearestReasonIn(object.refusal);
+    waiting.reason = nearest ? ReasonName(*nearest) : kOtherReason;
+    waiting.message = WithoutPreemptionNote(object.refusal);
+  }
+  return waiting;
+}
+
+NodeView Surveyor::AddNode(const NodeState& state) {
+  NodeView view = ViewNode(state);
+  const GpuRequest wanted{.models = scope_.models};
+  std::erase_if(view.gpus, [&](const GpuView& gpu) { return !wanted.Accepts(gpu.gpu); });
+  if (!view.gpus.empty()) ++summary_.nodes;
+  if (!view.warnings.empty()) ++summary_.nodes_with_warnings;
+  const Usage usage = state.FirmUsage();
+  std::vector<std::string> pods;
+  for (GpuView& gpu : view.gpus) {
+    AddGpu(state.node, usage, gpu);
+    AddTenants(gpu, pods);
+  }
+  std::ranges::sort(pods);
+  pods.erase(std::unique(pods.begin(), pods.end()), pods.end());
+  for (const std::string& pod : pods) ++summary_.namespaces[NamespaceOf(pod)].pods;
+  if (!scope_.ns.empty()) {
+    std::erase_if(view.gpus, [](const GpuView& gpu) {
+      return std::ranges::all_of(gpu.devices,
+                                 [](const DeviceView& device) { return device.tenants.empty(); });
+    });
+  }
+  return view;
+}
+
+void Surveyor::AddGpu(const Node& node, const Usage& usage, const GpuView& view) {
+  ModelTotals& totals = summary_.models[ModelLabel(view.gpu)];
+  Sizes& sizes = sizes_[ModelLabel(view.gpu)];
+  const Load used = view.Used();
+  const bool in_service = IsInService(node, view.gpu) && !view.devices.empty();
+  ++totals.gpus;
+  if (!in_service) ++totals.out_of_service;
+  if (in_service && used.clients == 0) ++totals.idle;
+  totals.booked += used.milli / double{kWholeGpu};
+  totals.booked_memory_mib += used.memory_mib;
+  bool overbooked = false;
+  for (const DeviceView& part : view.devices) {
+    const Device& device = part.device;
+    const int index = node.FindDevice(device.id);
+    totals.memory_mib += device.usable_mib;
+    overbooked |= usage.IsOverbooked(node, index);
+    if (device.is_mig()) {
+      totals.free_slices[device.profile] += in_service && part.used.clients == 0 ? 1 : 0;
+      continue;
+    }
+    for (const Tenant& tenant : part.tenants) ++sizes.pods[tenant.load.milli];
+    const Milli share = LargestShare(node, usage, index);
+    if (share > totals.largest.share) {
+      totals.largest = {share, device.usable_mib * share / kWholeGpu, node.name, device.id};
+    }
+    // Where the kubelet deals out the units, each that is free can be used.
+    const bool is_dealt =
+        !node.pools[device.pool].is_certain() && usage.pools()[device.pool].units > 0;
+    if (in_service && !is_dealt && part.used.clients > 0 && part.used.milli < kWholeGpu) {
+      sizes.free_by_largest_share[share] += (kWholeGpu - part.used.milli) / double{kWholeGpu};
+    }
+  }
+  if (overbooked) ++totals.overbooked;
+}
+
+void Surveyor::AddTenants(GpuView& view, std::vector<std::string>& pods) {
+  for (DeviceView& part : view.devices) {
+    std::erase_if(part.tenants, [&](const Tenant& tenant) {
+      return !scope_.ns.empty() && NamespaceOf(tenant.pod) != scope_.ns;
+    });
+    for (const Tenant& tenant : part.tenants) {
+      NamespaceTotals& totals = summary_.namespaces[NamespaceOf(tenant.pod)];
+      totals.booked += tenant.load.milli / double{kWholeGpu} * part.device.part_of_gpu / kWholeGpu;
+      totals.booked_memory_mib += tenant.load.memory_mib;
+      pods.push_back(tenant.pod);
+    }
+  }
+}
+
+void Surveyor::AddPending(const PodObject& object) {
+  if (!scope_.ns.empty() && object.pod->ns != scope_.ns) return;
+  ++summary_.namespaces[object.pod->ns].pending;
+  summary_.pending.push_back(WhyWaiting(object));
+}
+
+Summary Surveyor::Finish() {
+  for (const auto& [model, sizes] : sizes_) {
+    const Milli median = MedianOf(sizes.pods);
+    for (const auto& [largest, free] : sizes.free_by_largest_share) {
+      if (largest < median) summary_.models[model].stranded += free;
+    }
+  }
+  std::ranges::sort(summary_.pending, [](const WaitingPod& a, const WaitingPod& b) {
+    return std::tie(b.pod->priority, a.created_s, a.pod->ns, a.pod->name) <
+           std::tie(a.pod->priority, b.created_s, b.pod->ns, b.pod->name);
+  });
+  return std::move(summary_);
+}
+
+Json SummaryDocument(const Summary& summary, size_t most_pending) {
+  Json models = Json::array();
+  for (const auto& [model, totals] : summary.models) models.push_back(ModelDocument(model, totals));
+  Json namespaces = Json::array();
+  for (const auto& [name, totals] : summary.namespaces) {
+    namespaces.push_back({{"namespace", name},
+                          {"pods", totals.pods},
+                          {"pendingPods", totals.pending},
+                          {"bookedGpus", ToThousandths(totals.booked)},
+                          {"bookedMemoryMiB", totals.booked_memory_mib}});
+  }
+  Json pending = Json::array();
+  for (const WaitingPod& waiting : summary.pending) {
+    if (pending.size() == most_pending) break;
+    pending.push_back({{"pod", waiting.pod->FullName()},
+                       {"priority", waiting.pod->priority},
+                       {"createdSeconds", waiting.created_s},
+                       {"request", RequestText(*waiting.pod)},
+                       {"reason", waiting.reason},
+                       {"message", waiting.message}});
+  }
+  return {{"version", 1},
+          {"gpuNodes", summary.nodes},
+          {"nodesWithWarnings", summary.nodes_with_warnings},
+          {"models", std::move(models)},
+          {"namespaces", std::move(namespaces)},
+          {"pendingPods", summary.pending.size()},
+          {"pending", std::move(pending)}};
+}
+
+}  // namespace slicepack
