@@ -1,5 +1,5 @@
 # The pods of `make demo`. Only the demo reads the label `expected-node`, to check the outcome.
-# NVIDIA_VISIBLE_DEVICES hands the container the GPUs that slicepack chose.
+# The webhook would add schedulerName and NVIDIA_VISIBLE_DEVICES; with them, the pods need none.
 ---
 # Four quarters of a T4.
 apiVersion: apps/v1

@@ -12,6 +12,7 @@ const searchWords = (input) => input.value.toLowerCase().split(/\s+/).filter(Boo
 
 const drawGpuMap = (() => {
   const MOST_CARDS = 48;  // More nodes than this are drawn as tiles.
+  const MOST_UNGROUPED = 9;
   // The slices of a full card may add up to a little less than 1000.
   const hasRoom = (device) =>
       device.migSlices?.length ? device.migSlices.some(hasRoom) : device.usedMilli < 1000;
@@ -116,9 +117,13 @@ const drawGpuMap = (() => {
         this.buttons.set(node.name, button);
         return button;
       };
-      const groups = groupsByModel(nodes).map(([models, group]) => html(
-          'div.node-group', html('h3', `${models} `, html('span.muted', totals(group))),
-          html(asCards ? 'div.cards' : 'div.tiles', group.map(drawn))));
+      const grid = (group) => html(asCards ? 'div.cards' : 'div.tiles', group.map(drawn));
+      const byModel = groupsByModel(nodes);
+      const groups = nodes.length <= MOST_UNGROUPED ?
+          html('div.node-group', grid(byModel.flatMap(([, group]) => group))) :
+          byModel.map(([models, group]) => html(
+              'div.node-group', html('h3', `${models} `, html('span.muted', totals(group))),
+              grid(group)));
       const nothing = this.nodes.length ? 'No node matches.' : 'No GPUs found.';
       this.body.replaceChildren(
           nodes.length ? html('div', key(asCards), groups) : html('p.muted', nothing));

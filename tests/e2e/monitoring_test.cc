@@ -136,7 +136,7 @@ scrape_configs: [{{job_name: slicepack, static_configs: [{{targets: ["127.0.0.1:
                        R"({"spec": {"priorityClassName": "urgent"}})"));
   EXPECT_TRUE(comes_to("slicepack_evictions_total", "2"));
   stack.Create(Patched(PodJson("forced", {{"share", "1"}, {"devices", "0"}}),
-                       R"({"spec": {"nodeName": "a10-sliced"}})"));
+                       R"({"spec": {"nodeName": "a100"}})"));
   EXPECT_TRUE(comes_to("ALERTS{alertname='SlicepackGpuOverbooked'}", "1"));
   EXPECT_TRUE(comes_to("count(ALERTS)", "2"));  // With the node's warning.
 

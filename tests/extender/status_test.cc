@@ -87,7 +87,7 @@ TEST_F(StatusTest, ANamespaceSeesItsOwnPodsOnCardsThatShowTheirWholeUse) {
 TEST_F(StatusTest, AThousandNodesFitOneScreenAndOverbookingIsNeverCut) {
   for (int i = 0; i < 1000; ++i) {
     const std::string name = fmt::format("n{:04}", i);
-    NodeBuilder node = NodeWith(8).Named(name).Using(0, Share(600).Named("p", name));
+    NodeBuilder node = NodeWith(8).Named(name).Using(0, Share(600).Named(name, name));
     node->warnings = {"a label is odd"};
     (i == 999 ? node.Using(0, 600) : node).AddTo(ledger_);
     pending_.push_back({.pod = Share(1).Named("q", name)});

@@ -42,6 +42,11 @@ class Listing {
   }
 }
 
+// The scheduler sorts its reasons by the alphabet, so the nearest miss goes in front.
+function whyCell({reason, message}) {
+  return [reason !== 'other' && html('span.warning', reason.replaceAll('_', ' ')), ' ', message];
+}
+
 function bookedCell({bookedGpus, gpus, overbooked}) {
   const meter = Object.assign(html('meter'), {max: gpus, value: bookedGpus});
   return [meter, `${amount(100 * bookedGpus / gpus)}%`,
@@ -68,7 +73,7 @@ class Dashboard {
     ['Pod', 'name', (pod) => pod.pod],
     ['Age', 'number', (pod) => age(pod.createdSeconds)],
     ['Asks for', '', (pod) => pod.request],
-    ['Why it waits', 'prose', (pod) => pod.message],
+    ['Why it waits', 'prose', whyCell],
   ]);
   models = new Listing([
     ['Model', 'name', (model) => model.model],
@@ -111,7 +116,7 @@ class Dashboard {
                       ifNone('Every GPU pod has a node.'), pendingPods - pending.length);
     this.models.show('Models', models, 'No GPUs found.');
     this.namespaces.show(
-        'Namespaces',
+        plural(namespaces.length, 'namespace'),
         matching(namespaces, (entry) => entry.namespace).sort((a, b) => b.bookedGpus - a.bookedGpus),
         ifNone('No pod has asked for a GPU.'));
   }
