@@ -28,9 +28,11 @@ PodObject ChangeRevision(ClusterApi& api, const Pod& pod) {
   }
 }
 
-// What admission answers. Throttling and an expired token pass, so they prove nothing.
+// What admission answers, or says of a webhook that is down. Throttling and an expired token pass,
+// so they prove nothing.
 bool IsRefusedForGood(const kube::ApiError& error) {
-  return error.status() == 400 || error.status() == kForbidden || error.status() == kInvalid;
+  return error.status() == 400 || error.status() == kForbidden || error.status() == kInvalid ||
+         std::string_view(error.what()).find("failed calling webhook") != std::string_view::npos;
 }
 
 }  // namespace
@@ -38,6 +40,7 @@ bool IsRefusedForGood(const kube::ApiError& error) {
 struct Binder::FenceJob {
   std::shared_ptr<const Pod> pod;
   std::function<void()> done;
+  Leadership::Term term;
   Time started = Clock::now();
   Clock::duration pause = std::chrono::milliseconds(100);
 };
@@ -96,12 +99,14 @@ std::optional<PodObject> Binder::Reread(const Pod& pod) {
   return object;
 }
 
-void Binder::Fence(std::shared_ptr<const Pod> pod, std::function<void()> done) {
-  const auto job = std::make_shared<FenceJob>(FenceJob{std::move(pod), std::move(done)});
+void Binder::Fence(std::shared_ptr<const Pod> pod, std::function<void()> done,
+                   Leadership::Term term) {
+  const auto job = std::make_shared<FenceJob>(FenceJob{std::move(pod), std::move(done), term});
   fences_.Post([this, job] { RunFence(job); });
 }
 
 void Binder::RunFence(const std::shared_ptr<FenceJob>& job) {
+  if (job->term != Leadership::kNoTerm && !leadership_.IsCurrent(job->term)) return;
   bool settled = false;
   try {
     settled = TryFence(*job);

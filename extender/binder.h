@@ -24,8 +24,10 @@ class Binder {
   void Bind(const Pod& pod, const std::string& node, Leadership::Term term);
 
   // In the background, and for as long as it takes: makes sure that no Binding sent so far can
-  // still land, and tells the planner whether one did. Then calls `done`.
-  void Fence(std::shared_ptr<const Pod> pod, std::function<void()> done);
+  // still land, and tells the planner whether one did. Then calls `done`. Given a `term`, it
+  // gives up when that ends.
+  void Fence(std::shared_ptr<const Pod> pod, std::function<void()> done,
+             Leadership::Term term = Leadership::kNoTerm);
 
  private:
   struct FenceJob;

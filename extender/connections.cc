@@ -1,70 +1,57 @@
 #include "extender/connections.h"
 
-#include <fcntl.h>
-#include <netinet/in.h>
-#include <netinet/tcp.h>
-#include <sys/socket.h>
-#include <unistd.h>
-
-#include <cstdint>
-#include <filesystem>
-#include <functional>
-#include <string>
+#include <algorithm>
 
 namespace slicepack {
 namespace {
 
+constexpr auto kRecheck = std::chrono::milliseconds(50);
 // Time enough for a new connection's handshake and first request.
-constexpr uint32_t kSparedMs = 250;
-
-// The port that getsockname or getpeername reports, or 0.
-int SocketPort(int fd, decltype(getsockname)* get_address) {
-  sockaddr_in6 address{};  // The port is at the same offset for IPv4.
-  socklen_t size = sizeof(address);
-  const bool known = get_address(fd, reinterpret_cast<sockaddr*>(&address), &size) == 0 &&
-                     (address.sin6_family == AF_INET || address.sin6_family == AF_INET6);
-  return known ? ntohs(address.sin6_port) : 0;
-}
-
-void ForEachSocket(int port, const std::function<void(int fd)>& visit) {
-  std::error_code error;
-  for (const auto& entry : std::filesystem::directory_iterator("/proc/self/fd", error)) {
-    const int fd = std::stoi(entry.path().filename());
-    if (SocketPort(fd, getsockname) == port) visit(fd);
-  }
-}
-
-// Through a copy, since the number may by now belong to another socket.
-void ShutDownIfFrom(int fd, int port, int peer) {
-  const int copy = fcntl(fd, F_DUPFD_CLOEXEC, 0);
-  if (copy < 0) return;
-  if (SocketPort(copy, getsockname) == port && SocketPort(copy, getpeername) == peer) {
-    shutdown(copy, SHUT_RDWR);
-  }
-  close(copy);
-}
+constexpr auto kSpared = std::chrono::milliseconds(250);
 
 }  // namespace
 
-void CloseConnections(int port) {
-  ForEachSocket(port, [&](int fd) { ShutDownIfFrom(fd, port, SocketPort(fd, getpeername)); });
+Connections::~Connections() {
+  std::unique_lock lock(mutex_);
+  // A reply is written just after its handler returns.
+  for (bool busy = true; busy;) {
+    busy = std::ranges::any_of(open_, [](const Entry& one) { return one.connection->is_busy(); });
+    closed_.wait_for(lock, kRecheck, [&] { return open_.empty(); });
+  }
+  for (const Entry& entry : open_) entry.connection->Interrupt();
+  closed_.wait(lock, [&] { return open_.empty(); });
+  ended_.clear();
 }
 
-void CloseStalestConnection(int port, const std::multiset<int>& busy) {
-  struct {
-    int fd = -1;
-    int peer = 0;
-    uint32_t silent_ms = kSparedMs;
-  } stalest;
-  ForEachSocket(port, [&](int fd) {
-    tcp_info info{};
-    socklen_t size = sizeof(info);
-    getsockopt(fd, IPPROTO_TCP, TCP_INFO, &info, &size);
-    if (info.tcpi_state != TCP_ESTABLISHED || info.tcpi_last_data_sent <= stalest.silent_ms) return;
-    const int peer = SocketPort(fd, getpeername);
-    if (!busy.contains(peer)) stalest = {fd, peer, info.tcpi_last_data_sent};
+void Connections::Add(int socket) {
+  std::unique_lock lock(mutex_);
+  const auto has_room = [&] { return open_.size() < most_; };
+  while (!has_room()) {
+    InterruptStalest();
+    closed_.wait_for(lock, kRecheck, has_room);
+  }
+  ended_.clear();
+  const auto entry = open_.emplace(open_.end());
+  entry->connection.emplace(socket);
+  entry->thread = std::jthread([this, entry] {
+    serve_(*entry->connection);
+    const std::lock_guard ending(mutex_);
+    entry->connection.reset();
+    ended_.splice(ended_.end(), open_, entry);
+    closed_.notify_all();
   });
-  ShutDownIfFrom(stalest.fd, port, stalest.peer);
+}
+
+void Connections::InterruptStalest() {
+  const HttpConnection* stalest = nullptr;
+  Time earliest = Clock::now() - kSpared;
+  for (const Entry& entry : open_) {
+    const HttpConnection& connection = *entry.connection;
+    if (connection.is_busy() || connection.answered() >= earliest) continue;
+    earliest = connection.answered();
+    stalest = &connection;
+  }
+  if (stalest != nullptr) stalest->Interrupt();
 }
 
 }  // namespace slicepack

@@ -3,17 +3,13 @@
 #include <httplib.h>
 #include <spdlog/spdlog.h>
 
-#include <condition_variable>
-#include <deque>
-#include <mutex>
 #include <optional>
-#include <set>
 #include <thread>
 #include <utility>
 
 #include "extender/connections.h"
-#include "extender/guarded.h"
 #include "model/error.h"
+#include "model/string_map.h"
 #include "model/text.h"
 
 namespace slicepack {
@@ -22,65 +18,72 @@ namespace {
 using std::chrono_literals::operator""ms;
 
 // Longer than Go's 90 s, so that kube-scheduler closes first and never writes to a closed socket.
-constexpr time_t kKeepAliveSeconds = 120;
+constexpr auto kKeepAlive = std::chrono::seconds(120);
+constexpr size_t kMaxHeaderBytes = 64 << 10;
 
-// cpp-httplib gives a connection one task for its whole life, so the pool grows with them. At the
-// limit it stops accepting, and calls `make_room` until a thread is free.
-class GrowingPool final : public httplib::TaskQueue {
+// That of the calling thread.
+thread_local HttpConnection* current_connection = nullptr;
+
+// No `override`, since versions of cpp-httplib differ in which of these they ask for.
+// NOLINTBEGIN(modernize-use-override)
+class ConnectionStream final : public httplib::Stream {
  public:
+  explicit ConnectionStream(HttpConnection& connection) : connection_(connection) {}
+
+  ssize_t read(char* data, size_t size) { return connection_.Read(data, size); }
+  ssize_t write(const char* data, size_t size) { return connection_.Write(data, size); }
+  socket_t socket() const { return connection_.socket(); }
+  bool is_readable() const { return true; }
+  bool is_writable() const { return true; }
+  bool wait_readable() const { return true; }
+  bool wait_writable() const { return true; }
+  time_t duration() const { return 0; }
+  void get_remote_ip_and_port(std::string& /*ip*/, int& /*port*/) const {}
+  void get_local_ip_and_port(std::string& /*ip*/, int& /*port*/) const {}
+
+ private:
+  HttpConnection& connection_;
+};
+// NOLINTEND(modernize-use-override)
+
+// Runs each task at once: all that one does is to hand over a socket.
+struct NoQueue final : httplib::TaskQueue {
   // void in cpp-httplib 0.11, bool since 0.15.
   using Queued = decltype(std::declval<httplib::TaskQueue&>().enqueue({}));
 
-  explicit GrowingPool(std::function<void()> make_room) : make_room_(std::move(make_room)) {}
-
-  Queued enqueue(std::function<void()> connection) override {
-    std::unique_lock lock(mutex_);
-    const auto has_room = [&] { return open_ < HttpServer::kMaxConnections; };
-    while (!has_room()) {
-      lock.unlock();
-      make_room_();
-      lock.lock();
-      closed_.wait_for(lock, 50ms, has_room);
-    }
-    queue_.push_back(std::move(connection));
-    if (++open_ > threads_.size()) threads_.emplace_back([this] { Work(); });
-    changed_.notify_one();
+  Queued enqueue(std::function<void()> task) override {
+    task();
     return static_cast<Queued>(true);
   }
+  void shutdown() override {}
+};
 
-  void shutdown() override {
-    {
-      const std::lock_guard lock(mutex_);
-      stopping_ = true;
+// cpp-httplib accepts, parses and routes, but the connections are ours. Those of 0.11 take headers
+// of any size, and wake a hundred times a second while idle.
+class Router final : public httplib::Server {
+ public:
+  explicit Router(std::function<void(int socket)> on_accept) : on_accept_(std::move(on_accept)) {
+    new_task_queue = [] { return new NoQueue; };
+  }
+
+  // Returns whether the connection may be used again.
+  template <typename Stream>
+  bool Answer(Stream& stream, const std::function<void(httplib::Request&)>& on_headers) {
+    bool closed = false;
+    if constexpr (requires { this->process_request(stream, false, closed, on_headers); }) {
+      return this->process_request(stream, false, closed, on_headers) && !closed;
+    } else {
+      return this->process_request(stream, "", 0, "", 0, false, closed, on_headers) && !closed;
     }
-    changed_.notify_all();
-    for (std::thread& thread : threads_) thread.join();
   }
 
  private:
-  void Work() {
-    std::unique_lock lock(mutex_);
-    while (true) {
-      changed_.wait(lock, [&] { return stopping_ || !queue_.empty(); });
-      if (queue_.empty()) return;
-      const std::function<void()> connection = std::move(queue_.front());
-      queue_.pop_front();
-      lock.unlock();
-      connection();
-      lock.lock();
-      --open_;
-      closed_.notify_one();
-    }
+  bool process_and_close_socket(socket_t socket) override {
+    on_accept_(socket);
+    return true;
   }
 
-  const std::function<void()> make_room_;
-  std::mutex mutex_;
-  std::condition_variable changed_;
-  std::condition_variable closed_;
-  std::deque<std::function<void()>> queue_;
-  std::vector<std::thread> threads_;
-  size_t open_ = 0;
-  bool stopping_ = false;
+  const std::function<void(int socket)> on_accept_;
 };
 
 bool IsOnLoopback(int socket) {
@@ -92,17 +95,6 @@ bool IsOnLoopback(int socket) {
   }
   return ntohl(reinterpret_cast<sockaddr_in*>(&address)->sin_addr.s_addr) >> 24 == IN_LOOPBACKNET;
 }
-
-// cpp-httplib 0.11 passes the context by reference, and a current one as a void pointer.
-struct TlsSetUp {
-  ServerTls& tls;
-
-  bool operator()(SSL_CTX& context) const { return (*this)(&context); }
-  bool operator()(void* context) const {
-    tls.Serve(static_cast<SSL_CTX*>(context));
-    return true;
-  }
-};
 
 void Send(HttpReply reply, httplib::Response& response) {
   response.status = reply.status;
@@ -127,32 +119,34 @@ ListenAddress ListenAddress::Parse(const std::string& text) {
 class HttpServer::Impl {
  public:
   Impl(const ListenAddress& address, const HttpOptions& options)
-      : max_body_bytes_(options.max_body_bytes), port_(address.port) {
+      : max_body_bytes_(options.max_body_bytes),
+        port_(address.port),
+        connections_(options.max_connections, [this](HttpConnection& one) { Serve(one); }) {
     const TlsFiles& files = options.tls;
-    if (files.certificate.empty() && files.key.empty() && files.client_ca.empty()) {
-      http_ = std::make_unique<httplib::Server>();
-    } else {
-      http_ = std::make_unique<httplib::SSLServer>(TlsSetUp{tls_.emplace(files)});
-    }
-    http_->new_task_queue = [this] {
-      return new GrowingPool([this] {
-        const std::multiset<int> busy = *busy_peers_.Lock();
-        CloseStalestConnection(port_, busy);
-      });
-    };
-    http_->set_tcp_nodelay(true);
-    http_->set_keep_alive_max_count(std::numeric_limits<int>::max());
-    http_->set_keep_alive_timeout(kKeepAliveSeconds);
-    http_->set_payload_max_length(max_body_bytes_);
+    if (!files.certificate.empty() || !files.key.empty() || !files.client_ca.empty())
+      tls_.emplace(files);
+    // The library would read the body of any other request, whole.
+    http_.set_pre_routing_handler(
+        [this](const httplib::Request& request, httplib::Response& response) {
+          using Handled = httplib::Server::HandlerResponse;
+          if (request.method == "GET" || request.method == "HEAD" || TakesBody(request))
+            return Handled::Unhandled;
+          Send(HttpReply::Text(404, "there is no such route"), response);
+          return Handled::Handled;
+        });
+    http_.set_tcp_nodelay(true);
+    http_.set_keep_alive_max_count(std::numeric_limits<int>::max());
+    http_.set_keep_alive_timeout(kKeepAlive.count());
+    http_.set_payload_max_length(max_body_bytes_);
     // Not the default SO_REUSEPORT, which would let two servers share the port and the GPUs.
-    http_->set_socket_options([this](socket_t socket) {
+    http_.set_socket_options([this](socket_t socket) {
       const int yes = 1;
       setsockopt(socket, SOL_SOCKET, SO_REUSEADDR, &yes, sizeof(yes));
       socket_ = socket;
     });
     if (port_ == 0) {
-      port_ = http_->bind_to_any_port(address.host);
-    } else if (!http_->bind_to_port(address.host, port_)) {
+      port_ = http_.bind_to_any_port(address.host);
+    } else if (!http_.bind_to_port(address.host, port_)) {
       port_ = -1;
     }
     if (port_ < 0) {
@@ -173,8 +167,8 @@ class HttpServer::Impl {
   }
 
   void Start() {
-    thread_ = std::thread([this] { http_->listen_after_bind(); });
-    while (!http_->is_running()) std::this_thread::sleep_for(1ms);
+    thread_ = std::thread([this] { http_.listen_after_bind(); });
+    while (!http_.is_running()) std::this_thread::sleep_for(1ms);
   }
 
   void Stop() {
@@ -182,19 +176,13 @@ class HttpServer::Impl {
       close(socket_);
       return;
     }
-    http_->stop();
-    // A reply is written just after its handler returns.
-    for (bool busy = true; busy;) {
-      busy = !busy_peers_.Lock()->empty();
-      std::this_thread::sleep_for(50ms);
-    }
-    CloseConnections(port_);
+    http_.stop();
     thread_.join();
   }
 
-  HttpReply Run(const HttpServer::Handler& handler, const httplib::Request& request,
-                std::string_view body) {
-    const auto peer = busy_peers_.Lock()->insert(request.remote_port);
+  static HttpReply Run(const HttpServer::Handler& handler, const httplib::Request& request,
+                       std::string_view body) {
+    current_connection->SetBusy(true);
     HttpReply reply;
     try {
       reply = handler(body);
@@ -205,21 +193,47 @@ class HttpServer::Impl {
       spdlog::error("{} failed: {}", request.path, error.what());
       reply = HttpReply::Text(500, error.what());
     }
-    busy_peers_.Lock()->erase(peer);
+    current_connection->SetBusy(false);
     return reply;
   }
 
-  httplib::Server& http() { return *http_; }
+  httplib::Server& http() { return http_; }
+  void ExpectBodies(const std::string& path) { post_paths_.insert(path); }
   size_t max_body_bytes() const { return max_body_bytes_; }
   int port() const { return port_; }
 
  private:
+  bool TakesBody(const httplib::Request& request) const {
+    return request.method == "POST" && post_paths_.contains(request.path);
+  }
+
+  void Serve(HttpConnection& connection) {
+    current_connection = &connection;
+    if (tls_ && !connection.StartTls(tls_->listener())) return connection.Linger();
+    ConnectionStream stream(connection);
+    for (bool goes_on = true; goes_on && connection.AwaitData(kKeepAlive);) {
+      bool is_understood = false;
+      connection.Allow(kMaxHeaderBytes);
+      goes_on = http_.Answer(stream, [&](httplib::Request& request) {
+        request.ranges.clear();  // Each could repeat the whole reply.
+        is_understood = TakesBody(request) || (!request.has_header("Transfer-Encoding") &&
+                                               !request.has_header("Content-Length"));
+        // With room for the framing of chunks.
+        if (TakesBody(request))
+          connection.Allow(max_body_bytes_ + max_body_bytes_ / 4 + kMaxHeaderBytes);
+      });
+      // Otherwise what is left of this request would be taken for the next.
+      if (!is_understood || connection.is_spent()) return connection.Linger();
+    }
+  }
+
   const size_t max_body_bytes_;
   int port_;
   socket_t socket_ = INVALID_SOCKET;
   std::optional<ServerTls> tls_;
-  std::unique_ptr<httplib::Server> http_;
-  Guarded<std::multiset<int>> busy_peers_;  // The port of each client whose handler is running.
+  StringSet post_paths_;
+  Router http_{[this](int socket) { connections_.Add(socket); }};
+  Connections connections_;
   std::thread thread_;
 };
 
@@ -232,12 +246,13 @@ int HttpServer::port() const { return impl_->port(); }
 void HttpServer::Get(const std::string& path, Handler handler) {
   impl_->http().Get(path, [this, handler = std::move(handler)](const httplib::Request& request,
                                                                httplib::Response& response) {
-    Send(impl_->Run(handler, request, {}), response);
+    Send(Impl::Run(handler, request, {}), response);
   });
 }
 
 // The body is read here because the library's own limit misses chunked and compressed ones.
 void HttpServer::Post(const std::string& path, Handler handler) {
+  impl_->ExpectBodies(path);
   impl_->http().Post(path, [this, handler = std::move(handler)](
                                const httplib::Request& request, httplib::Response& response,
                                const httplib::ContentReader& read) {
@@ -249,13 +264,14 @@ void HttpServer::Post(const std::string& path, Handler handler) {
           if (!too_large) body.append(data, size);
           return !too_large;
         })) {
-      return Send(impl_->Run(handler, request, body), response);
+      return Send(Impl::Run(handler, request, body), response);
     }
     Send(too_large || response.status == 413
              ? HttpReply::Text(413, fmt::format("the body is over {} MiB", limit >> 20))
              : HttpReply::Text(400, "the body is incomplete, or is not JSON"),
          response);
     response.set_header("Connection", "close");
+    current_connection->Allow(0);
   });
 }
 

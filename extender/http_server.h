@@ -34,15 +34,14 @@ struct HttpOptions {
   // Without this, a listener beyond loopback must ask for client certificates.
   bool allow_anyone = false;
   size_t max_body_bytes = size_t{256} << 20;
+  // One more takes the place of the one that has gone longest without a reply, and awaits none.
+  size_t max_connections = 400;
 };
 
 // cpp-httplib, set up for kube-scheduler: connections stay open, and each has a thread of its own,
 // so that idle ones and slow binds never delay a filter call.
 class HttpServer {
  public:
-  // One more takes the place of the one that has gone longest without a reply, and awaits none.
-  static constexpr size_t kMaxConnections = 400;
-
   // Handlers run in parallel. An Error from one is the caller's fault, and is answered with 400.
   using Handler = std::function<HttpReply(std::string_view body)>;
 

@@ -20,7 +20,8 @@ constexpr double kStaleWatchS = 120;
 HttpServer& OpenReadOnly(const char* what, const std::string& listen,
                          std::optional<HttpServer>& http) {
   const ListenAddress address = ListenAddress::Parse(listen);
-  http.emplace(address, HttpOptions{.allow_anyone = true, .max_body_bytes = 1024});
+  // Few connections, since each may hold a reply of many megabytes.
+  http.emplace(address, HttpOptions{.allow_anyone = true, .max_connections = 16});
   spdlog::info("serving {} on {}:{}", what, address.host, http->port());
   return *http;
 }

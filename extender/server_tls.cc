@@ -54,16 +54,13 @@ ServerTls::ServerTls(TlsFiles files) : files_(std::move(files)), seen_(ContentsO
     throw Error("TLS needs both a certificate and its key");
   }
   context_ = LoadContext(files_);
-}
-
-void ServerTls::Serve(SSL_CTX* listener) {
+  listener_.reset(SSL_CTX_new(TLS_server_method()), SSL_CTX_free);
+  SSL_CTX* listener = listener_.get();
   SSL_CTX_set_min_proto_version(listener, TLS1_2_VERSION);
   // A resumed session would outlive a change of certificate or of CA.
   SSL_CTX_set_options(listener, SSL_OP_NO_TICKET | SSL_OP_NO_RENEGOTIATION);
   SSL_CTX_set_session_cache_mode(listener, SSL_SESS_CACHE_OFF);
   SSL_CTX_set_num_tickets(listener, 0);
-  // Otherwise httplib, on closing, waits for a goodbye from a client that has gone silent.
-  SSL_CTX_set_quiet_shutdown(listener, 1);
   if (!files_.client_ca.empty()) {
     SSL_CTX_set_verify(listener, SSL_VERIFY_PEER | SSL_VERIFY_FAIL_IF_NO_PEER_CERT, nullptr);
   }

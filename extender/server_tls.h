@@ -22,8 +22,8 @@ class ServerTls {
   // Throws Error if the files will not do now.
   explicit ServerTls(TlsFiles files);
 
-  // Makes the connections of `listener` use these certificates. This must outlive them.
-  void Serve(ssl_ctx_st* listener);
+  // For new connections. This must outlive them.
+  ssl_ctx_st* listener() const { return listener_.get(); }
 
  private:
   std::shared_ptr<ssl_ctx_st> Current();
@@ -32,6 +32,7 @@ class ServerTls {
   std::mutex mutex_;
   std::string seen_;  // The files' contents at the last attempt to load them.
   std::shared_ptr<ssl_ctx_st> context_;
+  std::shared_ptr<ssl_ctx_st> listener_;
 };
 
 }  // namespace slicepack

@@ -45,7 +45,7 @@ void Takeover::Fence(Leadership::Term term, const std::vector<std::shared_ptr<co
     planner->TakeCharge(revision);
     spdlog::info("ready; fenced {} pending GPU pods", fenced);
   };
-  for (const auto& pod : pods) binder_.Fence(pod, done);
+  for (const auto& pod : pods) binder_.Fence(pod, done, term);
   done();
 }
 

@@ -18,12 +18,16 @@ constexpr int64_t kLargestAmount = int64_t{1} << 50;
 int64_t ReadAmount(const std::string& name, const Json& value) {
   const std::string text = ScalarText(value, name);
   const auto amount = ParseQuantity(text, name == "cpu" ? 1000 : 1);
-  // The API server accepts quantities beyond 64 bits; they parse when scaled to nothing.
-  if (!amount && !ParseQuantity(text, 0)) {
+  if (amount) return std::min(*amount, kLargestAmount);
+  // The API server takes any number of digits and any exponent. Refusing them would hide the pod.
+  const size_t digits = std::min(text.find_first_not_of("0123456789"), text.size());
+  const std::string suffix = text.substr(digits);
+  const auto exponent = suffix.starts_with('e') ? ParseInteger(suffix.substr(1)) : std::nullopt;
+  if (!ParseQuantity(text, 0) && (digits == 0 || !(exponent || ParseQuantity("0" + suffix)))) {
     throw Error(
         fmt::format("{} is {}, which is no quantity such as 2, 500m or 4Gi", name, Quoted(text)));
   }
-  return std::min(amount.value_or(kLargestAmount), kLargestAmount);
+  return exponent.value_or(0) < 0 ? 1 : kLargestAmount;
 }
 
 }  // namespace

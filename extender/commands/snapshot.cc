@@ -5,8 +5,10 @@
 #include <nlohmann/json.hpp>
 
 #include "extender/cluster_api.h"
+#include "extender/commands/cluster_flags.h"
 #include "formats/budget_object.h"
 #include "formats/discovery.h"
+#include "model/text.h"
 #include "policies/policy.h"
 
 namespace slicepack {
@@ -25,11 +27,25 @@ Settings FetchSettings(kube::Client& client, const ObjectName& name) {
     return settings;
   } catch (const kube::ApiError& error) {
     if (error.status() != 403 && error.status() != 404) throw;
-    if (error.status() == 403) warn(error);
+    // The usual one is optional; another was asked for.
+    if (error.status() == 403 || name.ns + "/" + name.name != ClusterFlags().settings) warn(error);
   } catch (const Error& error) {
     warn(error);
   }
   return {};
+}
+
+// As in the server, an object that cannot be read costs only itself.
+void ListReadable(kube::Client& client, const std::string& path,
+                  const std::function<void(const Json&)>& visit) {
+  client.List(path, [&](const Json& object) {
+    try {
+      visit(object);
+    } catch (const Error& error) {
+      spdlog::warn("left out {}: {}", Quoted(StringAt(ObjectAt(object, "metadata"), "name")),
+                   error.what());
+    }
+  });
 }
 
 }  // namespace
@@ -39,9 +55,9 @@ Snapshot::Snapshot(kube::Client& client, const std::string& settings_name,
     : settings(FetchSettings(client, ObjectName::Parse(settings_name))) {
   const std::string query =
       node_selector.empty() ? "" : "?labelSelector=" + kube::Escape(node_selector);
-  client.List(kNodesPath + query,
-              [&](const Json& node) { ledger.SetNode(Discover(ReadNodeObject(node), settings)); });
-  client.List(kLivePodsPath, [&](const Json& pod) {
+  ListReadable(client, kNodesPath + query,
+               [&](const Json& node) { ledger.SetNode(Discover(ReadNodeObject(node), settings)); });
+  ListReadable(client, kLivePodsPath, [&](const Json& pod) {
     PodObject object = ReadPodObject(pod);
     if (object.holds_room()) {
       ledger.Book(object.ToBooking());
@@ -53,7 +69,7 @@ Snapshot::Snapshot(kube::Client& client, const std::string& settings_name,
 
 Budgets FetchBudgets(kube::Client& client) {
   Budgets budgets;
-  client.List(kBudgetsPath, [&](const Json& budget) { budgets.Set(ReadBudget(budget)); });
+  ListReadable(client, kBudgetsPath, [&](const Json& budget) { budgets.Set(ReadBudget(budget)); });
   return budgets;
 }
 

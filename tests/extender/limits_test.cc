@@ -13,6 +13,7 @@ namespace slicepack {
 namespace {
 
 using testing::HasSubstr;
+using testing::StartsWith;
 using testing::ThrowsMessage;
 
 // A client that sends `text`, and then nothing.
@@ -27,6 +28,14 @@ class SilentClient {
   ~SilentClient() { close(fd_); }
 
   void Send(std::string_view text) const { send(fd_, text.data(), text.size(), MSG_NOSIGNAL); }
+  // All that the server sends until it closes.
+  std::string Drain() const {
+    std::string text;
+    std::array<char, 4096> block;
+    for (ssize_t size = 0; (size = recv(fd_, block.data(), block.size(), 0)) > 0;)
+      text.append(block.data(), size);
+    return text;
+  }
   bool IsOpen() const {
     char byte = 0;
     return recv(fd_, &byte, 1, MSG_DONTWAIT) < 0 && errno == EAGAIN;
@@ -62,7 +71,7 @@ TEST_P(ClientsPastTheLimit, NeitherStarveANewCallNorCutARunningOne) {
   started.get_future().wait();
 
   std::list<SilentClient> clients;
-  while (clients.size() < HttpServer::kMaxConnections + 50) {
+  while (clients.size() < HttpOptions().max_connections + 50) {
     clients.emplace_back(server.port(), GetParam());
   }
   auto fresh = std::async(std::launch::async, PostTo, server.port(), "/echo", "2");
@@ -72,7 +81,7 @@ TEST_P(ClientsPastTheLimit, NeitherStarveANewCallNorCutARunningOne) {
   EXPECT_EQ(fresh.get(), "200 2");
   EXPECT_TRUE(Eventually([&] {
     return std::cmp_less(std::ranges::count_if(clients, &SilentClient::IsOpen),
-                         HttpServer::kMaxConnections);
+                         HttpOptions().max_connections);
   }));
   EXPECT_TRUE(clients.back().IsOpen());
   finish.set_value();
@@ -91,6 +100,32 @@ TEST(Limits, ABodyPastTheLimitIsRefused) {
   EXPECT_EQ(PostTo(server.port(), "/size", std::string(1 << 20, ' ')), "200 1048576");
   EXPECT_EQ(PostTo(server.port(), "/size", std::string((1 << 20) + 1, ' ')),
             "413 the body is over 1 MiB\n");
+}
+
+// None of these requests ever ends, so a reply shows that the server did not wait for the rest.
+TEST(Limits, NoRequestIsReadFurtherThanItsRouteNeeds) {
+  HttpServer server({"127.0.0.1", 0}, {.max_body_bytes = 1024});
+  server.Get("/page", [](std::string_view) { return Echo("whole"); });
+  server.Post("/echo", Echo);
+  server.Start();
+  const auto reply = [&](const std::string& request) {
+    return SilentClient(server.port(), request).Drain();
+  };
+  const std::string flood(200'000, 'x');
+  std::string headers;
+  while (headers.size() < flood.size()) headers += "Name: value\r\n";
+  EXPECT_THAT(reply("GET /page HTTP/1.1\r\n" + headers + "\r\n"), StartsWith("HTTP/1.1 400"));
+  EXPECT_THAT(reply("GET /page HTTP/1.1\r\nName: " + flood), StartsWith("HTTP/1.1 400"));
+  const std::string chunked = " HTTP/1.1\r\nTransfer-Encoding: chunked\r\n\r\n";
+  for (const char* route : {"POST /nope", "PUT /echo", "DELETE /page"}) {
+    EXPECT_THAT(reply(route + chunked), StartsWith("HTTP/1.1 404")) << route;
+  }
+  EXPECT_THAT(reply("POST /echo" + chunked + flood), StartsWith("HTTP/1.1 400"));
+  // One reply each, and the whole of it.
+  const auto once = testing::MatchesRegex("HTTP/1.1 200[^w]*whole");
+  EXPECT_THAT(reply("GET /page HTTP/1.1\r\nContent-Length: 22\r\n\r\nGET /page HTTP/1.1\r\n\r\n"),
+              once);
+  EXPECT_THAT(reply("GET /page HTTP/1.1\r\nConnection: close\r\nRange: bytes=0-,0-\r\n\r\n"), once);
 }
 
 TEST(Limits, EveryVerbRefusesDeepJson) {

@@ -41,6 +41,16 @@ TEST(Quantity, IsExactAndRoundsUp) {
   }
 }
 
+TEST(Quantity, NoneThatTheApiServerTakesHidesAPod) {
+  const auto cpu = [](const std::string& amount) {
+    return Annotated({}, "{cpu: '" + amount + "'}").resources.cpu_milli;
+  };
+  EXPECT_EQ(cpu("10e999"), int64_t{1} << 50);
+  EXPECT_EQ(cpu(std::string(50, '9') + "Ei"), int64_t{1} << 50);
+  EXPECT_EQ(cpu("1e-999"), 1);
+  EXPECT_ANY_THROW(cpu("2 cores"));
+}
+
 TEST(Share, HasFourSpellings) {
   const std::vector<std::pair<const char*, Milli>> cases = {
       {"0.25", 250},   {"25%", 250},   {"250m", 250}, {"1/4", 250},  {" .5 ", 500},
