@@ -25,6 +25,24 @@ std::string PodPath(const Pod& pod) {
 
 }  // namespace
 
+std::string LivePodsOn(const std::string& node) {
+  return kLivePodsPath + kube::Escape(",spec.nodeName=" + node);
+}
+
+std::string ConfigMapPath(const ObjectName& name) {
+  return fmt::format("/api/v1/namespaces/{}/configmaps/{}", kube::Escape(name.ns),
+                     kube::Escape(name.name));
+}
+
+Json GetIfAny(kube::Client& client, const std::string& path) {
+  try {
+    return client.Get(path);
+  } catch (const kube::ApiError& error) {
+    if (error.status() != 404) throw;
+    return nullptr;
+  }
+}
+
 std::optional<PodObject> ClusterApi::GetPod(const Pod& pod) {
   try {
     PodObject object = ReadPodObject(client_.Get(PodPath(pod), kCall));
@@ -68,6 +86,12 @@ PodObject ClusterApi::Touch(const Pod& pod) {
   return ReadPodObject(client_.StrategicPatch(PodPath(pod) + "/status", patch, kCall));
 }
 
+void ClusterApi::AddLabel(const Pod& pod, std::string_view key) {
+  Json metadata = {{"uid", pod.uid}};
+  metadata["labels"][std::string(key)] = "true";
+  client_.MergePatch(PodPath(pod) + "/status", {{"metadata", metadata}}, kCall);
+}
+
 Lease ClusterApi::GetLease(const ObjectName& name) {
   try {
     const Json lease =
@@ -87,8 +111,8 @@ Lease ClusterApi::GetLease(const ObjectName& name) {
 }
 
 int64_t ClusterApi::ListPendingPods(const std::function<void(const PodObject&)>& visit) {
-  return ParseInteger(client_.List(std::string(kLivePodsPath) + "%2Cspec.nodeName%3D",
-                                   [&](const Json& pod) { visit(ReadPodObject(pod)); }))
+  return ParseInteger(
+             client_.List(LivePodsOn(""), [&](const Json& pod) { visit(ReadPodObject(pod)); }))
       .value_or(0);
 }
 
@@ -112,7 +136,7 @@ bool ClusterApi::Evict(const Pod& pod, Eviction mode) {
     if (error.status() == 404 || (error.status() == 409 && !GetPod(pod))) return false;
     throw;
   }
-  if (mode == Eviction::kDryRun) return true;
+  if (mode != Eviction::kReal) return true;
 
   // Only for a victim with this reason does kube-scheduler keep a nomination, and wait.
   Json patch = {{"metadata", {{"uid", pod.uid}}}};

@@ -29,13 +29,24 @@ struct Lease {
   std::chrono::seconds duration{};
 };
 
-enum class Eviction { kDryRun, kReal };
+enum class Eviction {
+  kDryRun,
+  kReal,   // For a preemptor: the pod is also marked as its victim.
+  kPlain,  // For any other reason.
+};
 
 // The collections that the ledger is built from.
 inline constexpr const char* kNodesPath = "/api/v1/nodes";
 inline constexpr const char* kBudgetsPath = "/apis/policy/v1/poddisruptionbudgets";
 inline constexpr const char* kLivePodsPath =
     "/api/v1/pods?fieldSelector=status.phase%21%3DSucceeded%2Cstatus.phase%21%3DFailed";
+// Those of one node or, given "", the pending ones.
+std::string LivePodsOn(const std::string& node);
+
+// Null if there is no such object.
+Json GetIfAny(kube::Client& client, const std::string& path);
+// The ConfigMap of that name.
+std::string ConfigMapPath(const ObjectName& name);
 
 // Every call that the server makes on single objects. Thread-safe; each throws kube::ApiError.
 class ClusterApi {
@@ -53,6 +64,9 @@ class ClusterApi {
   PodObject Nudge(const Pod& pod);
   // Changes only a condition, which fences as well but wakes nothing.
   PodObject Touch(const Pod& pod);
+
+  // With the value "true".
+  void AddLabel(const Pod& pod, std::string_view key);
 
   // Both are consistent reads. The list returns its revision.
   Lease GetLease(const ObjectName& name);

@@ -185,7 +185,8 @@ void ClusterMirror::Rediscover(const KeptNode& kept) {
   NodeObject object = kept.without_labels;
   object.labels = kept.labels.Unpack();
   Node node = Discover(object, settings_);
-  node.labels.clear();  // They are kube-scheduler's to match.
+  // They are kube-scheduler's to match, and scale-up's.
+  if (!settings_.scale_up.is_on() || node.devices.empty()) node.labels.clear();
   planner_.Lock()->SetNode(std::move(node));
 }
 

@@ -9,6 +9,8 @@
 
 #include "extender/agent/command.h"
 #include "extender/commands/cluster_flags.h"
+#include "extender/commands/doctor.h"
+#include "extender/commands/drain.h"
 #include "extender/commands/explain.h"
 #include "extender/commands/status.h"
 #include "extender/listener_flags.h"
@@ -140,6 +142,8 @@ int Main(int argc, char** argv) {
   AddServe(app, flags);
   AddSchedulerConfig(app, flags.scheduler);
   AddStatusCommand(app);
+  AddDrainCommand(app);
+  AddDoctorCommand(app);
   AddExplainCommand(app);
   AddLogFlags(agent::AddCommand(app), flags);
   app.add_subcommand("version", "Print the version")->callback([] {

@@ -20,7 +20,9 @@ using Verb = Meters::Verb;
 Server::Server(const ServerOptions& options)
     : client_(options.cluster),
       planner_(std::make_shared<BestFit>(), Planner::Options{options.evicts, UnixEpoch()}),
-      leadership_(api_, options.lease, [this](Leadership::Term term) { takeover_.Begin(term); }) {
+      leadership_(api_, options.lease, [this](Leadership::Term term) { takeover_.Begin(term); }),
+      scale_up_(planner_, client_, leadership_, options.mirror.settings,
+                std::bind_front(&Caretaker::Warn, &caretaker_)) {
   planner_.Lock()->StandDown();
   if (!options.mirror.policy.empty()) tutor_.Use(options.mirror.policy);
   http_.emplace(options.listen, options.verbs);
@@ -30,7 +32,11 @@ Server::Server(const ServerOptions& options)
   spdlog::info("listening on {}:{}", options.listen.host, http_->port());
   webhook_.emplace(options.webhook, [this] { return Readyz(); });
   MirrorOptions mirror = options.mirror;
-  mirror.on_settings = [this](const Settings& settings) { webhook_->UseSettings(settings); };
+  mirror.on_settings = [this](const Settings& settings) {
+    webhook_->UseSettings(settings);
+    sweeper_.UseSettings(settings);
+    scale_up_.UseSettings(settings);
+  };
   mirror.on_heard = [this](const std::string& resource) { meters_.NoteHeard(resource); };
   mirror_.emplace(client_, planner_, tutor_, readiness_, mirror, [this] { OnLedgerComplete(); });
 }

@@ -5,6 +5,8 @@
 #include "extender/cluster_mirror.h"
 #include "extender/http_server.h"
 #include "extender/observer.h"
+#include "extender/scale_up.h"
+#include "extender/sweeper.h"
 #include "extender/takeover.h"
 #include "extender/verbs.h"
 #include "extender/webhook_server.h"
@@ -54,6 +56,8 @@ class Server {
   Binder binder_{planner_, api_, leadership_};
   Takeover takeover_{planner_, api_, binder_, leadership_};
   std::optional<Observer> observer_;
+  Sweeper sweeper_{planner_, api_, leadership_, std::bind_front(&Caretaker::Warn, &caretaker_)};
+  ScaleUp scale_up_;
   std::optional<HttpServer> http_;
   std::optional<WebhookServer> webhook_;
   std::optional<ClusterMirror> mirror_;

@@ -9,6 +9,7 @@
 #include "formats/discovery_evidence.h"
 #include "formats/discovery_hardware.h"
 #include "formats/discovery_inventory.h"
+#include "formats/discovery_maintenance.h"
 #include "formats/discovery_offers.h"
 #include "formats/names.h"
 #include "formats/resource_list.h"
@@ -182,9 +183,14 @@ Node Discover(const NodeObject& object, const Settings& settings) {
             .labels = object.labels,
             .taints = object.taints,
             .cordoned = object.unschedulable,
+            .maintenance = MaintenanceOf(object.labels),
             .allocatable = object.allocatable,
             .takes_plugin_pods = evidence.Label(names::kMode) != kPinnedMode};
   ExtractGpuResources(node.allocatable);
+  if (node.maintenance != Maintenance::kNone) {
+    evidence.Warn(
+        fmt::format("{}, so no GPU pod is placed", DescribeMaintenance(node.maintenance)));
+  }
   CheckQuantities(evidence);
   DiscoverGpus(settings, evidence, node);
   node.warnings = evidence.warnings();

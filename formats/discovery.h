@@ -1,10 +1,11 @@
 // Works out a node's GPUs from its Node object alone. docs/nodes.md has the rules. The steps:
 //
-//   discovery_hardware   what the labels say of the cards
-//   discovery_offers     the devices behind each advertised resource
-//   discovery_cards      the two reconciled, as GPUs, devices and pools
-//   discovery_inventory  the same from the agent's inventory, if there is one, in place of labels
-//   discovery            health, cordons, and whether pods can be pinned
+//   discovery_hardware     what the labels say of the cards
+//   discovery_offers       the devices behind each advertised resource
+//   discovery_cards        the two reconciled, as GPUs, devices and pools
+//   discovery_inventory    the same from the agent's inventory, if there is one, in place of labels
+//   discovery_maintenance  whether the GPU Operator is at work on the node
+//   discovery              health, cordons, and whether pods can be pinned
 #pragma once
 
 #include "formats/node_object.h"

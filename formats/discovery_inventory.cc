@@ -48,6 +48,7 @@ class InventoryBuilder {
     gpu.id = listed.uuid.empty() ? std::to_string(listed.index) : listed.uuid;
     gpu.index = listed.index;
     gpu.healthy = listed.fault.empty();
+    gpu.lost = listed.is_lost();
     if (listed.memory_mib > 0) gpu.memory_mib = listed.memory_mib;
     if (!gpu.healthy) {
       evidence_.Warn(fmt::format("GPU {} ({}) is unhealthy: {}", gpu.index, gpu.id, listed.fault));

@@ -160,6 +160,9 @@ PodObject ReadPodObject(const Json& object) {
     return read;
   }
   read.scheduler = StringAt(spec, "schedulerName");
+  // It is only a message to autoscalers: no scheduler will try it, and no policy should learn from
+  // it.
+  read.finished |= read.scheduler == names::kPlaceholderScheduler;
   read.refusal = RefusalIn(status);
   read.nominated_node = StringAt(status, "nominatedNodeName");
   if (const auto claim = annotations.find(names::kClaim); claim != annotations.end())

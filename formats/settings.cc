@@ -26,12 +26,24 @@ void CheckVersion(const Json& document) {
     throw Error(fmt::format("version must be {}, not {}", kSettingsVersion, version));
 }
 
-Catalog ReadCatalog(const Json& rows) {
+// Calls `read` with the member `key`, which an error then names.
+template <typename Read>
+auto ReadSettingsSection(const Json& document, std::string_view key, const Read& read) {
   try {
-    return Catalog().With(rows);
+    return read(At(document, key));
   } catch (const Error& error) {
-    throw Error(fmt::format("catalog: {}", error.what()));
+    throw Error(fmt::format("{}: {}", key, error.what()));
   }
+}
+
+EvictionSettings ReadEvictions(const Json& section) {
+  RequireKnownKeys(section, {"lostGpu", "lostGpuSeconds", "driverUpgrade"});
+  EvictionSettings settings{.lost_gpu = BoolAt(section, "lostGpu"),
+                            .driver_upgrade = BoolAt(section, "driverUpgrade")};
+  if (!At(section, "lostGpuSeconds").is_null()) {
+    settings.lost_gpu_s = BoundedIntegerAt(section, "lostGpuSeconds", 0, 86400);
+  }
+  return settings;
 }
 
 }  // namespace
@@ -40,11 +52,17 @@ Settings ParseSettings(std::string_view yaml) {
   const Json document = ParseYaml(yaml);
   // The version comes first: it explains the keys that this one does not know.
   if (document.is_object()) CheckVersion(document);
-  RequireKnownKeys(document, {"version", "policy", "maxClientsPerGpu", "memoryReserve",
-                              "systemReserve", "quotaReferenceMemory", "catalog"});
+  RequireKnownKeys(document,
+                   {"version", "policy", "maxClientsPerGpu", "memoryReserve", "systemReserve",
+                    "quotaReferenceMemory", "catalog", "evictions", "scaleUp"});
 
   Settings settings{.policy = StringAt(document, "policy"),
-                    .catalog = ReadCatalog(At(document, "catalog"))};
+                    .catalog = ReadSettingsSection(
+                        document, "catalog", [](const Json& rows) { return Catalog().With(rows); }),
+                    .evictions = ReadSettingsSection(document, "evictions", ReadEvictions)};
+  settings.scale_up = ReadSettingsSection(document, "scaleUp", [&](const Json& section) {
+    return ReadScaleUp(section, settings.catalog);
+  });
   if (!At(document, "maxClientsPerGpu").is_null()) {
     settings.max_clients_per_gpu = BoundedIntegerAt(document, "maxClientsPerGpu", 1, kWholeGpu);
   }

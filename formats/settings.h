@@ -6,9 +6,19 @@
 
 #include "formats/catalog.h"
 #include "formats/json.h"
+#include "formats/node_types.h"
 #include "model/units.h"
 
 namespace slicepack {
+
+// Which pinned pods slicepack evicts unasked, besides those that it preempts.
+struct EvictionSettings {
+  bool lost_gpu = false;
+  int lost_gpu_s = 60;  // How long the GPU must have been gone.
+  bool driver_upgrade = false;
+
+  bool operator==(const EvictionSettings&) const = default;
+};
 
 struct Settings {
   std::string policy;            // Empty for the default. Not checked here.
@@ -18,6 +28,8 @@ struct Settings {
   Catalog catalog;               // The built-in rows, and the operator's.
   // The memory that a quota counts as one GPU.
   Mib quota_reference_mib = 16384;
+  EvictionSettings evictions;
+  ScaleUpSettings scale_up;
 
   bool operator==(const Settings&) const = default;
 };

@@ -31,6 +31,7 @@ struct Gpu {
   bool healthy = true;
   bool cordoned = false;
   int index = -1;  // With an inventory, its id before the agent came. It stays if others are lost.
+  bool lost = false;  // Unhealthy because the driver no longer has it.
 
   // Whether `text` is its id or its index.
   bool IsCalled(std::string_view text) const;
@@ -82,6 +83,14 @@ enum class Pinning {
   kPluginMode,  // The operator's choice.
 };
 
+// What NVIDIA's GPU Operator is doing to a node. It takes no GPU pod meanwhile.
+enum class Maintenance {
+  kNone,
+  kDriverUpgrade,  // Before or after the next.
+  kDriverRemoval,  // The old driver is to be unloaded, so its pods must go.
+  kMigChange,
+};
+
 // What a node keeps free, on one device, for pods of system priority.
 struct SystemReserve {
   Milli share = 0;
@@ -95,6 +104,7 @@ struct Node {
   Labels labels;
   std::vector<Taint> taints;
   bool cordoned = false;
+  Maintenance maintenance = Maintenance::kNone;
   Resources allocatable;
 
   std::vector<Gpu> gpus;

@@ -221,6 +221,7 @@ Fit CheckFit(const Node& node, const Usage& usage, const Pod& pod) {
   if (!pod.request_error.empty()) return {Reason::kBadRequest};
   if (const Fit fit = CheckTaints(node, pod); !fit.fits()) return fit;
   if (!pod.gpu.wants_gpu()) return {};
+  if (node.maintenance != Maintenance::kNone) return {Reason::kMaintenance};
   if (node.devices.empty()) return {Reason::kNoGpus};
   return pod.gpu.is_plugin() ? CheckPlugin(node, usage, pod) : CheckPinned(node, usage, pod);
 }

@@ -48,6 +48,8 @@ Wording WordingOf(const Fit& fit) {
       return {"node_selector", "did not match the node selector or affinity"};
     case Reason::kNoGpus:
       return {"no_gpus", "advertised no GPU"};
+    case Reason::kMaintenance:
+      return {"maintenance", "were having their GPU driver or MIG layout changed"};
     case Reason::kMigNeedsAgent:
       return {"mig_needs_agent",
               "had no slicepack agent to name MIG slices (an nvidia.com/mig-* request needs none)"};

@@ -19,6 +19,7 @@ enum class Reason {
   kTaint,
   kNodeSelector,
   kNoGpus,
+  kMaintenance,
   kMigNeedsAgent,
   kNotPinnable,
   kPinnedOnly,

@@ -89,6 +89,10 @@ agent:
   enabled: false
   # To see MIG slices. NVIDIA's runtime allows that only to a container with SYS_ADMIN.
   mig: true
+  # Each pod's GPU memory in use. The agent then sees the host's processes, and may read all pods.
+  metrics:
+    enabled: false
+    port: 9401
   extraArgs: []
   runtimeClass: nvidia
   priorityClassName: system-node-critical

@@ -58,6 +58,8 @@ rules:
     resources: [configmaps]
     resourceNames: [slicepack-settings]
     verbs: [get, list, watch]
+  # For placeholders. Those that are left when scale-up is turned off must still be removed.
+  - {apiGroups: [""], resources: [pods], verbs: [delete]}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role

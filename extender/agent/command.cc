@@ -4,14 +4,18 @@
 #include <unistd.h>
 
 #include <CLI/CLI.hpp>
-#include <condition_variable>
 #include <csignal>
 #include <future>
 #include <iostream>
 #include <memory>
-#include <mutex>
+#include <optional>
 
+#include "extender/agent/maintenance_watch.h"
 #include "extender/agent/publisher.h"
+#include "extender/agent/usage_meter.h"
+#include "extender/cluster_api.h"
+#include "extender/http_server.h"
+#include "formats/discovery_maintenance.h"
 
 namespace slicepack::agent {
 namespace {
@@ -26,6 +30,31 @@ struct AgentFlags {
   double interval = 5;
   double recover_after = HealthRules().recover_after.count();
   std::vector<int> ignored_xids = HealthRules().ignored_xids;
+  std::string metrics_listen;
+  std::string proc = "/proc";
+};
+
+// Answers GET /metrics for as long as it lives.
+class UsageServer {
+ public:
+  UsageServer(const AgentFlags& flags, kube::Client& client)
+      : meter_(flags.node, flags.proc),
+        http_(ListenAddress::Parse(flags.metrics_listen),
+              {.allow_anyone = true, .max_body_bytes = 1024}),
+        pods_(client, LivePodsOn(flags.node), meter_.PodCallbacks(),
+              {.watch_duration = std::chrono::minutes(5)}) {
+    http_.Get("/metrics", [this](std::string_view) {
+      return HttpReply{200, meter_.Render(), "text/plain; version=0.0.4; charset=utf-8"};
+    });
+    http_.Start();
+  }
+
+  UsageMeter& meter() { return meter_; }
+
+ private:
+  UsageMeter meter_;
+  HttpServer http_;
+  kube::Reflector pods_;
 };
 
 void PollUntilStopped(const AgentFlags& flags, const std::stop_token& stop) {
@@ -33,13 +62,23 @@ void PollUntilStopped(const AgentFlags& flags, const std::stop_token& stop) {
   kube::Client client(flags.cluster);
   Publisher publisher(api, {Seconds(flags.recover_after), flags.ignored_xids}, client, flags.node,
                       stop);
+  std::optional<UsageServer> usage;
+  if (!flags.metrics_listen.empty()) usage.emplace(flags, client);
+  MaintenanceWatch watch(client, flags.node);
   spdlog::info("watching the GPUs of {}", flags.node);
-  std::mutex mutex;
-  std::unique_lock lock(mutex);
-  std::condition_variable_any sleeper;
-  while (!stop.stop_requested()) {
-    publisher.Poll(std::chrono::steady_clock::now());
-    sleeper.wait_for(lock, stop, Seconds(flags.interval), [] { return false; });
+  // The first wait ends as soon as the Node is read, so that a start during maintenance opens
+  // nothing.
+  constexpr Seconds kFirstRead(5);
+  Maintenance before = Maintenance::kNone;
+  for (Maintenance now = watch.Await(kFirstRead, stop); !stop.stop_requested();
+       before = std::exchange(now, watch.Await(Seconds(flags.interval), stop))) {
+    if (now == Maintenance::kNone) {
+      publisher.Poll(std::chrono::steady_clock::now());
+    } else if (before == Maintenance::kNone) {
+      publisher.LetGo();
+      spdlog::info("not using NVML while {}", DescribeMaintenance(now));
+    }
+    if (usage) usage->meter().Record(publisher.ReadUse(), publisher.inventory());
   }
 }
 
@@ -102,6 +141,11 @@ CLI::App& AddCommand(CLI::App& app) {
       ->capture_default_str();
   command.add_option("--ignore-xids", flags->ignored_xids, "Errors that leave a GPU healthy")
       ->delimiter(',')
+      ->capture_default_str();
+  command.add_option("--metrics-listen", flags->metrics_listen, "Serve each pod's GPU memory here")
+      ->type_name("HOST:PORT");
+  command.add_option("--proc", flags->proc, "Where the host's processes are listed")
+      ->check(CLI::ExistingDirectory)
       ->capture_default_str();
   command.add_option("--kubeconfig", flags->cluster.kubeconfig,
                      "Default: $KUBECONFIG, the pod's service account, or ~/.kube/config");

@@ -94,14 +94,20 @@ Inventory::Slice ReadSlice(const Api& api, Handle card, Handle device) {
   return slice;
 }
 
-std::vector<Inventory::Slice> ReadSlices(const Api& api, Handle card) {
+bool IsInMigMode(const Api& api, Handle card) {
+  unsigned mode = 0;
+  unsigned next_mode = 0;
+  return Offered(api, api.mig_mode(card, &mode, &next_mode), "read the MIG mode") && mode != 0;
+}
+
+std::vector<Handle> SlicesOf(const Api& api, Handle card) {
   unsigned most = 0;
   Require(api, api.max_slices(card, &most), "count the MIG slices");
-  std::vector<Inventory::Slice> slices;
+  std::vector<Handle> slices;
   for (unsigned i = 0; i < std::min<unsigned>(most, kMaxSlicesPerGpu); ++i) {
     Handle device = nullptr;
     if (Offered(api, api.slice_at(card, i, &device), "find a MIG slice")) {
-      slices.push_back(ReadSlice(api, card, device));
+      slices.push_back(device);
     }
   }
   return slices;
@@ -116,12 +122,42 @@ Inventory::Card ReadCard(const Api& api, Handle handle, int index) {
   nvml::PciInfo pci{};
   if (Offered(api, api.pci(handle, &pci), "read the PCI address")) card.bus_id = BusId(pci);
   if (NeedsReset(api, handle)) card.fault = "needs a reset";
-  unsigned mode = 0;
-  unsigned next_mode = 0;
-  card.mig =
-      Offered(api, api.mig_mode(handle, &mode, &next_mode), "read the MIG mode") && mode != 0;
-  if (card.mig) card.slices = ReadSlices(api, handle);
+  card.mig = IsInMigMode(api, handle);
+  if (!card.mig) return card;
+  for (Handle slice : SlicesOf(api, handle)) card.slices.push_back(ReadSlice(api, handle, slice));
   return card;
+}
+
+// Returns whether the driver told the memory of each. A process of both kinds is in both lists.
+bool AddProcesses(decltype(Api::compute_processes) list, Handle device, DeviceUse& use) {
+  constexpr unsigned kSpareRoom = 64;  // For those that start between two calls.
+  std::vector<nvml::ProcessInfo> processes;
+  unsigned count = 0;
+  Status status = Status::kInsufficientSize;
+  for (int tries = 0; tries < 3 && status == Status::kInsufficientSize; ++tries) {
+    processes.resize(count += kSpareRoom);
+    status = list(device, &count, processes.data());
+  }
+  if (!Ok(status)) return false;
+  processes.resize(count);
+  bool knows_all = true;
+  for (const nvml::ProcessInfo& process : processes) {
+    int64_t& bytes = use.bytes_by_pid[process.pid];
+    if (process.used_bytes == nvml::kNotAvailable) {
+      knows_all = false;
+    } else {
+      bytes = std::max(bytes, static_cast<int64_t>(process.used_bytes));
+    }
+  }
+  return knows_all;
+}
+
+DeviceUse ReadDeviceUse(const Api& api, const std::string& card_uuid, Handle device) {
+  DeviceUse use{card_uuid, TextOf(api, api.uuid, device)};
+  if (unsigned id = 0; use.uuid != card_uuid && Ok(api.instance_id(device, &id))) use.instance = id;
+  use.is_measured = AddProcesses(api.compute_processes, device, use);
+  AddProcesses(api.graphics_processes, device, use);  // Most MIG slices have no graphics.
+  return use;
 }
 
 // Where a card's active NVLinks lead.
@@ -216,6 +252,20 @@ Inventory Driver::Scan() const {
   }
   if (cards_.size() <= kMaxLinkedGpus) inventory.links = ReadLinks(api_, cards_, inventory.cards);
   return inventory;
+}
+
+std::vector<DeviceUse> Driver::ReadUse() const {
+  std::vector<DeviceUse> devices;
+  for (const auto& [card, uuid] : uuids_) {
+    try {
+      for (Handle device : IsInMigMode(api_, card) ? SlicesOf(api_, card) : std::vector{card}) {
+        devices.push_back(ReadDeviceUse(api_, uuid, device));
+      }
+    } catch (const Error& error) {
+      spdlog::debug("the processes on {}: {}", uuid, error.what());
+    }
+  }
+  return devices;
 }
 
 std::vector<XidError> Driver::TakeXidErrors() {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -12,6 +13,15 @@ namespace slicepack::agent {
 struct XidError {
   std::string uuid;  // Of the card.
   int xid = 0;
+};
+
+// What runs on a whole card, or on a MIG slice.
+struct DeviceUse {
+  std::string card_uuid;
+  std::string uuid;
+  std::optional<unsigned> instance;  // The id of a slice's GPU instance.
+  bool is_measured = false;          // Some cards and rights do not show a process's memory.
+  std::map<unsigned, int64_t> bytes_by_pid;
 };
 
 // A session with NVIDIA's driver. NVML lists the cards when a session starts, so a card that comes
@@ -27,6 +37,8 @@ class Driver {
   // The cards as they are now, under the driver's indexes. One that does not answer is lost, and
   // has nothing but its index.
   Inventory Scan() const;
+  // Of each device that answers.
+  std::vector<DeviceUse> ReadUse() const;
   // Those since the last call, of whatever kind. It does not wait.
   std::vector<XidError> TakeXidErrors();
 

@@ -46,6 +46,8 @@ Api Api::Load(const std::string& library) {
   find(api.link_remote_type, "nvmlDeviceGetNvLinkRemoteDeviceType");
   find(api.link_remote_pci, "nvmlDeviceGetNvLinkRemotePciInfo_v2");
   find(api.common_ancestor, "nvmlDeviceGetTopologyCommonAncestor");
+  find(api.compute_processes, "nvmlDeviceGetComputeRunningProcesses_v3");
+  find(api.graphics_processes, "nvmlDeviceGetGraphicsRunningProcesses_v3");
   find(api.create_events, "nvmlEventSetCreate");
   find(api.register_events, "nvmlDeviceRegisterEvents");
   find(api.wait_for_event, "nvmlEventSetWait_v2");

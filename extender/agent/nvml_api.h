@@ -12,6 +12,7 @@ enum class Status : unsigned {
   kNotSupported = 3,
   kNoPermission = 4,
   kNotFound = 6,
+  kInsufficientSize = 7,
   kDriverNotLoaded = 9,
   kTimeout = 10,
   kGpuIsLost = 15,
@@ -26,6 +27,7 @@ inline constexpr unsigned kMaxNvLinks = 18;
 inline constexpr unsigned kRemoteIsSwitch = 2;
 inline constexpr unsigned kRecoveryActionField = 230;
 inline constexpr unsigned long long kXidEvent = 8;
+inline constexpr unsigned long long kNotAvailable = ~0ULL;
 // The nearest ancestor that two cards have in the PCIe tree.
 inline constexpr unsigned kOneSwitch = 10;
 inline constexpr unsigned kSeveralSwitches = 20;
@@ -79,6 +81,12 @@ struct Field {
   unsigned rest_of_value;
 };
 
+struct ProcessInfo {
+  unsigned pid;
+  unsigned long long used_bytes;
+  unsigned unread[2];
+};
+
 // The functions of a loaded library, which stays loaded.
 struct Api {
   // `library` is a path, or a name for the dynamic linker to find. Throws Error.
@@ -112,6 +120,10 @@ struct Api {
   Status (*link_remote_type)(Handle, unsigned link, unsigned*);
   Status (*link_remote_pci)(Handle, unsigned link, PciInfo*);
   Status (*common_ancestor)(Handle, Handle, unsigned*);
+
+  // `count` is the room in the array, and then how many there are.
+  Status (*compute_processes)(Handle, unsigned* count, ProcessInfo*);
+  Status (*graphics_processes)(Handle, unsigned* count, ProcessInfo*);
 
   Status (*create_events)(EventSet*);
   Status (*register_events)(Handle, unsigned long long types, EventSet);

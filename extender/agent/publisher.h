@@ -16,14 +16,20 @@ class Publisher {
   // The Node is read once in this many polls, to repair an inventory that was changed or removed.
   static constexpr int kPollsPerRead = 12;
 
-  // Throws Error if the driver does not answer. `stop` ends a call to the API server early.
+  // `stop` ends a call to the API server early.
   Publisher(const nvml::Api& api, const HealthRules& rules, kube::Client& client,
             const std::string& node, std::stop_token stop);
 
   // Looks at the cards, and writes if the Node says otherwise. If the API server fails, that is
-  // logged and the next poll tries again. Throws Error if the driver no longer answers: that may be
+  // logged and the next poll tries again. Throws Error if the driver does not answer: that may be
   // this container's fault, which a restart mends, so it is not held against the cards.
   void Poll(CardHistory::Time now);
+  // Ends the session with the driver, until the next poll.
+  void LetGo() { driver_.reset(); }
+
+  // Nothing while there is no session.
+  std::vector<DeviceUse> ReadUse() const;
+  const Inventory& inventory() const { return history_.inventory(); }
 
  private:
   void ReadNode(CardHistory::Time now);

@@ -210,6 +210,8 @@ AdmissionWarnings MutateNewPod(Json& pod, const AdmissionRules& rules) {
     ChargeQuota(pod, chosen, QuotaMilli(request, rules.settings));
   }
   TolerateNoSchedule(pod, kGpuTaint);
+  // The taint that keeps other schedulers' pods off the nodes set aside for these.
+  if (request.is_pinned()) TolerateNoSchedule(pod, names::kMode);
   pod["spec"]["schedulerName"] = rules.scheduler_name;
   return warnings;
 }

@@ -2,29 +2,12 @@
 #include <csignal>
 
 #include "formats/inventory.h"
-#include "tests/e2e/stack.h"
-#include "tests/fake_nvml/fake_machine.h"
+#include "tests/e2e/node_doubles.h"
 
 namespace slicepack {
 namespace {
 
 using testing::HasSubstr;
-
-// Under the chart's account, with the token of a pod on `node`.
-Process& StartAgent(Stack& stack, const FakeMachine& machine, const std::string& node) {
-  Json pod = PodJson("", {});
-  pod["metadata"] = {{"generateName", "agent-"}, {"namespace", "slicepack-system"}};
-  pod["spec"].update({{"nodeName", node}, {"serviceAccountName", "slicepack-agent"}});
-  Json token;
-  token["boundObjectRef"] = {
-      {"apiVersion", "v1"}, {"kind", "Pod"}, {"name", NameOf(stack.Create(pod))}};
-  const std::string kubeconfig = stack.cluster().folder().Write(
-      "agent-" + node, FileText(stack.KubeconfigOf("slicepack-agent", token)));
-  return stack.cluster().Start(
-      "agent", {"env", "FAKE_NVML=" + machine.file(), "NODE_NAME=" + node,
-                BuiltProgram("slicepack"), "agent", "--kubeconfig", kubeconfig, "--nvml-library",
-                FakeMachine::kLibrary, "--interval=0.05", "--recover-after=0.5"});
-}
 
 // Until the ledger has this value for a card.
 [[nodiscard]] bool CardComesTo(const Stack& stack, const std::string& node, int gpu,

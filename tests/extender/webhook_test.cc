@@ -80,7 +80,9 @@ TEST(Webhook, OneAnnotationIsAllThatAUserWrites) {
   EXPECT_EQ(admitted.pod["spec"], ParseYaml(R"(
 schedulerName: slicepack
 runtimeClassName: nvidia
-tolerations: [{key: nvidia.com/gpu, operator: Exists, effect: NoSchedule}]
+tolerations:
+  - {key: nvidia.com/gpu, operator: Exists, effect: NoSchedule}
+  - {key: slicepack.io/mode, operator: Exists, effect: NoSchedule}
 containers:
   - name: main
     resources: {limits: {slicepack.io/milli-gpu: "250"}, requests: {slicepack.io/milli-gpu: "250"}}

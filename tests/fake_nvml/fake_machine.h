@@ -26,6 +26,8 @@ class FakeMachine {
   }
 
   std::string file() const { return folder_.path() / "machine.json"; }
+  // Whether a process holds the driver open.
+  bool IsInUse() const { return std::filesystem::exists(file() + ".open"); }
   void Save() const {
     const nlohmann::json machine = {{"cards", cards}, {"loaded", driver_is_loaded}};
     std::filesystem::rename(folder_.Write("next.json", machine.dump()), file());

@@ -1,20 +1,26 @@
 // Stands in for libnvidia-ml.so.1. It answers from the JSON file that $FAKE_NVML names, as that is
 // at each call. As NVML does, it numbers the cards when a session starts. A card's keys:
 //
-//   uuid, name, bus, memory    memory is in MiB
-//   lost                       it is still counted, but does not answer; nor does one that is
-//   removed xids                       each is reported once action, remap, retire      the
-//   recovery that the driver asks for; pending repairs slices                     MIG mode: [{uuid,
-//   profile, suffix, memory, start, size}] unprivileged               the caller may not read MIG
-//   placements nvlinks                    for each link, the bus at its other end, or 0 for an
-//   NVSwitch socket, switch             where it is in the PCIe tree
+//   uuid, name, bus, memory  memory is in MiB
+//   lost                     it is still counted, but does not answer; nor does a removed one
+//   xids                     each is reported once
+//   action, remap, retire    the recovery that the driver asks for; pending repairs
+//   slices                   MIG mode: [{uuid, profile, suffix, memory, start, size}]
+//   unprivileged             the caller may not read MIG placements
+//   nvlinks                  for each link, the bus at its other end, or 0 for an NVSwitch
+//   socket, switch           where it is in the PCIe tree
+//   compute, graphics        a card's or a slice's processes: [[pid, MiB]]; -1 if not available
+//
+// While a session is open, there is a file named as that one with ".open" added.
 #include <cstdio>
 #include <cstdlib>
 #include <deque>
+#include <filesystem>
 #include <fstream>
 #include <map>
 #include <nlohmann/json.hpp>
 #include <set>
+#include <utility>
 
 #include "extender/agent/nvml_api.h"
 
@@ -36,6 +42,8 @@ std::set<Handle> registered;
 std::map<std::string, size_t> xids_reported;  // By file and card.
 
 Entry Machine() { return Entry::parse(std::ifstream(std::getenv("FAKE_NVML"))); }
+
+std::string SessionFile() { return std::getenv("FAKE_NVML") + std::string(".open"); }
 
 // Null if it has been removed.
 Entry CardOf(Handle device) {
@@ -80,6 +88,18 @@ Status AskLink(Handle device, unsigned link, const Answer& answer) {
   });
 }
 
+Status GiveProcesses(Handle device, const char* kind, unsigned* count, ProcessInfo* processes) {
+  return Ask(device, [&](const Entry& entry) {
+    const Entry listed = entry.value(kind, Entry::array());
+    if (std::exchange(*count, listed.size()) < listed.size()) return kInsufficientSize;
+    for (const Entry& process : listed) {
+      const long long mib = process[1];
+      *processes++ = {process[0], mib < 0 ? kNotAvailable : mib << 20};
+    }
+    return kSuccess;
+  });
+}
+
 }  // namespace
 
 // NOLINTBEGIN(readability-identifier-naming)
@@ -89,11 +109,13 @@ Status nvmlInit_v2() {
   const Entry machine = Machine();
   if (machine["loaded"] == false) return kDriverNotLoaded;
   for (const Entry& card : machine["cards"]) devices.push_back({card["uuid"]});
+  const std::ofstream mark(SessionFile());
   return Give(&card_count, devices.size());
 }
 
 Status nvmlShutdown() {
   devices.clear();
+  std::filesystem::remove(SessionFile());
   return kSuccess;
 }
 
@@ -212,6 +234,14 @@ Status nvmlDeviceGetTopologyCommonAncestor(Handle one, Handle other, unsigned* l
                   a.value("switch", -1) == b.value("switch", -2) ? kOneSwitch : kOneNumaNode);
     });
   });
+}
+
+Status nvmlDeviceGetComputeRunningProcesses_v3(Handle device, unsigned* count, ProcessInfo* list) {
+  return GiveProcesses(device, "compute", count, list);
+}
+
+Status nvmlDeviceGetGraphicsRunningProcesses_v3(Handle device, unsigned* count, ProcessInfo* list) {
+  return GiveProcesses(device, "graphics", count, list);
 }
 
 Status nvmlEventSetCreate(EventSet* /*set*/) { return kSuccess; }

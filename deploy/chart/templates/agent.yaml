@@ -1,5 +1,8 @@
 {{- if .Values.agent.enabled }}
 {{- $agent := .Values.agent }}
+{{- /* An upgrade with --reuse-values may lack these. */}}
+{{- $metrics := $agent.metrics | default dict }}
+{{- $port := $metrics.port | default 9401 | int }}
 apiVersion: v1
 kind: ServiceAccount
 metadata:
@@ -10,7 +13,10 @@ kind: ClusterRole
 metadata:
   {{- include "slicepack.clusterMetadata" "slicepack-agent" | nindent 2 }}
 rules:
-  - {apiGroups: [""], resources: [nodes], verbs: [get, patch]}
+  - {apiGroups: [""], resources: [nodes], verbs: [get, list, watch, patch]}
+  {{- if $metrics.enabled }}
+  - {apiGroups: [""], resources: [pods], verbs: [list, watch]}
+  {{- end }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
@@ -69,6 +75,12 @@ spec:
       labels: {{ include "slicepack.selector" "agent" }}
     spec:
       serviceAccountName: slicepack-agent
+      {{- $args := list "agent" }}
+      {{- if $metrics.enabled }}
+      {{- $args = append $args (printf "--metrics-listen=[$(POD_IP)]:%d" $port) }}
+      # NVML names processes by the host's ids.
+      hostPID: true
+      {{- end }}
       {{- with $agent.runtimeClass }}
       runtimeClassName: {{ quote . }}
       {{- end }}
@@ -79,12 +91,17 @@ spec:
       imagePullSecrets: {{ toJson . }}
       {{- end }}
       nodeSelector: {{ $agent.nodeSelector | default dict | toJson }}
-      tolerations: {{ toJson $agent.tolerations }}
+      tolerations: {{ append $agent.tolerations (dict "key" "slicepack.io/mode" "operator" "Exists" "effect" "NoSchedule") | toJson }}
       containers:
         - name: agent
           {{- include "slicepack.image" . | nindent 10 }}
-          args: {{ prepend $agent.extraArgs "agent" | toJson }}
+          args: {{ concat $args $agent.extraArgs | toJson }}
+          {{- if $metrics.enabled }}
+          ports:
+            - {name: metrics, containerPort: {{ $port }}}
+          {{- end }}
           env:
+            - {name: POD_IP, valueFrom: {fieldRef: {fieldPath: status.podIP}}}
             - {name: NODE_NAME, valueFrom: {fieldRef: {fieldPath: spec.nodeName}}}
             - {name: NVIDIA_VISIBLE_DEVICES, value: all}
             - {name: NVIDIA_DRIVER_CAPABILITIES, value: utility}

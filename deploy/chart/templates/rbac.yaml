@@ -14,7 +14,8 @@ rules:
   - {apiGroups: [""], resources: [pods/binding, events], verbs: [create]}
   - {apiGroups: [""], resources: [pods/status], verbs: [patch]}
   - {apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [get, list, watch]}
-  {{- if .Values.preemption }}
+  {{- $settings := .Values.settings | default dict }}
+  {{- if or .Values.preemption $settings.evictions }}
   - {apiGroups: [""], resources: [pods/eviction], verbs: [create]}
   {{- end }}
 {{- /* A pod has one account, so the kube-scheduler beside slicepack adds its stock roles. */}}
@@ -37,6 +38,8 @@ rules:
     resources: [configmaps]
     resourceNames: [slicepack-settings]
     verbs: [get, list, watch]
+  # For placeholders. Those that are left when scale-up is turned off must still be removed.
+  - {apiGroups: [""], resources: [pods], verbs: [{{ if $settings.scaleUp }}create, {{ end }}delete]}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding

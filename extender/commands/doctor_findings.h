@@ -1,0 +1,36 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <tuple>
+#include <vector>
+
+namespace slicepack::doctor {
+
+// What the checks have found. A problem that many nodes or pods have is one finding.
+class Findings {
+ public:
+  // The findings that follow are of this check.
+  void Begin(std::string check) { check_ = std::move(check); }
+
+  // GPU pods would not be placed, would start with no GPU, or may overbook one. `subject`, such as
+  // "node gpu-1", is what has the problem.
+  void Fail(const std::string& subject, const std::string& problem, const std::string& fix);
+  void Warn(const std::string& subject, const std::string& problem, const std::string& fix);
+
+  int failures() const;
+  // Failures first.
+  std::string Text() const;
+  std::string JsonText() const;
+
+ private:
+  enum class Severity { kError, kWarning };
+  using Key = std::tuple<Severity, std::string, std::string, std::string>;  // Check, problem, fix.
+
+  static const char* NameOf(Severity severity);
+
+  std::string check_;
+  std::map<Key, std::vector<std::string>> subjects_;
+};
+
+}  // namespace slicepack::doctor

@@ -1,0 +1,260 @@
+#include "extender/commands/drain.h"
+
+#include <fmt/format.h>
+
+#include <CLI/CLI.hpp>
+#include <algorithm>
+#include <iostream>
+#include <nlohmann/json.hpp>
+#include <set>
+#include <thread>
+
+#include "extender/clock.h"
+#include "extender/cluster_api.h"
+#include "extender/commands/snapshot.h"
+#include "formats/discovery.h"
+#include "formats/names.h"
+#include "model/text.h"
+
+namespace slicepack {
+namespace {
+
+// Between looks at the node. A pod that was being bound as the cordon landed shows within this.
+constexpr auto kDrainPause = std::chrono::seconds(1);
+constexpr int kTooManyRequests = 429;
+
+struct DrainFlags {
+  ClusterFlags cluster;
+  std::string node;
+  std::vector<std::string> gpus;
+  bool dry_run = false;
+  bool force = false;
+  int timeout_s = 600;
+};
+
+std::string IndexOrId(const Gpu& gpu) {
+  return gpu.index >= 0 ? std::to_string(gpu.index) : gpu.id;
+}
+
+class Drain {
+ public:
+  explicit Drain(const DrainFlags& flags)
+      : flags_(flags),
+        client_(flags.cluster.source),
+        path_(fmt::format("{}/{}", kNodesPath, kube::Escape(flags.node))) {}
+
+  void Run() {
+    Cordon();
+    if (flags_.dry_run) {
+      Rehearse();
+    } else {
+      EvictAll();
+    }
+    if (!holdouts_.empty()) {
+      throw Error(fmt::format("{} {} not drained: {} would remain", Target(),
+                              flags_.dry_run ? "could be cordoned, but" : "is cordoned, but",
+                              fmt::join(holdouts_, ", ")));
+    }
+    if (!flags_.dry_run) Say(Target() + " is drained");
+  }
+
+ private:
+  std::string Target() const {
+    if (flags_.gpus.empty()) return "node " + flags_.node;
+    return fmt::format("GPU {} of node {}", fmt::join(flags_.gpus, ","), flags_.node);
+  }
+
+  // Each line once, however many rounds it takes.
+  void Say(const std::string& line) {
+    if (said_.insert(line).second) std::cout << OneLine(line) << std::endl;
+  }
+
+  // Only their catalog bears on which cards a node has, so bad ones must not stop a drain.
+  Settings SettingsForCards() {
+    const ObjectName name = ObjectName::Parse(flags_.cluster.settings);
+    try {
+      if (!flags_.gpus.empty()) return ReadSettings(GetIfAny(client_, ConfigMapPath(name)));
+    } catch (const Error& error) {
+      Say(fmt::format("using the default settings: {}", error.what()));
+    }
+    return {};
+  }
+
+  void FindCards() {
+    cards_.clear();
+    for (const std::string& id : flags_.gpus) {
+      const auto gpu =
+          std::ranges::find_if(node_.gpus, [&](const Gpu& one) { return one.IsCalled(Trim(id)); });
+      if (gpu == node_.gpus.end()) {
+        std::vector<std::string> ids;
+        for (const Gpu& one : node_.gpus) ids.push_back(one.id);
+        throw Error(fmt::format("node {} has no GPU {}; its cards are: {}", flags_.node, Quoted(id),
+                                ids.empty() ? "none" : fmt::to_string(fmt::join(ids, ", "))));
+      }
+      cards_.insert(static_cast<int>(gpu - node_.gpus.begin()));
+    }
+  }
+
+  Json CordonPatch(const Json& object) const {
+    Json patch;
+    if (cards_.empty()) {
+      patch["spec"]["unschedulable"] = true;
+      return patch;
+    }
+    const Json& metadata = ObjectAt(object, "metadata");
+    std::vector<std::string> ids =
+        Split(StringAt(ObjectAt(metadata, "annotations"), names::kCordon), ",");
+    // By index, which holds with the agent's inventory and without it.
+    for (const int card : cards_) {
+      if (!node_.gpus[card].cordoned) ids.push_back(IndexOrId(node_.gpus[card]));
+    }
+    patch["metadata"]["resourceVersion"] = At(metadata, "resourceVersion");
+    patch["metadata"]["annotations"][std::string(names::kCordon)] =
+        fmt::to_string(fmt::join(ids, ","));
+    return patch;
+  }
+
+  void Cordon() {
+    constexpr int kMostTries = 5;
+    const Settings settings = SettingsForCards();
+    for (int tries = 1;; ++tries) {
+      const Json object = client_.Get(path_);
+      node_ = Discover(ReadNodeObject(object), settings);
+      FindCards();
+      try {
+        client_.MergePatch(path_ + (flags_.dry_run ? "?dryRun=All" : ""), CordonPatch(object));
+        return Say((flags_.dry_run ? "would cordon " : "cordoned ") + Target());
+      } catch (const kube::ApiError& error) {
+        if (error.status() != 409 || tries == kMostTries) throw;
+      }
+    }
+  }
+
+  bool MayUseTheCards(const Booking& booking) const {
+    if (!booking.is_pinned() && !booking.pod->gpu.is_plugin()) return false;
+    if (cards_.empty() || IsUnlocated(node_, booking)) return true;
+    const auto is_drained = [&](int device) { return cards_.contains(node_.devices[device].gpu); };
+    for (const PluginRequest& request : booking.pod->gpu.plugin) {
+      const int pool = node_.FindPool(request.resource);
+      if (pool < 0 || std::ranges::any_of(node_.pools[pool].devices, is_drained)) return true;
+    }
+    return std::ranges::any_of(CertainClaims(node_, booking), is_drained, &Claim::device);
+  }
+
+  // Those that have yet to go. It names the others that use the cards.
+  std::vector<PodObject> FindPods(bool is_first_look) {
+    static const Taint kUnschedulable{.key = "node.kubernetes.io/unschedulable"};
+    std::vector<PodObject> pods;
+    holdouts_.clear();
+    client_.List(LivePodsOn(flags_.node), [&](const Json& listed) {
+      PodObject object = ReadPodObject(listed);
+      if (!MayUseTheCards(object.ToBooking())) return;
+      const Pod& pod = *object.pod;
+      if (is_first_look) first_seen_.insert(pod.uid);
+      const auto leave = [&](std::string_view why, bool is_holdout) {
+        Say(fmt::format("left {}: {}", pod.FullName(), why));
+        if (is_holdout) holdouts_.push_back(pod.FullName());
+      };
+      if (pod.gpu.is_plugin()) {
+        leave("it requests an nvidia.com resource; kubectl drain evicts it", false);
+      } else if (pod.belongs_to_node) {
+        leave("it is a DaemonSet's or a static pod", false);
+      } else if (!pod.has_controller && !flags_.force && object.leaves_s == 0) {
+        leave("no controller would replace it; --force evicts it", true);
+      } else if (cards_.empty() && !first_seen_.contains(pod.uid) &&
+                 Tolerates(pod.tolerations, kUnschedulable)) {
+        leave("it tolerates the cordon, and came since; drain its cards with --gpu", true);
+      } else {
+        pods.push_back(std::move(object));
+      }
+    });
+    return pods;
+  }
+
+  // Returns whether the eviction is done, or would be.
+  bool TryEviction(const Pod& pod, Eviction mode) {
+    try {
+      api_.Evict(pod, mode);
+      return true;
+    } catch (const kube::ApiError& error) {
+      if (error.status() == 401 || error.status() == 403) throw;
+      Say(fmt::format("{} for {}: {}", flags_.dry_run ? "would wait" : "waiting", pod.FullName(),
+                      error.status() == kTooManyRequests
+                          ? "its disruption budget allows no eviction now"
+                          : error.what()));
+      return false;
+    }
+  }
+
+  // The API server tries each eviction alone, so the budgets are counted down here.
+  void Rehearse() {
+    Budgets budgets = FetchBudgets(client_);
+    for (const PodObject& object : FindPods(/*is_first_look=*/true)) {
+      const Pod& pod = *object.pod;
+      if (object.leaves_s != 0 || !TryEviction(pod, Eviction::kDryRun)) continue;
+      std::string proviso;
+      for (Budget* budget : budgets.Covering(pod)) {
+        if (--budget->allowed < 0) proviso = ", once the budget " + budget->name + " allows";
+      }
+      Say("would evict " + pod.FullName() + proviso);
+    }
+  }
+
+  void EvictAll() {
+    const Time deadline = Clock::now() + std::chrono::seconds(flags_.timeout_s);
+    for (bool is_first = true;; is_first = false) {
+      const std::vector<PodObject> pods = FindPods(is_first);
+      if (!is_first && pods.empty()) return;
+      if (!is_first && Clock::now() >= deadline) {
+        for (const PodObject& object : pods) holdouts_.push_back(object.pod->FullName());
+        return Say(fmt::format("gave up after {} s", flags_.timeout_s));
+      }
+      for (const PodObject& object : pods) {
+        if (object.leaves_s != 0) {
+          Say("waiting for " + object.pod->FullName() + " to stop");
+        } else if (TryEviction(*object.pod, Eviction::kPlain)) {
+          Say("evicted " + object.pod->FullName());
+        }
+      }
+      std::this_thread::sleep_for(kDrainPause);
+    }
+  }
+
+  const DrainFlags& flags_;
+  kube::Client client_;
+  ClusterApi api_{client_};
+  const std::string path_;
+  Node node_;
+  std::set<int> cards_;  // Indexes into the node's GPUs. Empty for the whole node.
+  StringSet first_seen_;
+  std::vector<std::string> holdouts_;  // The pods that keep the drain from succeeding.
+  StringSet said_;
+};
+
+}  // namespace
+
+void AddDrainCommand(CLI::App& app) {
+  const auto flags = std::make_shared<DrainFlags>();
+  CLI::App& command = *app.add_subcommand(
+      "drain", "Cordon a node or its cards, and evict their pinned pods within their budgets");
+  const auto not_blank = [](const std::string& text) {
+    return Trim(text).empty() ? "must not be empty" : "";
+  };
+  command.add_option("node", flags->node, "The node's name")->required()->check(not_blank);
+  command
+      .add_option("--gpu", flags->gpus, "Only these cards, by index or UUID, with commas between")
+      ->type_name("ID")
+      ->delimiter(',')
+      ->allow_extra_args(false)
+      ->check(not_blank);
+  command.add_flag("--dry-run", flags->dry_run, "Say what would happen, and change nothing");
+  command.add_flag("--force", flags->force, "Also evict pods that no controller would replace");
+  command.add_option("--timeout", flags->timeout_s, "How long to wait for budgets and pods")
+      ->type_name("SECONDS")
+      ->check(CLI::Range(0, 86400).description(""))
+      ->capture_default_str();
+  AddClusterFlags(command, flags->cluster);
+  command.callback([flags] { Drain(*flags).Run(); });
+}
+
+}  // namespace slicepack

@@ -1,0 +1,139 @@
+// Drains, the GPU Operator's work on a node, lost cards and usage, with the real agent.
+#include <future>
+
+#include "tests/e2e/node_doubles.h"
+
+namespace slicepack {
+namespace {
+
+using testing::AllOf;
+using testing::HasSubstr;
+
+// Its ReplicaSet does not exist, so nothing replaces it.
+Json OwnedPod(const std::string& name, const std::string& share) {
+  return Patched(PodJson(name, {{"share", share}}), R"({"metadata": {"labels": {"app": "web"},
+      "ownerReferences": [{"apiVersion": "apps/v1", "kind": "ReplicaSet", "name": "web", "uid": "1",
+                           "controller": true}]}})");
+}
+
+std::string PlaceOn(Stack& stack, const Json& pod) {
+  return AnnotationOf(stack.AwaitBound(NameOf(stack.Create(pod))), "devices");
+}
+
+std::string PodNames(Stack& stack) {
+  std::string names;
+  for (const Json& pod : stack.Pods()) names += (names.empty() ? "" : " ") + NameOf(pod);
+  return names;
+}
+
+void SetNodeLabel(Stack& stack, const std::string& key, const std::string& value) {
+  stack.api().MergePatch("/api/v1/nodes/n1", {{"metadata", {{"labels", {{key, value}}}}}});
+}
+
+constexpr const char* kWebBudget = "/apis/policy/v1/namespaces/default/poddisruptionbudgets/web";
+
+// Returns when the disruption controller allows that many evictions.
+void KeepAvailable(Stack& stack, int pods, int allowed) {
+  stack.api().MergePatch(kWebBudget, {{"spec", {{"minAvailable", pods}}}});
+  ASSERT_TRUE(Eventually([&] {
+    const Json budget = stack.api().Get(kWebBudget);
+    return At(budget["status"], "observedGeneration") == budget["metadata"]["generation"] &&
+           budget["status"]["disruptionsAllowed"] == allowed;
+  }));
+}
+
+void CheckDrainOfOneCard(Stack& stack) {
+  const RunResult rehearsal = stack.Command({"drain", "n1", "--gpu", "GPU-a", "--dry-run"});
+  EXPECT_EQ(rehearsal.out,
+            "would cordon GPU GPU-a of node n1\nwould evict default/a1\n"
+            "would evict default/a2, once the budget web allows\n");
+  EXPECT_EQ(PodNames(stack), "a1 a2 b bare c");
+  EXPECT_EQ(AnnotationOf(stack.api().Get("/api/v1/nodes/n1"), "cordon"), "");
+  EXPECT_THAT(stack.Command({"drain", "n1", "--gpu=7"}).err, HasSubstr("are: GPU-a, GPU-b, GPU-c"));
+  EXPECT_THAT(stack.Command({"drain", "n7"}).err, HasSubstr("\"n7\" not found"));
+
+  const RunResult stuck = stack.Command({"drain", "n1", "--gpu=0", "--timeout=0"});
+  EXPECT_EQ(stuck.exit_code, 1);
+  EXPECT_THAT(stuck.out, AllOf(HasSubstr("evicted default/a1"), HasSubstr("disruption budget")));
+  EXPECT_THAT(stuck.err, HasSubstr("default/a2 would remain"));
+  auto patient = std::async([&] { return stack.Command({"drain", "--gpu", "0", "n1"}); });
+  stack.api().MergePatch(kWebBudget, {{"spec", {{"minAvailable", 2}}}});
+  EXPECT_THAT(patient.get().out, HasSubstr("GPU 0 of node n1 is drained"));
+  EXPECT_EQ(PodNames(stack), "b bare c");
+  EXPECT_EQ(AnnotationOf(stack.api().Get("/api/v1/nodes/n1"), "cordon"), "0");
+}
+
+void CheckLostCard(Stack& stack, FakeMachine& machine) {
+  machine.cards[1]["lost"] = true;
+  machine.Save();
+  stack.AwaitEvent("b", "Not yet evicted, though node n1 has lost GPU GPU-b");
+  stack.api().Delete(kWebBudget);
+  stack.AwaitEvent("b", "Evicted, because node n1 has lost GPU GPU-b");
+  EXPECT_EQ(PodNames(stack), "bare c");
+}
+
+void CheckOperatorAtWork(Stack& stack, const FakeMachine& machine) {
+  SetNodeLabel(stack, "nvidia.com/mig.config.state", "pending");
+  EXPECT_TRUE(Eventually([&] { return !machine.IsInUse(); }));
+  stack.CreateAll({PodJson("next", {{"share", "0.1"}}), PodJson("cpu", {})});
+  stack.AwaitEvent("next", "were having their GPU driver or MIG layout changed");
+  stack.AwaitBound("cpu");
+  EXPECT_EQ(PodNames(stack), "bare c cpu next");
+
+  SetNodeLabel(stack, "nvidia.com/gpu-driver-upgrade-state", "pod-restart-required");
+  SetNodeLabel(stack, "nvidia.com/mig.config.state", "success");
+  stack.AwaitEvent("c", "Evicted, because the GPU Operator is upgrading the driver");
+  EXPECT_FALSE(machine.IsInUse());
+  EXPECT_EQ(NodeOf(stack.Pod("next")), "");
+  SetNodeLabel(stack, "nvidia.com/gpu-driver-upgrade-state", "upgrade-done");
+  EXPECT_EQ(AnnotationOf(stack.AwaitBound("next"), "devices"), "GPU-c");
+  EXPECT_TRUE(Eventually([&] { return machine.IsInUse(); }));
+}
+
+TEST(Maintenance, PodsLeaveWithinTheirBudgetsAndNothingIsPlacedMeanwhile) {
+  FakeMachine machine(3);
+  const TempDir proc;
+  const Endpoint metrics;
+  Stack stack({.values = {"agent.enabled=true", "agent.metrics.enabled=true", "preemption=false",
+                          "settings.evictions.lostGpu=true", "settings.evictions.lostGpuSeconds=0",
+                          "settings.evictions.driverUpgrade=true"}});
+  stack.cluster().StartControllerManager({"disruption"});
+  stack.Start({T4Node("n1", 3)});
+  StartAgent(stack, machine, "n1",
+             {"--proc", proc.path(), "--metrics-listen=:" + std::to_string(metrics.port())});
+  ASSERT_TRUE(Eventually([&] { return stack.Ledger("n1")["gpus"][0]["id"] == "GPU-a"; }));
+  const auto kubelet = ReadyEachPod(stack);
+  ASSERT_EQ(PlaceOn(stack, OwnedPod("a1", "0.5")), "GPU-a");
+  ASSERT_EQ(PlaceOn(stack, OwnedPod("a2", "0.5")), "GPU-a");
+  ASSERT_EQ(PlaceOn(stack, OwnedPod("b", "0.7")), "GPU-b");
+  ASSERT_EQ(PlaceOn(stack, PodJson("bare", {{"share", "0.3"}})), "GPU-b");
+  ASSERT_EQ(PlaceOn(stack, OwnedPod("c", "0.5")), "GPU-c");
+
+  std::filesystem::create_directory(proc.path() / "42");
+  proc.Write("42/cgroup", "0::/kubepods/pod" + StringAt(stack.Pod("c")["metadata"], "uid"));
+  machine.cards[2]["compute"] = ParseJson("[[42, 8192]]");
+  machine.Save();
+  const std::string of_c = R"(_bytes{UUID="GPU-c",namespace="default",node="n1",pod="c"} )";
+  EXPECT_TRUE(Eventually([&] {
+    return testing::Value(
+        metrics.Call("/metrics").body,
+        AllOf(HasSubstr("used" + of_c + "8589934592"), HasSubstr("granted" + of_c + "8053063680")));
+  })) << metrics.Call("/metrics").body;
+
+  stack.Create(ParseJson(R"({"apiVersion": "policy/v1", "kind": "PodDisruptionBudget",
+      "metadata": {"name": "web", "namespace": "default"},
+      "spec": {"selector": {"matchLabels": {"app": "web"}}}})"));
+  KeepAvailable(stack, 3, 1);
+  CheckDrainOfOneCard(stack);
+  CheckLostCard(stack, machine);
+  CheckOperatorAtWork(stack, machine);
+
+  EXPECT_THAT(stack.Command({"drain", "n1"}).err,
+              HasSubstr("default/bare, default/next would remain"));
+  EXPECT_EQ(stack.Command({"drain", "n1", "--force"}).exit_code, 0);
+  EXPECT_EQ(PodNames(stack), "cpu");
+  EXPECT_EQ(stack.api().Get("/api/v1/nodes/n1")["spec"]["unschedulable"], true);
+}
+
+}  // namespace
+}  // namespace slicepack

@@ -1,0 +1,136 @@
+// docs/operations.md, followed with the real Deployment controllers and a second, stock scheduler.
+#include <mutex>
+
+#include "tests/e2e/node_doubles.h"
+
+namespace slicepack {
+namespace {
+
+// The commands under one heading of the page.
+std::string CommandsUnder(const std::string& heading) {
+  std::string page = FileText(SLICEPACK_SOURCE_DIR "/docs/operations.md");
+  page.erase(0, page.find("\n## " + heading));
+  page = page.substr(0, page.find("\n## ", 1));
+  std::string commands;
+  for (size_t at = 0; (at = page.find("```sh\n", at)) != std::string::npos;) {
+    at = page.find('\n', at);
+    commands += page.substr(at, page.find("```", at) - at);
+  }
+  return commands;
+}
+
+// Checks each state of the pods for a card that is booked twice.
+class DoubleBookings {
+ public:
+  explicit DoubleBookings(kube::Client& api)
+      : reflector_(api, "/api/v1/namespaces/default/pods",
+                   {.on_change = [this](const Json& pod) { Note(pod, true); },
+                    .on_delete = [this](const Json& pod) { Note(pod, false); }}) {}
+
+  std::set<std::string> found() const {
+    const std::lock_guard lock(mutex_);
+    return found_;
+  }
+
+ private:
+  void Note(const Json& changed, bool exists) {
+    const std::lock_guard lock(mutex_);
+    pods_.erase(NameOf(changed));
+    if (exists && !NodeOf(changed).empty()) pods_[NameOf(changed)] = changed;
+    std::map<std::string, std::set<bool>> kinds;
+    std::map<std::string, int> quarters;
+    for (const auto& [name, pod] : pods_) {
+      const bool is_pinned = !AnnotationOf(pod, "share").empty();
+      kinds[NodeOf(pod)].insert(is_pinned);
+      if (kinds[NodeOf(pod)].size() > 1) found_.insert("both kinds on " + NodeOf(pod));
+      const std::string card = NodeOf(pod) + ":" + AnnotationOf(pod, "devices");
+      if (is_pinned && ++quarters[card] > 4) found_.insert("five quarters on " + card);
+    }
+  }
+
+  mutable std::mutex mutex_;
+  std::map<std::string, Json> pods_;
+  std::set<std::string> found_;
+  kube::Reflector reflector_;
+};
+
+// Each pod's placement by its UID, and the server's ledger of each card.
+Json Allocations(Stack& stack) {
+  Json all;
+  for (const Json& pod : stack.Pods()) {
+    if (NodeOf(pod).empty()) continue;
+    all[StringAt(pod["metadata"], "uid")] = {NodeOf(pod), pod["metadata"]["annotations"]};
+    const Json node = stack.Ledger(NodeOf(pod));
+    for (const Json& gpu : node["gpus"]) {
+      all[NodeOf(pod)][StringAt(gpu, "id")] = {gpu["pods"], gpu["usedMilli"], gpu["usedMemoryMiB"]};
+    }
+  }
+  return all;
+}
+
+TEST(Operations, AFullPoolMovesToSharesAndKeepsThemThroughUpgradeAndRollback) {
+  Stack stack({.webhook = true});
+  ControlPlane& cluster = stack.cluster();
+  for (int i = 1; i <= 6; ++i) {
+    stack.Create(Patched(T4Node("gpu-" + std::to_string(i), 2),
+                         R"({"metadata": {"labels": {"pool": "t4"}}})"));
+  }
+  const Process* server = &stack.StartSlicepack();
+  stack.StartScheduler();
+  cluster.StartControllerManager({"deployment", "replicaset"});
+  const auto kubelets = ReadyEachPod(stack);
+  const DoubleBookings audit(stack.api());
+  const Json whole = PodJson("rival", {}, {{"nvidia.com/gpu", "1"}});
+  Json deployment = ParseJson(R"({"apiVersion": "apps/v1", "kind": "Deployment",
+      "metadata": {"name": "web", "namespace": "default"}, "spec": {"replicas": 12,
+      "selector": {"matchLabels": {"app": "web"}}, "template": {"metadata": {"labels": {"app": "web"}}}}})");
+  deployment["spec"]["template"]["spec"] = Patched(whole["spec"], R"({"schedulerName": null})");
+  stack.Create(deployment);
+  stack.AwaitSettled("web", 12);
+
+  // Another scheduler's pod, which would take the first card that looks free.
+  Json stock = ParseJson(R"({"apiVersion": "kubescheduler.config.k8s.io/v1",
+      "kind": "KubeSchedulerConfiguration", "leaderElection": {"leaderElect": false},
+      "profiles": [{"schedulerName": "stock"}]})");
+  stock["clientConnection"]["kubeconfig"] = cluster.kubeconfig();
+  cluster.StartScheduler(cluster.folder().Write("stock.json", DumpJson(stock)));
+  stack.Create(Patched(whole, R"({"spec": {"schedulerName": "stock"}})"));
+  stack.AwaitEvent("rival", "6 Insufficient nvidia.com/gpu");
+
+  const RunResult moved = RunProgram(
+      {"bash", "-ec", CommandsUnder("Moving a pool")},
+      {.env = {{"PATH", SLICEPACK_SOURCE_DIR "/.tools/bin:" + std::string(std::getenv("PATH"))},
+               {"HOME", cluster.folder().path()},
+               {"KUBECONFIG", cluster.kubeconfig()}}});
+  ASSERT_THAT(moved.out, testing::HasSubstr("successfully rolled out")) << moved.err;
+  ASSERT_TRUE(Eventually([&] { return stack.Pods().size() == 13; }));
+  EXPECT_EQ(NodeOf(stack.Pod("rival")), "");
+  for (const Json& pod : stack.Pods()) {
+    EXPECT_EQ(AnnotationOf(pod, "devices").empty(), NameOf(pod) == "rival");
+  }
+
+  // The Deployment's rollout would replace the server, so the test does.
+  const Json before = Allocations(stack);
+  const auto restart = [&] {
+    server->Kill();
+    server = &stack.StartSlicepack();
+  };
+  stack.Helm("upgrade", {"image.tag=next", "settings.memoryReserve=512Mi", "agent.enabled=true"});
+  restart();
+  EXPECT_EQ(stack.Ledger("gpu-1")["gpus"][0]["usableMemoryMiB"], 14848);
+  EXPECT_EQ(Allocations(stack), before);
+  const RunResult rollback = cluster.Helm({"rollback", "slicepack"});
+  ASSERT_EQ(rollback.exit_code, 0) << rollback.err;
+  restart();
+  EXPECT_EQ(stack.Ledger("gpu-1")["gpus"][0]["usableMemoryMiB"], 15360);
+  EXPECT_EQ(Allocations(stack), before);
+
+  // The webhook still answers, and exactly the room that was left is given out.
+  stack.CreateAll(Copies(PodJson("more", {{"share", "0.25"}}), 38));
+  stack.AwaitSettled("more", 36);
+  EXPECT_EQ(NodeOf(stack.Pod("rival")), "");
+  EXPECT_THAT(audit.found(), testing::IsEmpty());
+}
+
+}  // namespace
+}  // namespace slicepack
