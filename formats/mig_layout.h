@@ -2,6 +2,8 @@
 #pragma once
 
 #include <optional>
+#include <string>
+#include <string_view>
 #include <vector>
 
 #include "formats/catalog.h"
@@ -29,5 +31,13 @@ std::optional<MigLayout> LayOutSlices(const std::vector<SliceGroup>& groups, int
 
 // The fewest cards for which LayOutSlices succeeds; empty if kMaxGpusPerNode are too few.
 std::optional<int> FewestCards(const std::vector<SliceGroup>& groups, int compute_slices);
+
+// Every arrangement of `profiles` on one card to which no slice can be added. Those that differ
+// only in where a slice starts count as different, as they do in NVIDIA's MIG user guide.
+// PlacedSlice::group is an index into `profiles`. Throws Error if there are too many to list.
+MigLayout MaximalLayouts(const std::vector<MigProfile>& profiles, int compute_slices);
+
+// What NVIDIA's device plugin calls the slices of `profile`, under its mixed strategy.
+std::string MigResource(std::string_view profile);
 
 }  // namespace slicepack

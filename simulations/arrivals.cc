@@ -93,7 +93,19 @@ void MakeSteady(double target, const Urn& urn, Dice& dice, Timetable& timetable)
   }
 }
 
+std::vector<int> ShuffledNodes(size_t nodes, Dice& dice) {
+  std::vector<int> order(nodes);
+  std::iota(order.begin(), order.end(), 0);
+  dice.Shuffle(order);
+  return order;
+}
+
 }  // namespace
+
+std::vector<int> NodeOrder(size_t nodes, uint64_t seed) {
+  Dice dice(seed);
+  return ShuffledNodes(nodes, dice);
+}
 
 Timetable MakeTimetable(const Inputs& inputs, const PodClasses& classes,
                         const Experiment& experiment, double capacity, double taken) {
@@ -102,10 +114,8 @@ Timetable MakeTimetable(const Inputs& inputs, const PodClasses& classes,
   for (const Job& job : inputs.jobs) {
     if (!StaysPut(job, experiment)) arrivals.push_back({&job});
   }
-  timetable.node_order.resize(inputs.nodes.size());
-  std::iota(timetable.node_order.begin(), timetable.node_order.end(), 0);
   Dice dice(experiment.seed);
-  dice.Shuffle(timetable.node_order);
+  timetable.node_order = ShuffledNodes(inputs.nodes.size(), dice);
 
   const double target = experiment.load * capacity - taken;
   if (target <= 0 && (experiment.mode == Mode::kFill || experiment.mode == Mode::kSteady)) {
@@ -132,6 +142,8 @@ Timetable MakeTimetable(const Inputs& inputs, const PodClasses& classes,
         timetable.end = std::max(timetable.end, arrival.at + arrival.job->runs_s.value_or(0));
       }
       std::ranges::stable_sort(arrivals, {}, &Arrival::at);
+      timetable.events = inputs.events;
+      for (const Event& event : inputs.events) timetable.end = std::max(timetable.end, event.at_s);
       break;
   }
   return timetable;

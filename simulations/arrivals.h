@@ -2,6 +2,7 @@
 #pragma once
 
 #include <limits>
+#include <span>
 #include <vector>
 
 #include "simulations/experiment.h"
@@ -21,6 +22,7 @@ struct Arrival {
 
 struct Timetable {
   std::vector<Arrival> arrivals;  // By time.
+  std::span<const Event> events;  // In a replay.
   std::vector<int> node_order;    // Indexes into Inputs::nodes. Of tied nodes, the first wins.
   double warm_up = 0;             // Until then, nothing is measured.
   double end = 0;            // Nor after this, when the last pod would end if none had to wait.
@@ -31,6 +33,9 @@ struct Timetable {
 inline bool StaysPut(const Job& job, const Experiment& experiment) {
   return !job.node.empty() && (job.is_fixed || !experiment.repack);
 }
+
+// That of a Timetable.
+std::vector<int> NodeOrder(size_t nodes, uint64_t seed);
 
 // `capacity`, and what is `taken` at the start, are in GPUs. Throws Error if the load cannot be
 // made.

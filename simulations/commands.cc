@@ -70,6 +70,8 @@ Experiment ExperimentOf(const StudyFlags& flags) {
   return experiment;
 }
 
+}  // namespace
+
 void RefuseToOverwriteInput(const InputFiles& files, const std::string& path) {
   for (const std::vector<std::string>& inputs : {{files.scenario}, files.nodes, files.pods}) {
     for (const std::string& input : inputs) {
@@ -87,26 +89,35 @@ void WriteOutput(const std::string& path, const std::string& text) {
   }
 }
 
+void PrintWarnings(std::span<const std::string> warnings) {
+  for (const std::string& warning : warnings) fmt::print(stderr, "Warning: {}\n", OneLine(warning));
+}
+
 Inputs ReadAndWarn(const InputFiles& files) {
   Inputs inputs = ReadInputs(files);
-  for (const std::string& warning : inputs.warnings) {
-    fmt::print(stderr, "Warning: {}\n", OneLine(warning));
-  }
+  PrintWarnings(inputs.warnings);
   return inputs;
 }
 
-}  // namespace
+std::string PolicyOf(const StudyFlags& flags, const Inputs& inputs) {
+  if (!flags.policies.empty()) return flags.policies[0];
+  return inputs.settings.policy.empty() ? std::string(kDefaultPolicy) : inputs.settings.policy;
+}
 
 std::string StudyCommand(const StudyFlags& flags) {
-  const Experiment experiment = ExperimentOf(flags);
+  Experiment experiment = ExperimentOf(flags);
   RefuseToOverwriteInput(flags.files, flags.placements);
   RefuseToOverwriteInput(flags.files, flags.report);
   const Inputs inputs = ReadAndWarn(flags.files);
   if (inputs.nodes.empty()) throw Error("the input has no nodes; give some with --nodes");
-  std::vector<std::string> policies = flags.policies;
-  if (policies.empty()) {
-    policies.emplace_back(inputs.settings.policy.empty() ? kDefaultPolicy : inputs.settings.policy);
+  if (!inputs.events.empty()) {
+    if (experiment.mode == Mode::kFill || experiment.mode == Mode::kSteady) {
+      throw Error("the scenario's events have times, so they cannot go with --load or --steady");
+    }
+    experiment.mode = Mode::kReplay;
   }
+  std::vector<std::string> policies = flags.policies;
+  if (policies.empty()) policies.push_back(PolicyOf(flags, inputs));
   ProgressLine line;
   const Study study =
       RunStudy(inputs, experiment, policies, flags.seeds, [&](double done) { line.Show(done); });

@@ -2,6 +2,7 @@
 // and throws Error.
 #pragma once
 
+#include <span>
 #include <string>
 #include <vector>
 
@@ -25,5 +26,13 @@ struct StudyFlags {
 
 std::string StudyCommand(const StudyFlags& flags);
 std::string InspectCommand(const InputFiles& files, const std::string& output);
+
+// What commands share. Warnings go to standard error.
+void PrintWarnings(std::span<const std::string> warnings);
+Inputs ReadAndWarn(const InputFiles& files);
+// The first that `flags` give, else that of the settings.
+std::string PolicyOf(const StudyFlags& flags, const Inputs& inputs);
+void RefuseToOverwriteInput(const InputFiles& files, const std::string& path);
+void WriteOutput(const std::string& path, const std::string& text);
 
 }  // namespace slicepack

@@ -52,6 +52,7 @@ class Assembler {
         AddJob(std::move(entry.job), entry);
       }
     }
+    AddNodeTypes();
     inputs_.settings = std::move(draft_.settings);
     inputs_.budgets = std::move(draft_.budgets);
     inputs_.hourly_prices = std::move(draft_.hourly_prices);
@@ -67,14 +68,16 @@ class Assembler {
  private:
   void DiscoverNodes() {
     std::vector<DraftNode>& nodes = draft_.nodes.nodes();
-    if (nodes.empty()) nodes.swap(draft_.guest_nodes.nodes());
-    if (nodes.empty()) throw Error("the input has no nodes; give a scenario, or --nodes FILE");
+    if (nodes.empty() && (!draft_.pools_are_types || draft_.pools.empty())) {
+      nodes.swap(draft_.guest_nodes.nodes());
+      if (nodes.empty()) throw Error("the input has no nodes; give a scenario, or --nodes FILE");
+    }
     inputs_.nodes.reserve(nodes.size());
     for (DraftNode& read : nodes) {
       const NodeObject* const object = std::get_if<NodeObject>(&read);
       Node& node = inputs_.nodes.emplace_back(object != nullptr ? Discover(*object, draft_.settings)
                                                                 : std::get<Node>(std::move(read)));
-      node_names_.insert(node.name);
+      node_indexes_[node.name] = static_cast<int>(inputs_.nodes.size()) - 1;
       if (node.allocatable.pods == 0) node.allocatable.pods = kKubeletDefaultPods;
       if (node.allocatable.cpu_milli == 0 || node.allocatable.memory_bytes == 0) {
         draft_.tally.Count(
@@ -88,8 +91,19 @@ class Assembler {
     }
     for (const DraftNode& read : draft_.guest_nodes.nodes()) {
       const std::string name = std::visit([](const auto& any) { return any.name; }, read);
-      if (node_names_.contains(name)) continue;
+      if (node_indexes_.contains(name)) continue;
       draft_.tally.Count("nodes that come with --pods are left out", "node", name);
+    }
+  }
+
+  void AddNodeTypes() {
+    for (DraftPool& pool : draft_.pools) {
+      NodeTemplate& type = inputs_.node_types.emplace_back(std::move(pool.type));
+      type.node = Discover(pool.node, draft_.settings);
+      for (const std::string& name : pool.members) type.members.push_back(node_indexes_.at(name));
+      for (const auto& [key, daemon] : daemon_patterns_) {
+        if (RunsDaemon(type.node, daemon)) type.node.allocatable.Add(daemon.resources, -1);
+      }
     }
   }
 
@@ -135,13 +149,18 @@ class Assembler {
     const ObjectId owner = TopOwner(entry, entry.owner);
     job.workload = owner.name.empty() ? job.pod->FullName() : job.pod->ns + "/" + owner.name;
     if (!owner.name.empty()) ++existing_[KeyOf(entry, owner)];
-    if (owner.kind == "DaemonSet") daemons_.insert(KeyOf(entry, owner) + "/" + DaemonNode(job));
+    if (owner.kind == "DaemonSet") {
+      daemons_.insert(KeyOf(entry, owner) + "/" + DaemonNode(job));
+      // A pod's affinity names only its own node.
+      daemon_patterns_.try_emplace(KeyOf(entry, owner), *job.pod)
+          .first->second.node_selector.affinity.reset();
+    }
     if (!KeepsItsPlace(job, entry.is_guest)) job.pod = nullptr;
   }
 
   // False if the pod belongs to a node that is not in the input.
   bool KeepsItsPlace(Job& job, bool is_guest) {
-    if (job.node.empty() || node_names_.contains(job.node)) return true;
+    if (job.node.empty() || node_indexes_.contains(job.node)) return true;
     if (job.is_fixed || !is_guest) {
       draft_.tally.Count("pods on a node that is not in the input are left out", "pod",
                          job.pod->FullName());
@@ -185,6 +204,7 @@ class Assembler {
   }
 
   void ExpandDaemons(const Job& pattern, const Entry& entry, const std::string& key) {
+    daemon_patterns_[key] = *pattern.pod;
     for (const Node& node : inputs_.nodes) {
       if (!pattern.node.empty() && pattern.node != node.name) continue;
       if (!RunsDaemon(node, *pattern.pod) || daemons_.contains(key + "/" + node.name)) continue;
@@ -204,6 +224,7 @@ class Assembler {
     Pod pod = *job.pod;
     pod.name += "-" + suffix;
     pod.uid = pod.FullName();
+    pod.has_controller = true;
     job.pod = std::make_shared<const Pod>(std::move(pod));
     return job;
   }
@@ -226,18 +247,20 @@ class Assembler {
 
   Draft draft_;
   Inputs inputs_;
-  StringSet node_names_;
+  StringMap<int> node_indexes_;
   StringSet uids_;
   StringMap<const Entry*> controllers_;  // By KeyOf.
   StringMap<int> existing_;              // How many pods each has.
   StringSet daemons_;                    // A DaemonSet's key and a node where it has its pod.
+  StringMap<Pod> daemon_patterns_;       // By a DaemonSet's key.
 };
 
 }  // namespace
 
 Inputs Assemble(Draft draft) {
+  const bool has_events = !draft.events.empty();  // They share the workloads' clock.
   Inputs inputs = Assembler(std::move(draft)).Run();
-  if (inputs.jobs.empty()) return inputs;
+  if (inputs.jobs.empty() || has_events) return inputs;
   const double first = std::ranges::min_element(inputs.jobs, {}, &Job::arrives_s)->arrives_s;
   for (Job& job : inputs.jobs) job.arrives_s -= first;
   return inputs;

@@ -149,6 +149,8 @@ void Scale(const std::string& workload, int64_t replicas, std::vector<Job>& jobs
   jobs = std::move(scaled);
 }
 
+}  // namespace
+
 void RequireWorkload(const std::string& workload, const std::vector<Job>& jobs) {
   if (std::ranges::find(jobs, workload, &Job::workload) != jobs.end()) return;
   StringSet known;
@@ -157,13 +159,10 @@ void RequireWorkload(const std::string& workload, const std::vector<Job>& jobs) 
                           Suggest(workload, {known.begin(), known.end()})));
 }
 
-}  // namespace
-
 void ApplyChange(std::string_view change, Inputs& inputs) {
   const size_t colon = change.rfind(':', change.find('='));
   if (colon == std::string_view::npos) throw Error(std::string(kChangeForm));
-  std::string workload(Trim(change.substr(0, colon)));
-  if (workload.find('/') == std::string::npos) workload.insert(0, "default/");
+  const std::string workload = WithNamespace(Trim(change.substr(0, colon)));
   const Change parsed = ParseChange(change.substr(colon + 1));
   RequireWorkload(workload, inputs.jobs);
   if (parsed.replicas) Scale(workload, *parsed.replicas, inputs.jobs);

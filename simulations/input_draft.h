@@ -3,7 +3,7 @@
 //
 //   input_kubernetes, input_openb, input_scenario   add to a Draft
 //   input_assembly                                  turns it into Inputs
-//   input_changes                                   edits those
+//   input_changes, input_node_types, input_events   edit those
 #pragma once
 
 #include <cstdint>
@@ -80,7 +80,21 @@ class NodeList {
   StringMap<size_t> indexes_;
 };
 
+struct DraftPool {
+  NodeTemplate type;  // But for its node and members.
+  NodeObject node;
+  std::vector<std::string> members;
+};
+
+struct DraftEvent {
+  Event event;         // But for its nodes or job.
+  std::string where;   // "line N".
+  std::string target;  // A name for nodes, or a workload.
+  std::optional<Labels> labels;
+};
+
 struct Draft {
+  bool pools_are_types = false;
   // Whether the file being read was given with --pods.
   bool reads_guests = false;
   void AddNode(DraftNode node) { (reads_guests ? guest_nodes : nodes).Add(std::move(node)); }
@@ -90,6 +104,8 @@ struct Draft {
   NodeList nodes;
   NodeList guest_nodes;  // They count only if there are no others.
   StringMap<double> hourly_prices;
+  std::vector<DraftPool> pools;
+  std::vector<DraftEvent> events;
   std::deque<Entry> entries;
   StringSet pod_names;  // NAMESPACE/NAME of the Kubernetes pods among the entries.
   StringMap<int32_t> priority_classes = {{"system-cluster-critical", 2'000'000'000},

@@ -50,5 +50,6 @@ class Fields {
 struct Draft;
 // Adds the nodes of one row of a scenario's `nodes`.
 void AddNodePool(const Fields& pool, Draft& draft);
+void AddEvents(const Fields& scenario, Draft& draft);
 
 }  // namespace slicepack::input

@@ -56,6 +56,15 @@ void AddPod(const Json& object, Draft& draft) {
   }
 }
 
+// A manifest has no status, or one of zeros.
+void AddBudget(const Json& object, Draft& draft) {
+  Budget& budget = draft.budgets.emplace_back(ReadBudget(object));
+  const Json& status = ObjectAt(object, "status");
+  if (At(status, "disruptionsAllowed").is_null() || IntegerAt(status, "expectedPods", 1) == 0) {
+    budget.allowed = -1;
+  }
+}
+
 void AddPriorityClass(const Json& object, Draft& draft) {
   const int32_t value = BoundedIntegerAt(object, "value", std::numeric_limits<int32_t>::min(),
                                          std::numeric_limits<int32_t>::max());
@@ -168,7 +177,7 @@ class ObjectReader {
     } else if (is_builtin && std::ranges::count(kControllerKinds, kind) > 0) {
       AddController(kind, object, draft_);
     } else if (kind == "PodDisruptionBudget") {
-      draft_.budgets.push_back(ReadBudget(object));
+      AddBudget(object, draft_);
     } else if (kind == "PriorityClass") {
       AddPriorityClass(object, draft_);
     } else if (kind == "ConfigMap" && name == "slicepack-settings") {

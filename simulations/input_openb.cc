@@ -122,6 +122,7 @@ void ReadOpenbPods(CsvReader& csv, Draft& draft) {
   while (csv.Next()) {
     Pod pod{.ns = "default",
             .name = host.Name(),
+            .has_controller = true,
             .resources = host.Amounts(1),
             .gpu = OpenbRequest(csv.Integer(count, kMaxGpuCount), csv.Integer(share, kWholeGpu),
                                 csv.Text(spec))};

@@ -41,16 +41,46 @@ bool UsesHostPort(const Json& spec) {
   return false;
 }
 
+bool UsesPersistentVolume(const Json& spec) {
+  return std::ranges::any_of(ArrayAt(spec, "volumes"), [](const Json& volume) {
+    return volume.contains("persistentVolumeClaim") || volume.contains("ephemeral");
+  });
+}
+
+// Whether something that is not modelled could keep the pod off a node.
+bool HasUncheckedRequirement(const Json& spec) {
+  const auto requires_pods = [&](const char* kind) {
+    return !ArrayAt(ObjectAt(ObjectAt(spec, "affinity"), kind),
+                    "requiredDuringSchedulingIgnoredDuringExecution")
+                .empty();
+  };
+  const auto is_binding = [](const Json& constraint) {
+    return At(constraint, "whenUnsatisfiable") != "ScheduleAnyway";
+  };
+  return requires_pods("podAffinity") || requires_pods("podAntiAffinity") ||
+         std::ranges::any_of(ArrayAt(spec, "topologySpreadConstraints"), is_binding) ||
+         UsesHostPort(spec) || UsesPersistentVolume(spec) ||
+         !ArrayAt(spec, "resourceClaims").empty();
+}
+
+Job::Caveat CaveatOf(const Json& metadata, const Json& spec) {
+  const auto says = [&](const char* key, std::string_view value) {
+    return Lowercase(ScalarText(At(ObjectAt(metadata, "annotations"), key), key)) == value;
+  };
+  if (!At(metadata, "deletionTimestamp").is_null()) return Job::Caveat::kLeaving;
+  if (says("cluster-autoscaler.kubernetes.io/safe-to-evict", "false") ||
+      says("karpenter.sh/do-not-disrupt", "true")) {
+    return Job::Caveat::kOptedOut;
+  }
+  return HasUncheckedRequirement(spec) ? Job::Caveat::kUnchecked : Job::Caveat::kNone;
+}
+
 std::vector<std::string_view> UnmodelledConstraints(const Json& spec) {
   std::vector<std::string_view> found;
   const auto note = [&](bool applies, std::string_view warning) {
     if (applies) found.push_back(warning);
   };
-  const auto is_persistent = [](const Json& volume) {
-    return volume.contains("persistentVolumeClaim") || volume.contains("ephemeral");
-  };
   const Json& affinity = ObjectAt(spec, "affinity");
-  const Json& volumes = ArrayAt(spec, "volumes");
   note(!ObjectAt(affinity, "podAffinity").empty(), "pod affinity is not modelled");
   note(!ObjectAt(affinity, "podAntiAffinity").empty(), "pod anti-affinity is not modelled");
   note(!ArrayAt(ObjectAt(affinity, "nodeAffinity"),
@@ -59,7 +89,7 @@ std::vector<std::string_view> UnmodelledConstraints(const Json& spec) {
        "preferred node affinity is not modelled");
   note(!ArrayAt(spec, "topologySpreadConstraints").empty(), "topology spread is not modelled");
   note(UsesHostPort(spec), "host ports are not modelled");
-  note(std::any_of(volumes.begin(), volumes.end(), is_persistent), kVolumesUnmodelled);
+  note(UsesPersistentVolume(spec), kVolumesUnmodelled);
   note(!ArrayAt(spec, "resourceClaims").empty(), "resource claims are not modelled");
   note(!ArrayAt(spec, "schedulingGates").empty(),
        "scheduling gates are not modelled: they count as open");
@@ -117,7 +147,8 @@ std::optional<Entry> ReadPodEntry(const Json& object, Tally& tally) {
   Entry entry{.job = {.pod = std::make_shared<const Pod>(std::move(pod)),
                       .node = std::move(read.node),
                       .grants = std::move(read.grants),
-                      .started_s = read.started_s},
+                      .started_s = read.started_s,
+                      .caveat = CaveatOf(metadata, spec)},
               .unmodelled = UnmodelledConstraints(spec)};
   entry.owner = ReadPodOwner(metadata, entry.job.pod->labels.Unpack());
   const bool is_static = entry.owner.kind == "Node" ||

@@ -110,7 +110,9 @@ Budget WorkloadBudget(const Fields& workload, const Pod& pod) {
   Json budget = {{"metadata", {{"name", pod.name}, {"namespace", pod.ns}}}};
   budget["spec"]["minAvailable"] = workload.Value("minAvailable");
   budget["spec"]["selector"]["matchLabels"][kWorkloadLabel] = pod.name;
-  return Within(workload.Where("minAvailable"), [&] { return ReadBudget(budget); });
+  Budget read = Within(workload.Where("minAvailable"), [&] { return ReadBudget(budget); });
+  read.allowed = -1;
+  return read;
 }
 
 Entry ReadWorkload(const Fields& workload, Tally& tally) {
@@ -153,7 +155,7 @@ void ReadScenario(std::string_view text, Draft& draft) {
   const Fields scenario(document, lines, "");
   // The version comes first: it explains the keys that this one does not know.
   CheckScenarioVersion(scenario);
-  scenario.AllowOnly({"version", "settings", "nodes", "workloads"});
+  scenario.AllowOnly({"version", "settings", "nodes", "workloads", "events"});
   if (scenario.Has("settings")) {
     draft.settings = Within(scenario.Where("settings") + ": settings",
                             [&] { return ParseSettings(DumpJson(scenario.Value("settings"))); });
@@ -172,6 +174,7 @@ void ReadScenario(std::string_view text, Draft& draft) {
       draft.budgets.push_back(WorkloadBudget(workload, *entry.job.pod));
     draft.AddEntry(std::move(entry));
   }
+  AddEvents(scenario, draft);
 }
 
 }  // namespace slicepack::input

@@ -128,9 +128,7 @@ void DescribeAsOperator(const Cards& cards, NodeObject& node) {
   if (cards.memory_mib > 0) node.labels["nvidia.com/gpu.memory"] = std::to_string(cards.memory_mib);
   if (cards.slices.empty()) offer("nvidia.com/gpu", cards.count);
   for (const SliceGroup& group : cards.slices) {
-    std::string resource = "nvidia.com/mig-" + group.profile.name;
-    std::ranges::replace(resource, '+', '.');
-    offer(resource, group.count * cards.count);
+    offer(MigResource(group.profile.name), group.count * cards.count);
   }
 }
 
@@ -195,7 +193,7 @@ std::vector<Taint> ReadPoolTaints(const Fields& pool) {
 void AddNodePool(const Fields& pool, Draft& draft) {
   pool.AllowOnly({"name", "count", "model", "instanceType", "gpus", "gpuMemory", "cpu",
                   "hostMemory", "pods", "plugin", "sharing", "clients", "mig", "labels", "taints",
-                  "price"});
+                  "price", "maxCount"});
   const std::string name = pool.Name("name", "");
   NodeObject node{.labels = {{"kubernetes.io/os", "linux"}, {"kubernetes.io/arch", "amd64"}},
                   .taints = ReadPoolTaints(pool)};
@@ -215,14 +213,19 @@ void AddNodePool(const Fields& pool, Draft& draft) {
   node.capacity.pods = pool.Integer("pods", 1, 10'000, 110);
   node.allocatable = node.capacity;
 
-  const double price = pool.Has("price") ? pool.Parse("price", ParsePrice) : 0;
+  node.name = name;
+  DraftPool& added = draft.pools.emplace_back(
+      DraftPool{.type = {.name = name, .most = pool.Integer("maxCount", 0, kMaxNodes, kNoLimit)},
+                .node = node});
+  if (pool.Has("price")) added.type.hourly_price = pool.Parse("price", ParsePrice);
   const int count = pool.Integer("count", 0, std::min(kMaxNodes, kMaxGpusPerPool / size), 1);
-  for (int i = 0; i < count; ++i) {
+  for (int i = 0; i < count && !draft.pools_are_types; ++i) {
     // Padded, so that the names sort in this order.
     node.name = fmt::format("{}-{:0{}}", name, i, std::to_string(count - 1).size());
     node.labels["kubernetes.io/hostname"] = node.name;
     Within(pool.Where("name"), [&] { draft.AddNode(node); });
-    if (pool.Has("price")) draft.hourly_prices[node.name] = price;
+    added.members.push_back(node.name);
+    if (added.type.hourly_price) draft.hourly_prices[node.name] = *added.type.hourly_price;
   }
 }
 

@@ -25,6 +25,11 @@ decltype(auto) Within(std::string_view place, Read read) {
   }
 }
 
+// NAMESPACE/NAME, where the namespace `default` may have been left out.
+inline std::string WithNamespace(std::string_view name) {
+  return (name.find('/') == std::string_view::npos ? "default/" : "") + std::string(name);
+}
+
 // "; did you mean A or B?" with the few `names` that resemble `typed`; empty if none does.
 std::string Suggest(std::string_view typed, const std::vector<std::string>& names);
 

@@ -44,6 +44,7 @@ void ReadObjectFile(const std::string& path, Draft& draft) {
 
 Draft ReadFiles(const InputFiles& files) {
   Draft draft;
+  draft.pools_are_types = files.pools_are_types;
   std::vector<std::string> done;
   for (const std::vector<std::string>* paths : {&files.nodes, &files.pods}) {
     draft.reads_guests = paths == &files.pods;
@@ -68,11 +69,19 @@ Draft ReadFiles(const InputFiles& files) {
 }  // namespace input
 
 Inputs ReadInputs(const InputFiles& files) {
-  Inputs inputs = input::Assemble(input::ReadFiles(files));
+  input::Draft draft = input::ReadFiles(files);
+  std::vector<input::DraftEvent> events = draft.events;
+  Inputs inputs = input::Assemble(std::move(draft));
   if (!files.changes.empty()) inputs.jobs_as_read = inputs.jobs;
   for (const std::string& change : files.changes) {
     input::Within("--set " + Quoted(change), [&] { input::ApplyChange(change, inputs); });
   }
+  for (const std::string& price : files.prices) {
+    input::Within("--price " + Quoted(price), [&] { input::ApplyPrice(price, inputs); });
+  }
+  if (events.empty() || files.pools_are_types) return inputs;
+  input::Within(input::DisplayName(files.scenario),
+                [&] { input::ResolveEvents(std::move(events), inputs); });
   return inputs;
 }
 

@@ -10,11 +10,21 @@
 #include "model/booking.h"
 #include "model/budget.h"
 #include "model/string_map.h"
+#include "simulations/event.h"
+#include "simulations/node_template.h"
 
 namespace slicepack {
 
 // A pod of the input.
 struct Job {
+  // What a pod of a dump says against evicting it.
+  enum class Caveat {
+    kNone,
+    kUnchecked,  // It has a requirement that is not modelled, so it might fit nowhere else.
+    kOptedOut,   // Of an autoscaler's evictions.
+    kLeaving,    // It is being deleted.
+  };
+
   std::shared_ptr<const Pod> pod;  // Its UID is unique among the jobs.
   std::string workload;            // NAMESPACE/NAME of its Deployment, Job or the like, or its own.
 
@@ -22,6 +32,7 @@ struct Job {
   std::vector<Grant> grants;
   int64_t started_s = 0;  // Since 1970, if known.
   bool is_fixed = false;  // A DaemonSet or static pod: it belongs to its node, and never moves.
+  Caveat caveat = Caveat::kNone;
 
   double arrives_s = 0;          // Since the first arrival.
   std::optional<double> runs_s;  // Empty if it never ends.
@@ -32,9 +43,19 @@ struct Inputs {
   std::vector<Node> nodes;          // In file order, with distinct names.
   StringMap<double> hourly_prices;  // By node, where known.
   std::vector<Job> jobs;            // In file order.
-  std::vector<Budget> budgets;
+  std::vector<Budget> budgets;      // `allowed` is the cluster's own figure, or -1 if it gave none.
   std::vector<std::string> warnings;  // What was read but is not modelled, each once.
   std::vector<Job> jobs_as_read;      // Before InputFiles::changes; empty if there were none.
+
+  std::vector<NodeTemplate> node_types;
+  std::vector<Event> events;      // By time.
+  std::vector<Node> later_nodes;  // Those that events add.
+
+  // Of `nodes` and then `later_nodes`.
+  int NodeCount() const { return static_cast<int>(nodes.size() + later_nodes.size()); }
+  const Node& NodeAt(size_t index) const {
+    return index < nodes.size() ? nodes[index] : later_nodes[index - nodes.size()];
+  }
 };
 
 struct InputFiles {
@@ -42,6 +63,9 @@ struct InputFiles {
   std::vector<std::string> nodes;  // "-" is standard input.
   std::vector<std::string> pods;
   std::vector<std::string> changes;  // Each NAMESPACE/WORKLOAD:KEY=VALUE[,KEY=VALUE...]
+  std::vector<std::string> prices;   // Each NAME=PRICE.
+  // The scenario's pools give node types and no nodes, and its events are left out.
+  bool pools_are_types = false;
 };
 
 // With no file at all, reads the built-in scenario. Throws an Error that names the file, the line

@@ -47,9 +47,19 @@ GpuRequest ForWholeCards(const GpuRequest& request, const Census& census) {
 Inputs WithoutSharing(const Inputs& inputs) {
   Inputs whole = inputs;
   Ledger ledger;
-  for (Node& node : whole.nodes) {
+  const auto unshare = [&](Node& node) {
     ledger.SetNode(node);
     node = WithWholeCards(std::move(node));
+  };
+  for (NodeTemplate& type : whole.node_types) {
+    // A type counts towards the commonest devices only where there are no nodes to tell.
+    if (whole.nodes.empty()) ledger.SetNode(type.Make(type.name));
+    type.node = WithWholeCards(std::move(type.node));
+  }
+  std::ranges::for_each(whole.nodes, unshare);
+  std::ranges::for_each(whole.later_nodes, unshare);
+  for (Event& event : whole.events) {
+    if (event.action == Event::Action::kTimeShare) event.nodes.clear();
   }
   const Census census = TakeCensus(ledger);
   for (Job& job : whole.jobs) {

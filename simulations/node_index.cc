@@ -15,34 +15,6 @@ namespace {
 constexpr size_t kMostRemembered = 2'000'000;
 constexpr double kNotCosted = std::numeric_limits<double>::quiet_NaN();
 
-// Numbers the nodes so that those that no pod can tell apart when empty get the same.
-std::vector<int> NumberModels(const std::vector<const NodeState*>& nodes,
-                              const PodClasses& classes) {
-  std::set<std::string> keys;
-  bool reads_names = false;
-  for (const PodClasses::Class& pods : classes.all()) {
-    keys.merge(pods.example->node_selector.LabelKeys());
-    reads_names |= pods.example->node_selector.ReadsName();
-  }
-  const auto hash = [](const Node& node) {
-    uint64_t sum = HashOf(node.name, node.allocatable.cpu_milli, node.allocatable.memory_bytes);
-    for (const auto& [key, value] : node.labels) sum = HashOf(sum, value);
-    for (const Device& device : node.devices) sum = HashOf(sum, device.fingerprint);
-    return sum;
-  };
-  std::unordered_map<Node, int, decltype(hash)> numbers;
-  std::vector<int> models;
-  for (const NodeState* state : nodes) {
-    Node node = state->node;
-    if (!reads_names) node.name.clear();
-    for (Gpu& gpu : node.gpus) gpu.id.clear();  // UUIDs would make every node unique.
-    for (Device& device : node.devices) device.id.clear();
-    std::erase_if(node.labels, [&](const auto& label) { return !keys.contains(label.first); });
-    models.push_back(numbers.try_emplace(std::move(node), numbers.size()).first->second);
-  }
-  return models;
-}
-
 bool FitsWhole(const NodeState& state, const Pod& pod) {
   return CheckHostFit(state.node, state.usage, pod).fits() && CheckFit(state, pod).fits();
 }
@@ -61,15 +33,49 @@ size_t NodeIndex::KeyHash::operator()(const Key& key) const {
   return hash;
 }
 
-NodeIndex::NodeIndex(std::vector<const NodeState*> nodes, const PodClasses& classes)
-    : nodes_(std::move(nodes)),
-      models_(NumberModels(nodes_, classes)),
-      slot_by_node_(nodes_.size()),
-      memories_(classes.all().size()) {
-  for (int node = 0; node < std::ssize(nodes_); ++node) {
-    numbers_[nodes_[node]] = node;
-    Join(node);
+size_t NodeIndex::NodeHash::operator()(const Node& node) const {
+  uint64_t sum = HashOf(node.name, node.allocatable.cpu_milli, node.allocatable.memory_bytes);
+  for (const auto& [key, value] : node.labels) sum = HashOf(sum, value);
+  for (const Device& device : node.devices) sum = HashOf(sum, device.fingerprint);
+  return sum;
+}
+
+NodeIndex::NodeIndex(const std::vector<const NodeState*>& nodes, const PodClasses& classes)
+    : memories_(classes.all().size()) {
+  for (const PodClasses::Class& pods : classes.all()) {
+    label_keys_.merge(pods.example->node_selector.LabelKeys());
+    pods_read_names_ |= pods.example->node_selector.ReadsName();
   }
+  for (const NodeState* state : nodes) SetNode(*state);
+}
+
+int NodeIndex::ModelOf(const Node& node) {
+  Node plain = node;
+  if (!pods_read_names_) plain.name.clear();
+  for (Gpu& gpu : plain.gpus) gpu.id.clear();  // UUIDs would make every node unique.
+  for (Device& device : plain.devices) device.id.clear();
+  std::erase_if(plain.labels, [&](const auto& one) { return !label_keys_.contains(one.first); });
+  return model_by_node_.try_emplace(std::move(plain), model_by_node_.size()).first->second;
+}
+
+void NodeIndex::SetNode(const NodeState& state) {
+  ++nodes_epoch_;
+  const auto [entry, is_new] = numbers_.try_emplace(&state, nodes_.size());
+  if (!is_new) {
+    models_[entry->second] = ModelOf(state.node);
+    return Update(state);
+  }
+  nodes_.push_back(&state);
+  models_.push_back(ModelOf(state.node));
+  slot_by_node_.emplace_back();
+  Join(entry->second);
+}
+
+void NodeIndex::RemoveNode(const NodeState& state) {
+  ++nodes_epoch_;
+  const int node = numbers_.extract(&state).mapped();
+  Leave(node);
+  nodes_[node] = nullptr;
 }
 
 void NodeIndex::Update(const NodeState& state) {
@@ -156,7 +162,7 @@ const NodeState* NodeIndex::BestOfAll(const Pod& pod, const Scorer& scorer) cons
   const NodeState* best = nullptr;
   double least = 0;
   for (const NodeState* state : nodes_) {
-    if (!FitsWhole(*state, pod)) continue;
+    if (state == nullptr || !FitsWhole(*state, pod)) continue;
     const double cost = placer.Place(state->node, state->usage).cost;
     if (best == nullptr || cost < least) std::tie(best, least) = std::pair(state, cost);
   }
@@ -166,7 +172,8 @@ const NodeState* NodeIndex::BestOfAll(const Pod& pod, const Scorer& scorer) cons
 Fit NodeIndex::NearestMiss(const Pod& pod, int pod_class) {
   constexpr size_t kGroupsPerStaleChange = 25;
   Memory& memory = memories_[pod_class];
-  if (last_born_ < memory.miss_until) return memory.miss;
+  if (last_born_ < memory.miss_until && memory.nodes_epoch == nodes_epoch_) return memory.miss;
+  memory.nodes_epoch = nodes_epoch_;
   memory.miss = {pod.request_error.empty() ? Reason::kUnknownNode : Reason::kBadRequest};
   for (const Slot& slot : slots_) {
     if (slot.born == 0) continue;

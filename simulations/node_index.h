@@ -21,10 +21,13 @@ Fit CheckWholeFit(const Node& node, const Usage& usage, const Pod& pod);
 class NodeIndex {
  public:
   // Of nodes with equal costs, the first in `nodes` wins.
-  NodeIndex(std::vector<const NodeState*> nodes, const PodClasses& classes);
+  NodeIndex(const std::vector<const NodeState*>& nodes, const PodClasses& classes);
 
   // Call after each change to a node's bookings.
   void Update(const NodeState& state);
+  // Call after a node is added or replaced, and before one is removed. A new node loses ties.
+  void SetNode(const NodeState& state);
+  void RemoveNode(const NodeState& state);
   // Call when a scorer is replaced.
   void ForgetCosts() { ++costs_epoch_; }
 
@@ -35,6 +38,9 @@ class NodeIndex {
   Fit NearestMiss(const Pod& pod, int pod_class);
 
  private:
+  struct NodeHash {
+    size_t operator()(const Node& node) const;
+  };
   struct Key {
     int model = 0;  // Equal for nodes that are the same when empty.
     Usage usage;
@@ -63,14 +69,21 @@ class NodeIndex {
     uint64_t costs_epoch = 0;
     Fit miss;
     uint64_t miss_until = 0;
+    uint64_t nodes_epoch = 0;  // `miss` points into a node.
   };
 
+  // The same number for nodes that no pod can tell apart when they are empty.
+  int ModelOf(const Node& node);
   void Join(int node);
   void Leave(int node);
   void LookAtNewGroups(const Pod& pod, Memory& memory);
   const NodeState* BestOfAll(const Pod& pod, const Scorer& scorer) const;
 
-  std::vector<const NodeState*> nodes_;
+  std::set<std::string> label_keys_;  // Those that pods read.
+  bool pods_read_names_ = false;
+  std::unordered_map<Node, int, NodeHash> model_by_node_;
+
+  std::vector<const NodeState*> nodes_;  // Null where one was removed.
   std::unordered_map<const NodeState*, int> numbers_;
   std::vector<int> models_;
   std::vector<int> slot_by_node_;
@@ -85,6 +98,7 @@ class NodeIndex {
   std::vector<Memory> memories_;  // By class.
   size_t remembered_ = 0;
   uint64_t costs_epoch_ = 1;
+  uint64_t nodes_epoch_ = 1;
 };
 
 }  // namespace slicepack

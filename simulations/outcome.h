@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "formats/cluster_view.h"
+#include "simulations/event.h"
 #include "simulations/experiment.h"
 #include "simulations/stocktake.h"
 
@@ -34,6 +35,24 @@ struct Outcome {
     std::vector<int> gpus;
   };
 
+  // kHeld: its budget never let a drain evict it. kGone: nothing recreates it.
+  enum class Fate { kPlaced, kNeverPlaced, kGone, kHeld };
+  // A pod that an event stopped or started, or that such a pod preempted.
+  struct Affected {
+    std::string pod;   // NAMESPACE/NAME.
+    std::string from;  // Empty for a new pod.
+    Fate fate = Fate::kNeverPlaced;
+    std::string to;
+    double waited_s = 0;
+  };
+  struct Aftermath {
+    double at_s = 0;
+    Event::Action action = Event::Action::kAdd;
+    std::string description;
+    std::vector<std::string> nodes;
+    std::vector<Affected> pods;
+  };
+
   Experiment experiment;
   // At the end; with departures, the mean over time.
   double allocated_percent = 0;
@@ -47,7 +66,8 @@ struct Outcome {
   int evictions = 0;
   std::map<std::string, int> unplaced_by_reason;
   std::optional<Waits> waits;  // In a replay.
-  Stocktake stock;             // Once the last pod has arrived.
+  Stocktake stock;             // Once the last pod has arrived, and the last event has come.
+  std::vector<Aftermath> events;
 
   // With Experiment::keep_details.
   std::vector<Row> placements;  // In order of arrival.

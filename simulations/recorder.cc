@@ -61,6 +61,11 @@ void Recorder::AdvanceTo(double time) {
   }
 }
 
+void Recorder::NoteCapacity(double change) {
+  capacity_ += change;
+  NoteAllocated(0);
+}
+
 void Recorder::NoteAllocated(double change) {
   allocated_ += change;
   outcome_.peak_percent = std::max(outcome_.peak_percent, Percent(allocated_));
@@ -85,9 +90,8 @@ void Recorder::NotePlaced(const Arrival& arrival, const Pod& pod) {
   if (outcome_.experiment.mode == Mode::kReplay) waits_.push_back(now_ - arrival.at);
 }
 
-void Recorder::NoteEvicted(const Arrival& arrival, const Pod& pod, bool had_arrived) {
+void Recorder::NoteRecreated(const Arrival& arrival, const Pod& pod, bool had_arrived) {
   if (now_ < timetable_.warm_up) return;
-  ++outcome_.evictions;
   if (had_arrived && arrival.at >= timetable_.warm_up) {
     --CountOf(pod).placed;
   } else {

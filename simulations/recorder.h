@@ -14,12 +14,14 @@ class Recorder {
            double allocated);
 
   void AdvanceTo(double time);
+  void NoteCapacity(double change);
   void NoteAllocated(double change);
   // After the pod has been placed, or has failed to be.
   void NoteArrival(const Pod& pod, double gpus, bool placed);
   void NotePlaced(const Arrival& arrival, const Pod& pod);
+  void NoteEviction() { outcome_.evictions += now_ >= timetable_.warm_up ? 1 : 0; }
   // It is to be placed again. `had_arrived` is false for a pod that ran from the start.
-  void NoteEvicted(const Arrival& arrival, const Pod& pod, bool had_arrived);
+  void NoteRecreated(const Arrival& arrival, const Pod& pod, bool had_arrived);
   void NoteUnplaced(const Arrival& arrival, const std::string& reason);
 
   Outcome& outcome() { return outcome_; }
@@ -37,7 +39,7 @@ class Recorder {
   };
 
   bool has_departures() const;
-  double Percent(double gpus) const { return capacity_ > 0 ? 100 * gpus / capacity_ : 0; }
+  double Percent(double gpus) const { return capacity_ > 1e-6 ? 100 * gpus / capacity_ : 0; }
   Outcome::Count& CountOf(const Pod& pod);
 
   const Timetable& timetable_;

@@ -8,13 +8,6 @@
 namespace slicepack {
 namespace {
 
-// To four places, and without a point if it is whole.
-Json Figure(std::optional<double> value) {
-  if (!value) return nullptr;
-  const double rounded = std::round(*value * 1e4) / 1e4;
-  return rounded == std::floor(rounded) ? Json(std::llround(rounded)) : Json(rounded);
-}
-
 Json StockDocument(const Stocktake& stock) {
   Json free = Json::object();
   for (const auto& [cause, gpus] : stock.free_by_cause) free[cause] = Figure(gpus);
@@ -83,6 +76,57 @@ Json MeanCurve(const std::vector<Outcome>& runs) {
   return curve;
 }
 
+Json EventFigures(const Outcome::Aftermath& event) {
+  const auto having = [&](Outcome::Fate fate) {
+    return std::ranges::count(event.pods, fate, &Outcome::Affected::fate);
+  };
+  const auto started = std::ranges::count(event.pods, "", &Outcome::Affected::from);
+  const auto placed = having(Outcome::Fate::kPlaced);
+  double total = 0;
+  double longest = 0;
+  for (const Outcome::Affected& pod : event.pods) {
+    total += pod.waited_s;
+    longest = std::max(longest, pod.waited_s);
+  }
+  return {{"displaced", std::ssize(event.pods) - started - having(Outcome::Fate::kHeld)},
+          {"started", started},
+          {"placed", placed},
+          {"neverPlaced", having(Outcome::Fate::kNeverPlaced)},
+          {"gone", having(Outcome::Fate::kGone)},
+          {"held", having(Outcome::Fate::kHeld)},
+          {"meanWaitSeconds", placed == 0 ? Json() : Figure(total / static_cast<double>(placed))},
+          {"longestWaitSeconds", placed == 0 ? Json() : Figure(longest)}};
+}
+
+// The figures are means over `runs`, and the names are those of the first.
+Json EventsDocument(std::span<const Outcome> runs) {
+  constexpr std::array kFateNames = {"placed", "neverPlaced", "gone", "held"};
+  const auto name_or_null = [](const std::string& name) {
+    return name.empty() ? Json() : Json(name);
+  };
+  Json events = Json::array();
+  for (const Outcome::Aftermath& event : runs[0].events) {
+    std::vector<Json> figures;
+    for (const Outcome& run : runs) figures.push_back(EventFigures(run.events[events.size()]));
+    Json document = MeanOf(std::move(figures));
+    document.update({{"atSeconds", Figure(event.at_s)},
+                     {"action", Event::kActionNames[static_cast<int>(event.action)]},
+                     {"description", event.description},
+                     {"nodes", event.nodes},
+                     {"pods", Json::array()}});
+    for (const Outcome::Affected& pod : event.pods) {
+      document["pods"].push_back(
+          {{"pod", pod.pod},
+           {"from", name_or_null(pod.from)},
+           {"to", name_or_null(pod.to)},
+           {"fate", kFateNames[static_cast<int>(pod.fate)]},
+           {"waitedSeconds", pod.to.empty() ? Json() : Figure(pod.waited_s)}});
+    }
+    events.push_back(std::move(document));
+  }
+  return events;
+}
+
 Json SeriesDocument(const Study::Series& series) {
   std::vector<Json> runs;
   runs.reserve(series.runs.size());
@@ -91,6 +135,7 @@ Json SeriesDocument(const Study::Series& series) {
   double squares = 0;
   for (size_t i = 0; i < runs.size(); ++i) {
     runs[i]["seed"] = series.runs[i].experiment.seed;
+    runs[i]["events"] = EventsDocument({&series.runs[i], 1});
     squares +=
         std::pow(series.runs[i].allocated_percent - document["allocatedPercent"].get<double>(), 2);
   }
@@ -98,11 +143,18 @@ Json SeriesDocument(const Study::Series& series) {
       runs.size() < 2 ? Json() : Figure(std::sqrt(squares / static_cast<double>(runs.size() - 1)));
   document["policy"] = series.policy;
   document["curve"] = MeanCurve(series.runs);
+  document["events"] = EventsDocument(series.runs);
   document["runs"] = std::move(runs);
   return document;
 }
 
 }  // namespace
+
+Json Figure(std::optional<double> value) {
+  if (!value) return nullptr;
+  const double rounded = std::round(*value * 1e4) / 1e4;
+  return rounded == std::floor(rounded) ? Json(std::llround(rounded)) : Json(rounded);
+}
 
 Json ResultsDocument(const Study& study) {
   constexpr std::array kModeNames = {"in-order", "fill", "replay", "steady"};

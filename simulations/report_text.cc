@@ -90,6 +90,53 @@ void AddAllocation(const Json& results, RowMaker& rows) {
   rows.Add("Wait, longest", Field("/waits/longestSeconds", AsDuration));
 }
 
+std::string TitleOf(const Json& event) {
+  return fmt::format("At {}, {}", AsDuration(event["atSeconds"]), StringAt(event, "description"));
+}
+
+void AddEventRows(const Json& events, RowMaker& rows) {
+  const Format unless_zero = [](double count) { return count == 0 ? "" : AsAmount(count); };
+  for (size_t i = 0; i < events.size(); ++i) {
+    const std::string event = fmt::format("/events/{}/", i);
+    rows.Heading(TitleOf(events[i]));
+    rows.Add("Pods displaced", Field(event + "displaced", AsAmount));
+    rows.Add("Pods started", Field(event + "started", unless_zero));
+    rows.Add("Placed", Field(event + "placed", unless_zero));
+    rows.Add("Never placed", Field(event + "neverPlaced", unless_zero));
+    rows.Add("Not recreated", Field(event + "gone", unless_zero));
+    rows.Add("Held by a budget", Field(event + "held", unless_zero));
+    rows.Add("Longest wait", Field(event + "longestWaitSeconds", AsDuration));
+  }
+}
+
+// Those that fared worst come first.
+std::string RenderAffectedPods(const Json& events) {
+  constexpr size_t kMostListed = 20;
+  const std::map<std::string, std::string> words = {
+      {"neverPlaced", "never placed"}, {"gone", "not recreated"}, {"held", "held by a budget"}};
+  Table table;
+  for (const Json& event : events) {
+    std::vector<Json> pods = event["pods"];
+    if (pods.empty()) continue;
+    std::ranges::stable_sort(pods, std::greater(), [](const Json& pod) {
+      return NumberAt(pod, "/waitedSeconds").value_or(HUGE_VAL);
+    });
+    table.AddNote("");
+    table.AddNote(TitleOf(event) + ":");
+    table.AddRow({"  POD", "FROM", "TO", "WAITED"});
+    for (const Json& pod : std::span(pods).first(std::min(pods.size(), kMostListed))) {
+      table.AddRow(
+          {"  " + StringAt(pod, "pod"), pod["from"].is_null() ? "-" : StringAt(pod, "from"),
+           pod["to"].is_null() ? "-" : StringAt(pod, "to"),
+           pod["to"].is_null() ? words.at(pod["fate"]) : AsDuration(pod["waitedSeconds"])});
+    }
+    if (pods.size() > kMostListed) {
+      table.AddNote(fmt::format("  and {} more, in --output json", pods.size() - kMostListed));
+    }
+  }
+  return table.Render();
+}
+
 void AddCluster(const Json& before, RowMaker& rows) {
   rows.Heading("Once the last pod has arrived");
   rows.Add("GPU memory allocated", [](const Json& result) {
@@ -172,6 +219,7 @@ std::vector<ResultRow> ResultRows(const Json& results) {
   RowMaker rows(results);
   rows.Add("Policy", [](const Json& result) { return result["policy"].get<std::string>(); });
   AddAllocation(results, rows);
+  AddEventRows(results["results"][0]["events"], rows);
   // In the other modes, the pods are not those of the input.
   AddCluster(results["mode"] == "in-order" ? results["before"] : Json(), rows);
   AddCauses(results, rows);
@@ -193,7 +241,9 @@ std::string RenderResults(const Json& results) {
     row.cells.insert(row.cells.begin(), indent + row.label);
     table.AddRow(std::move(row.cells));
   }
-  return table.Render();
+  const Json& first = results["results"][0];
+  const bool is_one_run = results["results"].size() == 1 && first["runs"].size() == 1;
+  return table.Render() + (is_one_run ? RenderAffectedPods(first["events"]) : "");
 }
 
 std::string RenderPlacements(const std::vector<Outcome::Row>& rows) {

@@ -16,11 +16,6 @@ using testing::ElementsAre;
 using testing::HasSubstr;
 using testing::Pair;
 
-Inputs ScenarioOf(const std::string& nodes, const std::string& workloads) {
-  return ReadTexts(
-      {.scenario = "version: 1\nnodes: [" + nodes + "]\nworkloads: [" + workloads + "]"});
-}
-
 std::vector<std::string> RowsOf(const Outcome& outcome) {
   std::vector<std::string> rows;
   rows.reserve(outcome.placements.size());

@@ -29,6 +29,18 @@ inline Inputs ReadTexts(const InputTexts& texts) {
   return ReadInputs(files);
 }
 
+// Each argument is the inside of a YAML list.
+inline std::string ScenarioText(const std::string& nodes, const std::string& workloads,
+                                const std::string& events = "") {
+  return "version: 1\nnodes: [" + nodes + "]\nworkloads: [" + workloads + "]\nevents: [" + events +
+         "]";
+}
+
+inline Inputs ScenarioOf(const std::string& nodes, const std::string& workloads,
+                         const std::string& events = "") {
+  return ReadTexts({.scenario = ScenarioText(nodes, workloads, events)});
+}
+
 // The message with which `texts` are refused.
 inline std::string RefusalOf(const InputTexts& texts) {
   try {
