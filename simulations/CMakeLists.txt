@@ -8,8 +8,10 @@ target_link_libraries(slicepack_simulations
   PRIVATE csv::csv Threads::Threads)
 target_compile_definitions(slicepack_simulations PUBLIC SLICEPACK_VERSION="${PROJECT_VERSION}")
 
+add_subdirectory(capacity)
+
 add_executable(slicepack-sim main.cc)
-target_link_libraries(slicepack-sim PRIVATE slicepack_simulations CLI11::CLI11)
+target_link_libraries(slicepack-sim PRIVATE slicepack_capacity CLI11::CLI11)
 
 # Where the links of docs/ lead.
-install(DIRECTORY scenarios DESTINATION ${CMAKE_INSTALL_DOCDIR}/simulations)
+install(DIRECTORY scenarios examples DESTINATION ${CMAKE_INSTALL_DOCDIR}/simulations)

@@ -2,6 +2,7 @@
 #include <iostream>
 
 #include "model/error.h"
+#include "simulations/capacity/questions.h"
 #include "simulations/commands.h"
 #include "simulations/study.h"
 
@@ -24,12 +25,47 @@ void AddInputFlags(CLI::App& command, StudyFlags& flags) {
       ->capture_default_str();
 }
 
-void AddStudyFlags(CLI::App& command, StudyFlags& flags) {
+void AddPlacingFlags(CLI::App& command, StudyFlags& flags) {
   AddInputFlags(command, flags);
   command
       .add_option("--set", flags.files.changes, "Change a workload, as in default/web:share=0.25")
       ->type_name("CHANGE")
       ->allow_extra_args(false);
+  command
+      .add_option("--price", flags.files.prices,
+                  "An hour of one node of a pool or instance type, as in g5.12xlarge=5.67")
+      ->type_name("NAME=PRICE")
+      ->allow_extra_args(false);
+  command
+      .add_option("--seed", flags.experiment.seed,
+                  "Of the arrivals, and of the order of tied nodes")
+      ->check(CLI::NonNegativeNumber)
+      ->capture_default_str();
+  command.add_flag("--spread-cpu-pods", flags.experiment.spread_cpu_pods,
+                   "Place pods without GPUs as the default scheduler would");
+}
+
+CLI::App& AddQuestion(CLI::App& app, const char* name, const char* about, StudyFlags& flags) {
+  CLI::App& command = *app.add_subcommand(name, about);
+  AddPlacingFlags(command, flags);
+  command.add_option("--policy", flags.policies, "pack, fgd, best-fit, spread or random")
+      ->expected(1)
+      ->allow_extra_args(false);
+  return command;
+}
+
+void AddDefragFlags(CLI::App& command, DefragOptions& options) {
+  command.add_option("--max-moves", options.max_moves, "Evict at most this many pods")
+      ->check(CLI::Range(0, kNoLimit).description(""))
+      ->type_name("N");
+  command.add_option("--for", options.for_pod, "Make room for this pending pod instead")
+      ->type_name("NAMESPACE/POD");
+  command.add_flag("--move-unchecked", options.moves_unchecked,
+                   "Also move pods with volumes, host ports, or required pod affinity or spread");
+}
+
+void AddStudyFlags(CLI::App& command, StudyFlags& flags) {
+  AddPlacingFlags(command, flags);
   command.add_flag("--repack", flags.experiment.repack, "Place the running pods afresh too");
   auto* load = command.add_option(
       "--load", flags.load,
@@ -37,15 +73,8 @@ void AddStudyFlags(CLI::App& command, StudyFlags& flags) {
   auto* steady = command.add_flag("--steady", flags.steady, "Pods come and go, at that load");
   command.add_flag("--replay", flags.replay, "Pods come at their own times, and wait for room")
       ->excludes(load, steady);
-  command
-      .add_option("--seed", flags.experiment.seed,
-                  "Of the arrivals, and of the order of tied nodes")
-      ->check(CLI::NonNegativeNumber)
-      ->capture_default_str();
   command.add_option("--seeds", flags.seeds, "Average this many runs, from that seed up")
       ->check(CLI::Range(1, 1000));
-  command.add_flag("--spread-cpu-pods", flags.experiment.spread_cpu_pods,
-                   "Place pods without GPUs as the default scheduler would");
   command.add_flag("--no-preemption{false}", flags.experiment.preempts,
                    "Evict no pod for one of higher priority");
   command.add_option("--report", flags.report, "Write a page with the curves and a GPU map")
@@ -77,6 +106,23 @@ int Main(int argc, char** argv) {
       ->delimiter(',')
       ->allow_extra_args(false);
 
+  CLI::App& size =
+      AddQuestion(app, "size", "The cheapest nodes to add for the pending pods", flags);
+  size.add_flag("--repack", flags.experiment.repack,
+                "Replace every GPU node, and place its pods afresh");
+  bool keeps_pools = false;
+  size.add_flag("--keep-pools", keeps_pools, "Start from the scenario's nodes, not from none");
+
+  DefragOptions defrag_options;
+  CLI::App& defrag = AddQuestion(app, "defrag", "Few evictions that empty whole nodes", flags);
+  AddDefragFlags(defrag, defrag_options);
+
+  std::string mig_config;
+  CLI::App& mig_plan =
+      AddQuestion(app, "mig-plan", "How to cut the idle GPUs for the pending pods", flags);
+  mig_plan.add_option("--config", mig_config, "Write the mig-parted configuration")
+      ->type_name("FILE");
+
   CLI::App& inspect = *app.add_subcommand("inspect", "Show the GPUs and running pods of the input");
   AddInputFlags(inspect, flags);
   const CLI::App& version = *app.add_subcommand("version", "Print the version");
@@ -90,6 +136,13 @@ int Main(int argc, char** argv) {
     std::cout << kVersion << '\n';
   } else if (inspect.parsed()) {
     std::cout << InspectCommand(flags.files, flags.output);
+  } else if (size.parsed()) {
+    flags.files.pools_are_types = !keeps_pools;
+    std::cout << SizeCommand(flags);
+  } else if (defrag.parsed()) {
+    std::cout << DefragCommand(flags, defrag_options);
+  } else if (mig_plan.parsed()) {
+    std::cout << MigPlanCommand(flags, mig_config);
   } else {
     if (!run.parsed() && flags.policies.empty()) {
       flags.policies.assign(std::begin(kPolicies), std::end(kPolicies));

@@ -27,7 +27,7 @@ endfunction()
 slicepack_tests(model slicepack_model)
 slicepack_tests(policies slicepack_policies)
 slicepack_tests(formats slicepack_formats)
-slicepack_tests(simulations slicepack_simulations)
+slicepack_tests(simulations slicepack_capacity)
 slicepack_tests(extender slicepack_commands slicepack_agent httplib::httplib OpenSSL::SSL)
 
 # The benchmarks run clusters too.

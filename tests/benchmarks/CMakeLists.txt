@@ -7,6 +7,6 @@ target_link_libraries(echo-extender PRIVATE slicepack_extender)
 file(GLOB sources CONFIGURE_DEPENDS *.cc)
 add_executable(benchmarks EXCLUDE_FROM_ALL ${sources})
 target_link_libraries(benchmarks PRIVATE
-  e2e_support slicepack_extender slicepack_simulations GTest::gmock_main)
+  e2e_support slicepack_extender slicepack_capacity GTest::gmock_main)
 add_dependencies(benchmarks programs echo-extender)
 set_target_properties(benchmarks PROPERTIES OUTPUT_NAME bench)

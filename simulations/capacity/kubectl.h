@@ -1,0 +1,22 @@
+// What an operator runs or installs to carry out a plan. Commands are for a POSIX shell, one a
+// line, and a name is always one word whatever it holds.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "simulations/capacity/defrag.h"
+#include "simulations/capacity/mig_plan.h"
+
+namespace slicepack {
+
+std::vector<std::string> CommandsFor(const DefragPlan& plan);
+std::vector<std::string> CommandsFor(const MigPlan& plan);
+
+// The value for the node's label nvidia.com/mig.config. It follows from the layouts alone, so a new
+// layout always changes the label, which is what the MIG manager watches.
+std::string MigConfigName(const MigPlan::Change& change);
+// A file for nvidia-mig-parted. Empty if the plan changes nothing.
+std::string MigPartedConfig(const MigPlan& plan);
+
+}  // namespace slicepack

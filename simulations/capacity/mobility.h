@@ -1,0 +1,56 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "simulations/capacity/rehearsal.h"
+
+namespace slicepack {
+
+// Why a node cannot be emptied. All up to kBudget are true of one of its pods.
+enum class Obstacle {
+  kNone,
+  kSystem,
+  kNoController,
+  kOptedOut,
+  kUnchecked,
+  kNotYetPlaced,
+  kTwoBudgets,
+  kBudget,
+  kMaxMoves,
+  kNoRoom,
+};
+
+// A cluster once its pending pods that fit are placed, and which of its pods may be evicted.
+class Mobility {
+ public:
+  Mobility(Inputs inputs, const Experiment& experiment, bool moves_unchecked);
+  Mobility(const Mobility&) = delete;
+
+  const Inputs& inputs() const { return inputs_; }
+  // Whether any pod ran in the input, other than DaemonSet and static ones.
+  bool is_live() const { return is_live_; }
+  const PodClasses& classes() const { return classes_; }
+  // What each allows is what a whole plan may take from it.
+  const Budgets& budgets() const { return budgets_; }
+
+  // The pods that must move for the node to be empty, in the order of SortHardestFirst.
+  const std::vector<const Job*>& Tenants(const std::string& node) const;
+  Obstacle ObstacleOf(const Job& job) const;
+  // Null if it has none.
+  const Budget* BudgetOf(const Job& job) const;
+
+  // Pods that need most go first, while there is most room.
+  void SortHardestFirst(std::vector<const Job*>& jobs) const;
+
+ private:
+  Inputs inputs_;
+  PodClasses classes_;
+  Budgets budgets_;
+  bool is_live_;
+  std::vector<bool> was_pending_;  // By job. It counts only in a live cluster.
+  bool moves_unchecked_;
+  StringMap<std::vector<const Job*>> tenants_;
+};
+
+}  // namespace slicepack

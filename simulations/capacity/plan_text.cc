@@ -1,0 +1,225 @@
+#include "simulations/capacity/plan_text.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <numeric>
+#include <span>
+
+#include "formats/table.h"
+#include "model/text.h"
+#include "simulations/capacity/kubectl.h"
+
+namespace slicepack {
+namespace {
+
+std::string Counted(int64_t count, std::string_view noun) {
+  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+}
+
+std::string Money(double amount) { return fmt::format("{:.2f}", amount); }
+
+std::string SomeOf(const std::vector<std::string>& names) {
+  constexpr size_t kMostNamed = 8;
+  const size_t named = std::min(names.size(), kMostNamed);
+  return fmt::format("{}{}", fmt::join(std::span(names).first(named), ", "),
+                     named < names.size() ? fmt::format(" and {} more", names.size() - named) : "");
+}
+
+std::string Paragraph(const std::string& text) { return "\n" + OneLine(text) + "\n"; }
+
+// A row for each reason, with how many things have it and the first of them.
+class ReasonTable {
+ public:
+  void Add(const std::string& reason, const std::string& example, int count = 1) {
+    auto row = std::ranges::find(rows_, reason, &Unplaced::reason);
+    if (row == rows_.end()) row = rows_.insert(row, {reason, 0, example});
+    row->pods += count;
+  }
+
+  std::string Render(const std::string& heading, const std::string& because) const {
+    if (rows_.empty()) return "";
+    Table table;
+    table.AddRow({heading, because, "SUCH AS"});
+    for (const auto& [reason, count, example] : rows_)
+      table.AddRow({std::to_string(count), reason, example});
+    return "\n" + table.Render();
+  }
+
+ private:
+  std::vector<Unplaced> rows_;
+};
+
+std::string RenderUnplaced(const std::vector<Unplaced>& unplaced) {
+  ReasonTable table;
+  for (const auto& [reason, pods, example] : unplaced) table.Add(reason, example, pods);
+  return table.Render("PODS LEFT", "BECAUSE");
+}
+
+std::string RenderCommands(const std::string& heading, const std::vector<std::string>& commands) {
+  if (commands.empty()) return "";
+  return Paragraph(heading) + fmt::format("{}\n", fmt::join(commands, "\n"));
+}
+
+std::string RenderMix(const SizePlan& plan) {
+  Table table;
+  table.AddRow({"TYPE", "NODES", "GPUS", "HOURLY", "MONTHLY"});
+  int64_t nodes = 0;
+  int64_t gpus = 0;
+  const auto add = [&](const std::string& name, int64_t count, int64_t cards, double hourly) {
+    table.AddRow({name, std::to_string(count), std::to_string(cards), Money(hourly),
+                  Money(hourly * kHoursPerMonth)});
+  };
+  for (size_t t = 0; t < plan.types.size(); ++t) {
+    const int count = plan.shared.counts[t];
+    const int64_t cards = count * std::ssize(plan.types[t].node.gpus);
+    if (count > 0)
+      add(plan.types[t].name, count, cards, count * plan.types[t].hourly_price.value());
+    nodes += count;
+    gpus += cards;
+  }
+  add("Total", nodes, gpus, plan.shared.hourly);
+  return "\n" + table.Render();
+}
+
+std::string RenderComparisons(const SizePlan& plan) {
+  const auto& [shared, whole] = std::tie(plan.shared, plan.unshared);
+  const double gap = shared.hourly - shared.lower_bound;
+  std::string text = Paragraph(
+      gap < 1e-6
+          ? "No mix of these types costs less."
+          : fmt::format(
+                "No mix costs less than {} an hour, however it is packed: {:.1f}% under this one.",
+                Money(shared.lower_bound), 100 * gap / shared.hourly));
+  text += fmt::format("At a whole GPU a pod: {}, {} a month",
+                      Counted(std::accumulate(whole.counts.begin(), whole.counts.end(), 0), "node"),
+                      Money(whole.hourly * kHoursPerMonth));
+  if (whole.placed != shared.placed)
+    return text + fmt::format(", for {}.\n", Counted(whole.placed, "pod"));
+  if (whole.hourly <= shared.hourly + 1e-6) return text + ".\n";
+  return text + fmt::format(". Sharing saves {} a month, or {:.0f}%.\n",
+                            Money((whole.hourly - shared.hourly) * kHoursPerMonth),
+                            100 * (1 - shared.hourly / whole.hourly));
+}
+
+std::string HeadlineOf(const DefragPlan& plan, const std::string& policy) {
+  const std::string moves =
+      fmt::format("With {} under {}", Counted(std::ssize(plan.moves), "move"), policy);
+  if (plan.room) {
+    const auto& [pod, node, reason] = *plan.room;
+    if (node.empty())
+      return fmt::format("No moves were found that make room for {}: the nearest {}.", pod, reason);
+    if (plan.moves.empty()) return fmt::format("{} needs no move: it fits on {}.", pod, node);
+    return fmt::format("{}, {} fits on {}.", moves, pod, node);
+  }
+  if (plan.moves.empty()) return "No moves were found that empty a node.";
+  return fmt::format("{}, {} with {} can go{}: {}.", moves,
+                     Counted(std::ssize(plan.freed_nodes), "node"), Counted(plan.freed_gpus, "GPU"),
+                     plan.hourly_saving
+                         ? ", for " + Money(*plan.hourly_saving * kHoursPerMonth) + " less a month"
+                         : "",
+                     SomeOf(plan.freed_nodes));
+}
+
+std::string CutInWords(const Cut& cut) {
+  if (cut.contains(kWholeCard)) return "whole";
+  std::vector<std::string> slices;
+  for (const auto& [profile, count] : cut) slices.push_back(fmt::format("{} x {}", count, profile));
+  return cut.empty() ? "no slices" : fmt::format("{}", fmt::join(slices, ", "));
+}
+
+}  // namespace
+
+std::string Describe(Obstacle obstacle) {
+  switch (obstacle) {
+    case Obstacle::kSystem:
+      return "it has a system pod";
+    case Obstacle::kNoController:
+      return "a pod has no controller to recreate it";
+    case Obstacle::kOptedOut:
+      return "a pod is marked as not to be evicted";
+    case Obstacle::kUnchecked:
+      return "a pod needs what is not modelled; see --move-unchecked";
+    case Obstacle::kNotYetPlaced:
+      return "a pending pod is about to go there";
+    case Obstacle::kTwoBudgets:
+      return "a pod has two disruption budgets";
+    case Obstacle::kBudget:
+      return "a disruption budget allows too few evictions";
+    case Obstacle::kMaxMoves:
+      return "--max-moves allows too few";
+    case Obstacle::kNone:
+    case Obstacle::kNoRoom:
+      break;
+  }
+  return "its pods find no room elsewhere";
+}
+
+std::string PlanAsText(const SizePlan& plan, const std::string& policy) {
+  std::string text;
+  if (plan.kept_nodes > 0) {
+    text = fmt::format("Keeping {}, with room for {}.\n", Counted(plan.kept_nodes, "node"),
+                       Counted(plan.fitting_pods, "pending pod"));
+  }
+  if (plan.shared.placed == 0) {
+    text += plan.shared.unplaced.empty() ? "No pod needs a new node.\n"
+                                         : "No node of these types would help.\n";
+  } else {
+    text += fmt::format("Under {}, these new nodes hold {}:\n", policy,
+                        Counted(plan.shared.placed, "pod"));
+    text += RenderMix(plan) + RenderComparisons(plan);
+  }
+  return text + RenderUnplaced(plan.shared.unplaced);
+}
+
+std::string PlanAsText(const DefragPlan& plan, const std::string& policy) {
+  std::string text = OneLine(HeadlineOf(plan, policy)) + "\n";
+  if (!plan.empty_nodes.empty())
+    text += OneLine("Empty already: " + SomeOf(plan.empty_nodes)) + ".\n";
+  if (!plan.moves.empty()) {
+    Table table;
+    table.AddRow({"POD", "FROM", "TO"});
+    for (const auto& [pod, from, to] : plan.moves) table.AddRow({pod->FullName(), from, to});
+    text += "\n" + table.Render();
+  }
+  ReasonTable kept;
+  for (const auto& [node, obstacle, pod] : plan.kept_nodes) {
+    kept.Add(Describe(obstacle), pod.empty() ? node : fmt::format("{} ({})", node, pod));
+  }
+  return text + kept.Render("NODES KEPT", "BECAUSE") +
+         RenderCommands("Run these in order, and stop if one fails or a new pod stays pending:",
+                        CommandsFor(plan));
+}
+
+std::string PlanAsText(const MigPlan& plan, const std::string& policy,
+                       const std::string& config_file) {
+  const std::string placed = fmt::format("{} places {} of {}", policy, plan.placed,
+                                         Counted(plan.pending, "pending GPU pod"));
+  std::string text =
+      plan.changes.empty()
+          ? fmt::format("With the present layouts, {}. No better ones were found.\n", placed)
+          : fmt::format("With these layouts, {}, up from {}:\n", placed, plan.placed_before);
+  if (!plan.changes.empty()) {
+    Table table;
+    table.AddRow({"NODE", "GPU", "NOW", "PLANNED"});
+    for (const MigPlan::Change& change : plan.changes) {
+      for (size_t i = 0; i < change.after.size(); ++i) {
+        if (change.before[i] == change.after[i]) continue;
+        table.AddRow({change.node, std::to_string(change.indexes[i]), CutInWords(change.before[i]),
+                      CutInWords(change.after[i])});
+      }
+    }
+    text += "\n" + table.Render();
+  }
+  ReasonTable skipped;
+  for (const auto& [node, reason] : plan.skipped) skipped.Add(reason, node);
+  text += RenderUnplaced(plan.unplaced) + skipped.Render("NODES LEFT ALONE", "BECAUSE");
+  if (plan.changes.empty()) return text;
+  text += config_file.empty()
+              ? Paragraph("The mig-parted configuration:") + MigPartedConfig(plan)
+              : Paragraph("The mig-parted configuration is in " + config_file + ".");
+  return text + RenderCommands("Add its entries to the MIG manager's ConfigMap, then run:",
+                               CommandsFor(plan));
+}
+
+}  // namespace slicepack

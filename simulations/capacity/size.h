@@ -1,0 +1,34 @@
+// Which nodes to add so that the pending pods are placed.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "simulations/capacity/rehearsal.h"
+
+namespace slicepack {
+
+// A choice of nodes, and what came of its Rehearsal.
+struct Purchase {
+  std::vector<int> counts;  // By type.
+  double hourly = 0;
+  double lower_bound = 0;  // No nodes of these types hold the placed pods for less.
+  int placed = 0;
+  std::vector<Unplaced> unplaced;
+};
+
+struct SizePlan {
+  std::vector<NodeTemplate> types;  // Those with a price.
+  int kept_nodes = 0;
+  int fitting_pods = 0;  // Pending pods that fit the kept nodes. The rest are what is bought for.
+  Purchase shared;
+  Purchase unshared;  // For the same pods, at a whole GPU each.
+  std::vector<std::string> warnings;
+};
+
+// The input's nodes are kept; with Experiment::repack, only those without GPUs. Throws Error if no
+// node type has a price, or if more nodes are needed than can be simulated.
+SizePlan PlanSize(Inputs inputs, const Experiment& experiment);
+
+}  // namespace slicepack
