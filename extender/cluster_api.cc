@@ -1,7 +1,6 @@
 #include "extender/cluster_api.h"
 
 #include <fmt/chrono.h>
-#include <fmt/core.h>
 #include <spdlog/spdlog.h>
 
 #include <chrono>
@@ -111,9 +110,16 @@ Lease ClusterApi::GetLease(const ObjectName& name) {
 }
 
 int64_t ClusterApi::ListPendingPods(const std::function<void(const PodObject&)>& visit) {
-  return ParseInteger(
-             client_.List(LivePodsOn(""), [&](const Json& pod) { visit(ReadPodObject(pod)); }))
-      .value_or(0);
+  const auto read = [&](const Json& pod) {
+    try {
+      visit(ReadPodObject(pod));
+    } catch (const Error& error) {
+      // No replica could have read it, so none has sent a Binding for it.
+      spdlog::warn("skipped the pending pod {}: {}",
+                   Quoted(StringAt(ObjectAt(pod, "metadata"), "name")), error.what());
+    }
+  };
+  return ParseInteger(client_.List(LivePodsOn(""), read)).value_or(0);
 }
 
 void ClusterApi::ListBudgets(const std::string& ns, Budgets& budgets) {

@@ -14,6 +14,18 @@ constexpr int64_t kLongestClaimS = 3600;
 // kube-scheduler acts on an answer at once, or not at all.
 constexpr int64_t kProposalS = 10;
 
+// The node without the pods that are being deleted, or are `doomed` to be.
+Preemption OnceTheyHaveLeft(const NodeState& state, const Pod& pod, const StringSet& doomed) {
+  Preemption without{.node = &state, .after = state.UnheldUsageFor(pod)};
+  for (const Booking* booking : state.bookings) {
+    if (!booking->is_firm() || (booking->leaves_s == 0 && !doomed.contains(booking->pod->uid)))
+      continue;
+    without.leaving.push_back(booking);
+    without.after.Remove(state.node, *booking);
+  }
+  return without;
+}
+
 }  // namespace
 
 const std::string* Preemptions::NodeOf(std::string_view uid) const {
@@ -133,12 +145,7 @@ void Preemptions::Adopt(const PodObject& object, const Scorer& scorer, int64_t n
 
   // Only pods that are being deleted make room. So nothing that a pod says of itself evicts
   // another, and a set that was cut short is completed by an ordinary attempt.
-  Preemption kept{.node = state, .after = state->UnheldUsageFor(*pod)};
-  for (const Booking* booking : state->bookings) {
-    if (!booking->is_firm() || booking->leaves_s == 0) continue;
-    kept.leaving.push_back(booking);
-    kept.after.Remove(state->node, *booking);
-  }
+  const Preemption kept = OnceTheyHaveLeft(*state, *pod, {});
   if (!CheckFit(state->node, kept.after, *pod).fits()) return;
   Pledge pledge = PledgeOf(pod, kept, scorer, now_s);
   if (stored) pledge.deadline_s = std::min(pledge.deadline_s, stored->deadline_s);
@@ -175,12 +182,7 @@ void Preemptions::Recheck(std::string_view uid) {
   const Booking& reservation = found->second.reservation;
   const NodeState* state = ledger_.FindNode(reservation.node);
   if (state == nullptr) return Withdraw(uid);
-  Usage after = state->UnheldUsageFor(*reservation.pod);
-  for (const Booking* booking : state->bookings) {
-    if (booking->is_firm() && (booking->leaves_s != 0 || doomed_.contains(booking->pod->uid))) {
-      after.Remove(state->node, *booking);
-    }
-  }
+  const Usage after = OnceTheyHaveLeft(*state, *reservation.pod, doomed_).after;
   if (!CheckFit(state->node, after, *reservation.pod).fits()) Withdraw(uid);
 }
 

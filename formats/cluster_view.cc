@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "formats/booking_warnings.h"
+#include "model/service.h"
 
 namespace slicepack {
 namespace {
@@ -37,11 +38,34 @@ std::vector<DeviceView> ViewDevices(const NodeState& state) {
     for (size_t i = 0; i < claims.size(); ++i) {
       DeviceView& view = devices[claims[i].device];
       view.used.Add(claims[i].load);
-      view.tenants.push_back(
-          {booking->pod->FullName(), claims[i].load, i >= certain || booking->is_stray()});
+      view.tenants.push_back({booking->pod->FullName(), claims[i].load,
+                              i >= certain || booking->is_stray(), booking->leaves_s != 0});
     }
   }
+  const Usage firm = state.FirmUsage();
+  for (int i = 0; i < std::ssize(devices); ++i) devices[i].overbooked = firm.IsOverbooked(node, i);
   return devices;
+}
+
+// Where the plugin withholds cards and does not say which, the last idle ones are presumed.
+void MarkTrouble(const Node& node, NodeView& view) {
+  view.trouble = TroubleOf(node);
+  for (GpuView& gpu : view.gpus) {
+    gpu.trouble = TroubleOf(gpu.gpu);
+    if (gpu.trouble.empty() && gpu.devices.empty()) gpu.trouble = "not advertised";
+  }
+  for (const Pool& pool : node.pools) {
+    if (node.pinning != Pinning::kUnnamedBadCard || node.devices[pool.devices[0]].is_mig())
+      continue;
+    int withheld = static_cast<int>(pool.devices.size()) - pool.allocatable / pool.replicas;
+    for (auto it = pool.devices.rbegin(); it != pool.devices.rend() && withheld > 0; ++it) {
+      GpuView& gpu = view.gpus[node.devices[*it].gpu];
+      if (gpu.Used().clients > 0) continue;
+      if (gpu.trouble.empty()) gpu.trouble = "presumed unhealthy";
+      --withheld;
+    }
+  }
+  for (GpuView& gpu : view.gpus) gpu.in_service = view.trouble.empty() && gpu.trouble.empty();
 }
 
 const char* SharingName(Sharing sharing) {
@@ -92,6 +116,7 @@ Json GpuDocument(const GpuView& view) {
           {"maxClients", max_clients},
           {"healthy", view.gpu.healthy},
           {"cordoned", view.gpu.cordoned},
+          {"inService", view.in_service},
           {"usedClients", used.clients},
           {"usedMilli", used.milli},
           {"usedMemoryMiB", used.memory_mib},
@@ -128,6 +153,7 @@ NodeView ViewNode(const NodeState& state) {
   for (DeviceView& device : ViewDevices(state)) {
     view.gpus[device.device.gpu].devices.push_back(std::move(device));
   }
+  MarkTrouble(node, view);
   return view;
 }
 

@@ -13,6 +13,7 @@ struct Tenant {
   std::string pod;  // namespace/name
   Load load;
   bool presumed = false;  // The kubelet chose the device, so it may be another of the same pool.
+  bool stopping = false;
 };
 
 struct DeviceView {
@@ -21,11 +22,14 @@ struct DeviceView {
   int replicas = 1;
   Load used;
   std::vector<Tenant> tenants;  // Sorted by name.
+  bool overbooked = false;
 };
 
 struct GpuView {
   Gpu gpu;
   std::vector<DeviceView> devices;  // The whole card, or its slices; none if it is not advertised.
+  std::string_view trouble;         // Why it takes no pods, if that is its own fault.
+  bool in_service = true;           // Neither it nor its node has any trouble.
 
   // In thousandths of the card.
   Load Used() const;
@@ -37,6 +41,7 @@ struct NodeView {
   bool cordoned = false;
   std::vector<std::string> warnings;
   std::vector<GpuView> gpus;
+  std::string_view trouble;
 };
 
 // A copy, which depends only on what is booked and not on the order in which it was.

@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "formats/quantity.h"
+#include "model/service.h"
 
 namespace slicepack {
 namespace {
@@ -19,9 +20,8 @@ std::string Memory(Mib used, Mib total) {
   return fmt::format("{}/{}", used == 0 ? "0" : FormatMib(used), FormatMib(total));
 }
 
-std::string Model(const Gpu& gpu) {
-  return (gpu.model.empty() ? "unknown" : gpu.model) + (gpu.healthy ? "" : " (unhealthy)") +
-         (gpu.cordoned ? " (cordoned)" : "");
+std::string WithTrouble(const std::string& name, std::string_view trouble) {
+  return trouble.empty() ? name : fmt::format("{} ({})", name, trouble);
 }
 
 class MapWriter {
@@ -29,7 +29,7 @@ class MapWriter {
   MapWriter() { table_.AddRow({"NODE", "GPU", "MODEL", "SHARE", "MEMORY", "CLIENTS", "PODS"}); }
 
   void AddNode(const NodeView& node) {
-    node_cell_ = node.name + (node.cordoned ? " (cordoned)" : "");
+    node_cell_ = WithTrouble(node.name, node.trouble);
     for (const GpuView& gpu : node.gpus) AddGpu(gpu);
   }
 
@@ -43,22 +43,24 @@ class MapWriter {
  private:
   void AddGpu(const GpuView& view) {
     const Load used = view.Used();
-    const std::string model = Model(view.gpu);
+    const std::string model =
+        WithTrouble(view.gpu.model.empty() ? "unknown" : view.gpu.model,
+                    view.devices.empty() ? TroubleOf(view.gpu) : view.trouble);
     if (view.devices.empty()) {
       table_.AddRow({std::exchange(node_cell_, ""), view.gpu.id, model, "not advertised"});
     } else if (!view.devices[0].device.is_mig()) {
-      AddDevice(view.devices[0], model, view.gpu);
+      AddDevice(view.devices[0], model, view);
     } else {
       table_.AddRow({std::exchange(node_cell_, ""), view.gpu.id, model, ShareBar(used.milli),
                      Memory(used.memory_mib, view.gpu.memory_mib)});
-      Tint(view.gpu, used);
+      Tint(view, used);
       for (const DeviceView& slice : view.devices)
-        AddDevice(slice, "  " + slice.device.profile, view.gpu);
+        AddDevice(slice, "  " + slice.device.profile, view);
     }
   }
 
   // A row for the device with its first pod, and one for each further pod.
-  void AddDevice(const DeviceView& view, const std::string& model, const Gpu& gpu) {
+  void AddDevice(const DeviceView& view, const std::string& model, const GpuView& gpu) {
     const Device& device = view.device;
     std::vector<std::string> row = {
         std::exchange(node_cell_, ""),
@@ -72,8 +74,8 @@ class MapWriter {
     for (size_t i = 0; i < std::max<size_t>(1, view.tenants.size()); ++i) {
       if (i < view.tenants.size()) {
         const Tenant& tenant = view.tenants[i];
-        row.push_back(fmt::format("{}{} ({})", tenant.presumed ? "~" : "", tenant.pod,
-                                  Percent(tenant.load.milli)));
+        row.push_back(fmt::format("{}{} ({}{})", tenant.presumed ? "~" : "", tenant.pod,
+                                  Percent(tenant.load.milli), tenant.stopping ? ", stopping" : ""));
         any_presumed_ |= tenant.presumed;
       }
       table_.AddRow(std::exchange(row, std::vector<std::string>(columns)));
@@ -81,8 +83,8 @@ class MapWriter {
     }
   }
 
-  void Tint(const Gpu& gpu, const Load& used) {
-    if (!gpu.healthy || gpu.cordoned) table_.Tint(2, gpu.healthy ? Color::kYellow : Color::kRed);
+  void Tint(const GpuView& gpu, const Load& used) {
+    if (!gpu.in_service) table_.Tint(2, gpu.gpu.healthy ? Color::kYellow : Color::kRed);
     if (used.milli > 0) table_.Tint(3, used.milli > kWholeGpu ? Color::kRed : Color::kBlue);
   }
 
@@ -98,7 +100,7 @@ struct Tally {
       const Load used = gpu.Used();
       ++gpus;
       milli += used.milli;
-      if (used.clients == 0) ++idle;
+      if (used.clients == 0 && gpu.in_service) ++idle;
       for (const DeviceView& device : gpu.devices) {
         for (const Tenant& tenant : device.tenants) pods.insert(tenant.pod);
       }
@@ -114,8 +116,8 @@ struct Tally {
 
 char Glyph(const GpuView& view) {
   const Milli milli = view.Used().milli;
-  if (milli > kWholeGpu) return '!';
-  if (!view.gpu.healthy || view.gpu.cordoned || view.devices.empty()) return 'x';
+  if (std::ranges::any_of(view.devices, &DeviceView::overbooked)) return '!';
+  if (!view.in_service) return 'x';
   if (milli == 0 || milli == kWholeGpu) return milli == 0 ? '.' : '#';
   return static_cast<char>('0' + std::max(1, milli / 100));
 }
@@ -155,9 +157,8 @@ Table NodeTable(const std::vector<NodeView>& nodes) {
       models.insert(gpu.gpu.model.empty() ? "unknown" : gpu.gpu.model);
       glyphs += Glyph(gpu);
     }
-    table.AddRow({node.name + (node.cordoned ? " (cordoned)" : ""),
-                  fmt::format("{}", fmt::join(models, "+")), glyphs,
-                  ShareBar(static_cast<Milli>(tally.milli / tally.gpus)),
+    table.AddRow({WithTrouble(node.name, node.trouble), fmt::format("{}", fmt::join(models, "+")),
+                  glyphs, ShareBar(static_cast<Milli>(tally.milli / tally.gpus)),
                   std::to_string(tally.pods.size())});
     if (glyphs.find_first_of("x!") != std::string::npos) table.Tint(2, Color::kRed);
     if (tally.milli > 0) table.Tint(3, Color::kBlue);

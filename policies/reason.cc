@@ -121,7 +121,7 @@ Wording WordingOf(const Fit& fit) {
   return {};
 }
 
-// What kube-scheduler's own plugins say, nearest first.
+// What kube-scheduler's own plugins say.
 constexpr std::pair<std::string_view, Reason> kSchedulersPhrases[] = {
     {"Insufficient nvidia.com/", Reason::kUnitsExhausted},
     {"Insufficient cpu", Reason::kCpuExhausted},
@@ -131,6 +131,20 @@ constexpr std::pair<std::string_view, Reason> kSchedulersPhrases[] = {
     {"node affinity/selector", Reason::kNodeSelector},
     {"untolerated taint", Reason::kTaint},
     {"were unschedulable", Reason::kNodeCordoned}};
+
+// kube-scheduler looks at the host, the taints and the selector first, on nodes of every kind. So
+// they say less than slicepack's own answers, and a taint, which every cluster has, least.
+constexpr Reason kByWeightInMessage[] = {Reason::kAwaitingVictims,     Reason::kCountExhausted,
+                                         Reason::kSystemReserve,       Reason::kUnitsExhausted,
+                                         Reason::kClientsExhausted,    Reason::kMemoryExhausted,
+                                         Reason::kShareExhausted,      Reason::kSeparate,
+                                         Reason::kPoolHasPinnedPods,   Reason::kPoolHasPluginPods,
+                                         Reason::kForeignPods,         Reason::kCpuExhausted,
+                                         Reason::kHostMemoryExhausted, Reason::kPodsExhausted,
+                                         Reason::kResourceExhausted,   Reason::kGpuCordoned,
+                                         Reason::kUnhealthy,           Reason::kMaintenance,
+                                         Reason::kUnknownNode,         Reason::kNodeCordoned,
+                                         Reason::kNodeSelector,        Reason::kTaint};
 
 }  // namespace
 
@@ -154,25 +168,27 @@ std::string_view WithoutPreemptionNote(std::string_view message) {
   return message.substr(0, std::min(message.find(" preemption: "), message.find(" no new claims")));
 }
 
+int Nearness(Reason reason) {
+  constexpr Reason kClosed[] = {Reason::kNodeCordoned, Reason::kTaint, Reason::kMaintenance,
+                                Reason::kUnhealthy, Reason::kGpuCordoned};
+  if (reason == Reason::kNoGpus) return -1;
+  const int tier =
+      Fit{reason}.is_resolvable() ? 2 : static_cast<int>(std::ranges::count(kClosed, reason));
+  return tier * static_cast<int>(Reason::kFits) + static_cast<int>(reason);
+}
+
 std::optional<Reason> NearestReasonIn(std::string_view message) {
   message = WithoutPreemptionNote(message);
   const auto says = [&](std::string_view phrase) {
     return message.find(phrase) != std::string_view::npos;
   };
-  std::optional<Reason> nearest;
-  for (Reason reason{}; reason < Reason::kFits; reason = Reason{static_cast<int>(reason) + 1}) {
-    if (reason != Reason::kNotPinnable && says(WordingOf({reason}).phrase)) nearest = reason;
+  for (const Reason reason : kByWeightInMessage) {
+    if (says(WordingOf({reason}).phrase)) return reason;
+    for (const auto& [phrase, meaning] : kSchedulersPhrases) {
+      if (meaning == reason && says(phrase)) return reason;
+    }
   }
-  for (Pinning why = Pinning::kNotUnderstood; !WhyNotPinnable(why).empty();
-       why = Pinning{static_cast<int>(why) + 1}) {
-    if (says(WhyNotPinnable(why))) nearest = std::max(nearest, std::optional(Reason::kNotPinnable));
-  }
-  // A node without GPUs says least of all.
-  if (nearest && nearest != Reason::kNoGpus) return nearest;
-  for (const auto& [phrase, reason] : kSchedulersPhrases) {
-    if (says(phrase)) return reason;
-  }
-  return nearest;
+  return std::nullopt;
 }
 
 }  // namespace slicepack

@@ -77,8 +77,12 @@ std::string_view ReasonName(Reason reason);
 // What kube-scheduler wrote on a pod, less the part on its own preemption, which knows no GPUs.
 std::string_view WithoutPreemptionNote(std::string_view message);
 
-// Of the reasons in a message that kube-scheduler wrote on a pod, the one that came nearest. Its
-// own, such as "Insufficient cpu", count only if there is none of Describe's.
+// For telling people which of a cluster's reasons matters most: higher is nearer to a fit. Nodes
+// that are only full come first, then those that are only closed, then those of the wrong kind.
+int Nearness(Reason reason);
+
+// The nearest reason in a message that kube-scheduler wrote on a pod, given that the cluster has
+// nodes of a kind that could hold the pod, so that what other kinds said is beside the point.
 std::optional<Reason> NearestReasonIn(std::string_view message);
 
 }  // namespace slicepack

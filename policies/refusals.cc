@@ -150,10 +150,15 @@ class ShortageFinder {
 Fit CheckWholeFit(const Node& node, const Usage& usage, const Pod& pod) {
   const Fit gpus = CheckFit(node, usage, pod);
   if (gpus.reason == Reason::kBadRequest) return gpus;
-  // Its taints and labels would only distract.
-  if (pod.gpu.wants_gpu() && node.devices.empty() && !gpus.fits()) return {Reason::kNoGpus};
   const Fit host = CheckHostFit(node, usage, pod);
-  return host.reason < gpus.reason ? host : gpus;
+  // A node that would not do anyway should not be blamed on its taints.
+  if (gpus.reason == Reason::kNodeCordoned || gpus.reason == Reason::kTaint) {
+    Pod tolerant = pod;
+    tolerant.tolerations = {{.op = Toleration::Operator::kExists}};
+    const Fit behind = CheckWholeFit(node, usage, tolerant);
+    return Nearness(behind.reason) < Nearness(gpus.reason) ? behind : gpus;
+  }
+  return Nearness(host.reason) < Nearness(gpus.reason) ? host : gpus;
 }
 
 Fit CheckWholeFit(const NodeState& state, const Pod& pod) {
@@ -177,7 +182,7 @@ std::vector<Refusal> GroupRefusals(std::span<const NodeState* const> nodes, cons
   refusals.reserve(by_words.size());
   for (auto& [words, refusal] : by_words) refusals.push_back(std::move(refusal));
   std::ranges::stable_sort(refusals, std::greater(),
-                           [](const Refusal& refusal) { return refusal.fit.reason; });
+                           [](const Refusal& refusal) { return Nearness(refusal.fit.reason); });
   return refusals;
 }
 

@@ -4,6 +4,7 @@
 #include <functional>
 #include <set>
 
+#include "model/service.h"
 #include "policies/refusals.h"
 #include "policies/room.h"
 
@@ -42,13 +43,34 @@ class RemedyFinder {
     Try({Kind::kNoSelector}, [](Pod& pod) { pod.node_selector = {}; });
   }
 
+  // For nodes on which only the kubelet may choose the device.
+  void AskThePlugin() {
+    if (!pod_.gpu.is_pinned()) return;
+    std::set<std::string> resources;
+    for (const NodeState* state : nodes_) {
+      const Node& node = state->node;
+      if (node.pinning == Pinning::kAllowed && pod_.gpu.mig.empty()) continue;
+      for (const Pool& pool : node.pools) {
+        if (pod_.gpu.AcceptsProfileOf(node.devices[pool.devices[0]]))
+          resources.insert(pool.resource);
+      }
+    }
+    const int units = pod_.gpu.count;
+    for (const std::string& resource : resources) {
+      Try({.kind = Kind::kResource, .amount = units, .names = {resource}}, [&](Pod& pod) {
+        pod.gpu.count = 0;
+        pod.gpu.mig.clear();
+        pod.gpu.plugin = {{resource, units, units}};
+      });
+    }
+  }
+
   void OpenNodes() {
     constexpr size_t kMostTaints = 10;
     std::set<std::string> taints;
     for (const NodeState* state : nodes_) {
       const Fit fit = CheckWholeFit(*state, pod_);
-      // Kubernetes' own taints say that a node is in trouble.
-      if (fit.reason == Reason::kTaint && !fit.taint->key.starts_with("node.kubernetes.io/") &&
+      if (fit.reason == Reason::kTaint && !IsTroubleTaint(*fit.taint) &&
           taints.size() < kMostTaints) {
         taints.insert(fit.taint->key);
       }
@@ -135,6 +157,7 @@ std::vector<Remedy> FindRemedies(std::span<const NodeState* const> nodes, const 
   RemedyFinder finder(nodes, pod);
   finder.AskForLess();
   finder.LeaveOutConditions();
+  finder.AskThePlugin();
   finder.OpenNodes();
   finder.MakeRoom(rules);
   finder.AddNode();

@@ -22,6 +22,7 @@ struct Remedy {
     kAnyModel,
     kNoSeparate,
     kNoSelector,
+    kResource,  // Ask for `amount` of the device plugin's resource in `names`.
     kTolerate,  // The taint in `names`.
     kUncordon,
     kDepartures,   // Of the pods in `names`. A priority above `amount` would preempt them.

@@ -1,20 +1,13 @@
 #include "policies/room.h"
 
+#include "model/service.h"
 #include "policies/fit.h"
 
 namespace slicepack {
 
-bool IsInService(const Node& node, const Gpu& gpu) {
-  return gpu.healthy && !gpu.cordoned && !node.cordoned &&
-         std::ranges::none_of(node.taints, [](const Taint& taint) {
-           return taint.effect != TaintEffect::kPreferNoSchedule &&
-                  taint.key.starts_with("node.kubernetes.io/");
-         });
-}
-
 Milli LargestShare(const Node& node, const Usage& usage, int device) {
   const Device& card = node.devices[device];
-  if (card.is_mig() || !IsInService(node, node.gpus[card.gpu])) return 0;
+  if (card.is_mig() || !TroubleOf(node).empty()) return 0;
   Pod probe{.tolerations = {{.op = Toleration::Operator::kExists}}};
   if (node.pinning == Pinning::kAllowed) {
     probe.gpu.count = 1;

@@ -20,10 +20,6 @@ int64_t LargestThatFits(int64_t most, const Fits& fits) {
   return good;
 }
 
-// Whether new pods may come to the card at all: it is healthy, and neither it nor its node is
-// cordoned or tainted by Kubernetes. An operator's own taints are for pods to tolerate.
-bool IsInService(const Node& node, const Gpu& gpu);
-
 // The largest share that a new pod could book on a whole card, pinned or, where that is the only
 // way, beside a unit of the device plugin. 0 if none.
 Milli LargestShare(const Node& node, const Usage& usage, int device);

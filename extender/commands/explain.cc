@@ -14,7 +14,6 @@
 #include "extender/commands/output.h"
 #include "extender/commands/snapshot.h"
 #include "extender/object_name.h"
-#include "extender/preemptions.h"
 #include "formats/text_file.h"
 #include "model/text.h"
 #include "policies/policy.h"
@@ -79,8 +78,8 @@ std::vector<Asked> ReadAsked(kube::Client& client, const std::string& file, cons
   std::vector<Asked> all;
   try {
     for (Json& pod : PodsInManifest(ReadTextFile(file), ns)) {
-      std::vector<std::string> notes = AdmitNewPod(client, pod);
-      all.push_back({ReadPodObject(pod), std::move(notes)});
+      Asked& asked = all.emplace_back();
+      asked.object = AdmitNewPod(client, std::move(pod), asked.notes);
     }
   } catch (const kube::ApiError&) {
     throw;
@@ -113,13 +112,6 @@ Budgets BudgetsIfReadable(kube::Client& client) {
   }
 }
 
-// The server keeps room for pods that have preempted.
-void ReserveClaimedRoom(Snapshot& snapshot, const Scorer& scorer, int64_t now_s) {
-  WaitList unused;
-  Preemptions claims(snapshot.ledger, unused);
-  for (const PodObject& object : snapshot.pending) claims.Adopt(object, scorer, now_s);
-}
-
 // A user who may read only their own namespace still gets what the scheduler wrote there.
 Snapshot& TakeSnapshot(kube::Client& client, const ExplainFlags& flags, const Asked& first,
                        std::optional<Snapshot>& snapshot) {
@@ -144,7 +136,7 @@ void PrintExplanations(const ExplainFlags& flags) {
   if (policy.empty()) policy = kDefaultPolicy;
   const std::shared_ptr<const Scorer> scorer = LearnScorer(policy, snapshot);
   const int64_t now_s = std::time(nullptr);
-  ReserveClaimedRoom(snapshot, *scorer, now_s);
+  snapshot.ReserveClaimedRoom(now_s);
   const Budgets budgets = BudgetsIfReadable(client);
 
   Json pods = Json::array();

@@ -124,6 +124,20 @@ Json RemedyDocuments(std::span<const NodeState* const> nodes, const Pod& pod,
   return documents;
 }
 
+void NoteClaimedRoom(const PodObject& object, const Ledger& ledger,
+                     std::vector<std::string>& notes) {
+  std::vector<std::string> claims;
+  for (const auto& [uid, booking] : ledger.bookings()) {
+    if (booking.kind == Booking::Kind::kReserved && uid != object.pod->uid &&
+        booking.pod->priority >= object.pod->priority) {
+      claims.push_back(fmt::format("{} on {}", booking.pod->FullName(), booking.node));
+    }
+  }
+  std::ranges::sort(claims);
+  if (!claims.empty())
+    notes.push_back(fmt::format("Room is kept for pods that have preempted: {}.", SomeOf(claims)));
+}
+
 void AddForecast(const PodObject& object, const Situation& situation, Json& document) {
   const Pod& pod = *object.pod;
   const std::vector<const NodeState*> nodes = situation.ledger.Nodes();
@@ -171,6 +185,7 @@ Json Explain(const PodObject& object, const Situation& situation, std::vector<st
     document["outcome"] = "noGpu";
   } else {
     AddForecast(object, situation, document);
+    if (document["outcome"] == "waits") NoteClaimedRoom(object, situation.ledger, notes);
   }
   document["notes"] = std::move(notes);
   return document;

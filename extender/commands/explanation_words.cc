@@ -104,6 +104,11 @@ RemedyWords WordsOf(const Remedy& remedy, const Pod& pod) {
       return {"separate", without(names::kSeparate)};
     case Kind::kNoSelector:
       return {"nodeSelector", without("node selector or required node affinity")};
+    case Kind::kResource:
+      return {"resource",
+              fmt::format("a limit of {}: {}{}, on {}", remedy.names[0], remedy.amount,
+                          pod.gpu.mig.empty() ? "" : fmt::format(" in place of {}", names::kMig),
+                          node)};
     case Kind::kTolerate:
       return {"toleration",
               fmt::format("a toleration of the taint {}, on {}", remedy.names[0], node)};

@@ -31,10 +31,10 @@ Json NewPodOf(const Json& object, const Json& pattern, const std::string& ns) {
                 {"namespace", text_or("namespace", ns)}}},
               {"spec", ObjectAt(pattern, "spec")}};
   for (const char* key : {"labels", "annotations"}) {
-    pod["metadata"][key] = TextMapAt(ObjectAt(pattern, "metadata"), key);
+    pod["metadata"][key] = At(ObjectAt(pattern, "metadata"), key);
   }
   if (ArrayAt(pod["spec"], "containers").empty()) throw Error("the pod has no spec.containers");
-  pod["spec"].erase("nodeName");
+  if (!At(metadata, "uid").is_null()) pod["spec"].erase("nodeName");
   ReadPodObject(pod);  // Now, while an error can still be given its line.
   return pod;
 }

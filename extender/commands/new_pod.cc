@@ -4,9 +4,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "extender/webhook/pod_edits.h"
-#include "formats/pod_admission.h"
-#include "formats/pod_object.h"
+#include "extender/webhook/mutation.h"
 #include "model/text.h"
 
 namespace slicepack {
@@ -37,13 +35,43 @@ void SetPriority(kube::Client& client, Json& spec, std::vector<std::string>& not
                               Quoted(name)));
 }
 
+void NoteUnquoted(const Json& pod, std::vector<std::string>& notes) {
+  for (const auto& [key, value] : ObjectAt(pod["metadata"], "annotations").items()) {
+    if (value.is_string()) continue;
+    notes.push_back(
+        fmt::format("kubectl would refuse it: put the value of {} in quotes.", Quoted(key)));
+  }
+}
+
 }  // namespace
 
-std::vector<std::string> AdmitNewPod(kube::Client& client, Json& pod) {
-  std::vector<std::string> notes;
+PodObject AdmitNewPod(kube::Client& client, Json pod, std::vector<std::string>& notes) {
   SetPriority(client, pod["spec"], notes);
-  if (ReadPodObject(pod).pod->gpu.wants_gpu()) TolerateNoSchedule(pod, kGpuTaint);
-  return notes;
+  NoteUnquoted(pod, notes);
+  if (!ArrayAt(pod["spec"], "schedulingGates").empty()) {
+    notes.emplace_back("It has scheduling gates, and is not tried until they are removed.");
+  }
+  AdmissionRules rules{.runtime_class = ""};
+  // Another name may be this installation's.
+  if (const std::string name = StringAt(pod["spec"], "schedulerName");
+      !name.empty() && name != "default-scheduler" && name != rules.scheduler_name) {
+    notes.push_back(
+        fmt::format("This holds only if slicepack serves the scheduler {}.", Quoted(name)));
+    rules.scheduler_name = name;
+  }
+  std::string refusal;
+  try {
+    MutateNewPod(pod, rules);
+  } catch (const Error& error) {
+    refusal = error.what();
+  }
+  pod["spec"].erase("nodeName");
+  PodObject object = ReadPodObject(pod);
+  Pod admitted = *object.pod;
+  admitted.request_error = refusal;
+  object.pod = std::make_shared<const Pod>(std::move(admitted));
+  object.unknown_keys.clear();
+  return object;
 }
 
 }  // namespace slicepack

@@ -4,12 +4,12 @@
 #include <vector>
 
 #include "extender/kube/client.h"
+#include "formats/pod_object.h"
 
 namespace slicepack {
 
-// Makes of a Pod from a manifest what admission would, as far as that bears on where it fits: its
-// priority, and the toleration of a GPU pod. It only reads the API
-// server. Returns sentences about what it could not find out.
-std::vector<std::string> AdmitNewPod(kube::Client& client, Json& pod);
+// What admission would make of a Pod from a manifest, with the webhook's default rules. It only
+// reads the API server. A refusal becomes the pod's request_error, and warnings go into `notes`.
+PodObject AdmitNewPod(kube::Client& client, Json pod, std::vector<std::string>& notes);
 
 }  // namespace slicepack

@@ -6,9 +6,11 @@
 
 #include "extender/cluster_api.h"
 #include "extender/commands/cluster_flags.h"
+#include "extender/preemptions.h"
 #include "formats/budget_object.h"
 #include "formats/discovery.h"
 #include "model/text.h"
+#include "policies/best_fit.h"
 #include "policies/policy.h"
 
 namespace slicepack {
@@ -65,6 +67,12 @@ Snapshot::Snapshot(kube::Client& client, const std::string& settings_name,
       pending.push_back(std::move(object));
     }
   });
+}
+
+void Snapshot::ReserveClaimedRoom(int64_t now_s) {
+  WaitList unused;
+  Preemptions claims(ledger, unused);
+  for (const PodObject& object : pending) claims.Adopt(object, BestFit(), now_s);
 }
 
 Budgets FetchBudgets(kube::Client& client) {

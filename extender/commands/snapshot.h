@@ -19,6 +19,9 @@ struct Snapshot {
   Snapshot(kube::Client& client, const std::string& settings_name,
            const std::string& node_selector = "");
 
+  // Books the room that the server keeps for pods that have preempted.
+  void ReserveClaimedRoom(int64_t now_s);
+
   Settings settings;
   Ledger ledger;                   // Its nodes have their labels.
   std::vector<PodObject> pending;  // The GPU pods that a scheduler may try.

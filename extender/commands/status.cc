@@ -47,7 +47,8 @@ std::vector<const NodeState*> ChooseNodes(const Ledger& ledger,
 
 void PrintStatus(const StatusFlags& flags) {
   kube::Client client(flags.cluster.source);
-  const Snapshot snapshot(client, flags.cluster.settings, flags.selector);
+  Snapshot snapshot(client, flags.cluster.settings, flags.selector);
+  snapshot.ReserveClaimedRoom(std::time(nullptr));
   const Surveyor::Scope scope{flags.all_namespaces ? "" : flags.ns,
                               {flags.models.begin(), flags.models.end()}};
   Surveyor surveyor(scope);

@@ -8,7 +8,8 @@
 #include <tuple>
 
 #include "formats/request_text.h"
-#include "policies/reason.h"
+#include "model/hash.h"
+#include "policies/fit.h"
 #include "policies/room.h"
 
 namespace slicepack {
@@ -47,11 +48,7 @@ Json ModelDocument(const std::string& model, const ModelTotals& totals) {
           {"freeMigSlices", totals.free_slices}};
 }
 
-}  // namespace
-
-std::string ModelLabel(const Gpu& gpu) { return gpu.model.empty() ? "unknown" : gpu.model; }
-
-WaitingPod WhyWaiting(const PodObject& object) {
+WaitingPod WhyWaiting(const PodObject& object, Reason mismatch) {
   WaitingPod waiting{object.pod, object.started_s};
   if (!object.pod->request_error.empty()) {
     waiting.reason = ReasonName(Reason::kBadRequest);
@@ -60,12 +57,17 @@ WaitingPod WhyWaiting(const PodObject& object) {
     waiting.reason = kNotTried;
     waiting.message = fmt::format("No scheduler named {} has tried it yet.", object.scheduler);
   } else {
-    const std::optional<Reason> nearest = NearestReasonIn(object.refusal);
+    const std::optional<Reason> nearest =
+        mismatch == Reason::kFits ? NearestReasonIn(object.refusal) : mismatch;
     waiting.reason = nearest ? ReasonName(*nearest) : kOtherReason;
     waiting.message = WithoutPreemptionNote(object.refusal);
   }
   return waiting;
 }
+
+}  // namespace
+
+std::string ModelLabel(const Gpu& gpu) { return gpu.model.empty() ? "unknown" : gpu.model; }
 
 NodeView Surveyor::AddNode(const NodeState& state) {
   NodeView view = ViewNode(state);
@@ -73,7 +75,9 @@ NodeView Surveyor::AddNode(const NodeState& state) {
   std::erase_if(view.gpus, [&](const GpuView& gpu) { return !wanted.Accepts(gpu.gpu); });
   if (!view.gpus.empty()) ++summary_.nodes;
   if (!view.warnings.empty()) ++summary_.nodes_with_warnings;
-  const Usage usage = state.FirmUsage();
+  AddKind(state.node);
+  // Room that is kept for a preemptor is not free.
+  const Usage usage = state.UnheldUsageFor({.priority = INT32_MIN});
   std::vector<std::string> pods;
   for (GpuView& gpu : view.gpus) {
     AddGpu(state.node, usage, gpu);
@@ -91,11 +95,34 @@ NodeView Surveyor::AddNode(const NodeState& state) {
   return view;
 }
 
+void Surveyor::AddKind(const Node& node) {
+  uint64_t key = HashOf(node.pinning, node.has_inventory, node.takes_plugin_pods);
+  for (const Device& device : node.devices) key = HashOf(key, device.fingerprint);
+  const auto [entry, is_new] = kinds_.try_emplace(key, node);
+  if (!is_new) return;
+  Node& kind = entry->second;
+  kind.taints.clear();
+  kind.cordoned = false;
+  kind.maintenance = Maintenance::kNone;
+  for (Gpu& gpu : kind.gpus) {
+    gpu.healthy = true;
+    gpu.cordoned = false;
+  }
+}
+
+Reason Surveyor::MismatchOf(const Pod& pod) const {
+  Reason nearest = Reason::kNoGpus;
+  for (const auto& [key, node] : kinds_) {
+    nearest = std::ranges::max(nearest, CheckFit(node, Usage(node), pod).reason, {}, Nearness);
+  }
+  return nearest;
+}
+
 void Surveyor::AddGpu(const Node& node, const Usage& usage, const GpuView& view) {
   ModelTotals& totals = summary_.models[ModelLabel(view.gpu)];
   Sizes& sizes = sizes_[ModelLabel(view.gpu)];
   const Load used = view.Used();
-  const bool in_service = IsInService(node, view.gpu) && !view.devices.empty();
+  const bool in_service = view.in_service;
   ++totals.gpus;
   if (!in_service) ++totals.out_of_service;
   if (in_service && used.clients == 0) ++totals.idle;
@@ -106,7 +133,7 @@ void Surveyor::AddGpu(const Node& node, const Usage& usage, const GpuView& view)
     const Device& device = part.device;
     const int index = node.FindDevice(device.id);
     totals.memory_mib += device.usable_mib;
-    overbooked |= usage.IsOverbooked(node, index);
+    overbooked |= part.overbooked;
     if (device.is_mig()) {
       totals.free_slices[device.profile] += in_service && part.used.clients == 0 ? 1 : 0;
       continue;
@@ -143,7 +170,7 @@ void Surveyor::AddTenants(GpuView& view, std::vector<std::string>& pods) {
 void Surveyor::AddPending(const PodObject& object) {
   if (!scope_.ns.empty() && object.pod->ns != scope_.ns) return;
   ++summary_.namespaces[object.pod->ns].pending;
-  summary_.pending.push_back(WhyWaiting(object));
+  summary_.pending.push_back(WhyWaiting(object, MismatchOf(*object.pod)));
 }
 
 Summary Surveyor::Finish() {

@@ -9,6 +9,7 @@
 
 #include "formats/cluster_view.h"
 #include "formats/pod_object.h"
+#include "policies/reason.h"
 
 namespace slicepack {
 
@@ -71,6 +72,7 @@ class Surveyor {
 
   // Returns the node with the cards that are in scope. With a namespace, those are its pods' cards.
   NodeView AddNode(const NodeState& state);
+  // After the nodes.
   void AddPending(const PodObject& object);
   Summary Finish();
 
@@ -81,19 +83,20 @@ class Surveyor {
     std::map<Milli, double> free_by_largest_share;
   };
 
+  void AddKind(const Node& node);
+  // Why no kind of node could hold the pod, even if it were empty and open; or kFits.
+  Reason MismatchOf(const Pod& pod) const;
   void AddGpu(const Node& node, const Usage& usage, const GpuView& view);
   void AddTenants(GpuView& view, std::vector<std::string>& pods);
 
   Scope scope_;
   Summary summary_;
   std::map<std::string, Sizes> sizes_;
+  std::map<uint64_t, Node> kinds_;  // One node of each, by a hash of its GPUs.
 };
 
 // "unknown" for a card of no known model.
 std::string ModelLabel(const Gpu& gpu);
-
-// What kube-scheduler or the pod's request says is wrong, or that no scheduler has tried it.
-WaitingPod WhyWaiting(const PodObject& object);
 
 // The summary document of docs/monitoring.md. It lists at most `most_pending` pods.
 Json SummaryDocument(const Summary& summary, size_t most_pending);

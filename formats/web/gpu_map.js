@@ -16,9 +16,10 @@ const drawGpuMap = (() => {
   // The slices of a full card may add up to a little less than 1000.
   const hasRoom = (device) =>
       device.migSlices?.length ? device.migSlices.some(hasRoom) : device.usedMilli < 1000;
+  const isIdle = (gpu) => gpu.inService && gpu.pods.length === 0;
   const FILTERS = {
     'All nodes': () => true,
-    'With an idle GPU': (node) => node.gpus.some((gpu) => gpu.pods.length === 0),
+    'With an idle GPU': (node) => node.gpus.some(isIdle),
     'With a partly booked GPU': (node) =>
         node.gpus.some((gpu) => gpu.pods.length > 0 && hasRoom(gpu)),
     'With a fault or warning': (node) =>
@@ -29,7 +30,7 @@ const drawGpuMap = (() => {
     const gpus = nodes.flatMap((node) => node.gpus);
     if (gpus.length === 0) return plural(nodes.length, 'node');
     const booked = sum(gpus, (gpu) => gpu.usedMilli) / 1000;
-    const idle = gpus.filter((gpu) => gpu.pods.length === 0).length;
+    const idle = gpus.filter(isIdle).length;
     return `${plural(nodes.length, 'node')} · ${amount(booked)} of ` +
         `${plural(gpus.length, 'GPU')} booked (${amount(100 * booked / gpus.length)}%) · ` +
         `${amount(idle)} idle`;
@@ -45,7 +46,8 @@ const drawGpuMap = (() => {
     const entry = (kind, text) => html('span', html(`span.meter.swatch.${kind}`), text);
     return html('div.map-key.muted', entry('booked', 'share booked'),
                 asCards && entry('memory', 'memory booked'), entry('free', 'left over'),
-                entry('idle', 'idle'), entry('unhealthy', 'unhealthy'), entry('closed', 'cordoned'),
+                entry('idle', 'idle'), entry('unhealthy', 'unhealthy'),
+                entry('closed', 'out of service'),
                 !asCards && html('span', html('span.alert', '!'), 'warning'),
                 html('span', asCards ? 'Click a node for its pods.' :
                                        'A box is a node, a column a GPU. Click one for its pods.'));

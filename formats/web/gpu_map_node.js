@@ -24,7 +24,8 @@ const nodeDrawing = (() => {
   function faultOf(gpu) {
     if (!gpu.healthy) return 'unhealthy';
     if (gpu.cordoned) return 'cordoned';
-    return gpu.maxClients === 0 ? 'not advertised' : '';
+    if (gpu.maxClients === 0) return 'not advertised';
+    return gpu.inService ? '' : 'out of service';
   }
 
   // Never so short that a small part looks like none.
@@ -34,11 +35,11 @@ const nodeDrawing = (() => {
   }
 
   function meter(kind, subject, isFound) {
-    const {node, gpu, slice} = subject;
+    const {gpu, slice} = subject;
     const device = slice ?? gpu;
     const element = filled(html(`span.meter.${kind}`), '--share', device.usedMilli / 1000);
     if (!gpu.healthy) element.classList.add('unhealthy');
-    else if (faultOf(gpu) || node.cordoned) element.classList.add('closed');
+    else if (faultOf(gpu)) element.classList.add('closed');
     else if (device.pods.length === 0) element.classList.add('idle');
     if (device.pods.some(isFound)) element.classList.add('found');
     return standsFor(element, subject);

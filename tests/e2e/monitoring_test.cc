@@ -70,6 +70,10 @@ TEST(Commands, StatusAndExplainNeedOnlyTheViewersRights) {
   EXPECT_THAT(
       plugin({"explain", "-f", SLICEPACK_SOURCE_DIR "/deploy/examples/deployment.yaml"}).out,
       ContainsRegex("NODE +GPU +COST +LEFTOVER"));
+  EXPECT_THAT(
+      plugin({"explain", "-f", "-"}, DumpJson(PodJson("typo", {{"share", "1"}, {"model", "T4"}})))
+          .out,
+      HasSubstr("fits nowhere: the annotation \"slicepack.io/model\" is unknown"));
   const Json urgent = Patched(PodJson("urgent", {{"share", "1"}, {"models", "A10"}}),
                               R"({"spec": {"priorityClassName": "urgent"}})");
   const Json explained = ParseJson(plugin({"explain", "-f", "-", "-ojson"}, DumpJson(urgent)).out);

@@ -101,6 +101,29 @@ TEST_F(StatusTest, AThousandNodesFitOneScreenAndOverbookingIsNeverCut) {
   EXPECT_THAT(RenderStatus(nodes_, summary_, {.colors = Colors::kOn}), HasSubstr("\x1b[31m[#"));
 }
 
+TEST_F(StatusTest, DeadNodesWithheldCardsAndClaimedRoomAreNotFree) {
+  NodeWith(2).Named("down").Tainted({"node.kubernetes.io/unreachable"}).AddTo(ledger_);
+  NodeBuilder sick = NodeWith(2).Named("sick");
+  sick->pinning = Pinning::kUnnamedBadCard;
+  sick->pools[0].allocatable = 1;
+  sick.AddTo(ledger_);
+  const NodeBuilder claimed = NodeWith(1).Using(0, 600).Using(0, 900);
+  ledger_.SetNode(claimed.node());
+  std::vector<Booking> bookings = claimed.bookings();
+  bookings[0].leaves_s = 1;
+  bookings[1].kind = Booking::Kind::kReserved;
+  for (const Booking& booking : bookings) ledger_.Book(booking);
+  pending_.push_back({.pod = Memory(99999), .refusal = "1 Insufficient cpu"});
+  Survey();
+  EXPECT_THAT(
+      RenderStatus(nodes_, summary_, {}),
+      AllOf(HasSubstr("down (not ready)"), HasSubstr("(presumed unhealthy)"),
+            HasSubstr("(60%, stopping)"), HasSubstr("; 1 idle."), HasSubstr("card too small")));
+  const ModelTotals& totals = summary_.models["T4"];
+  EXPECT_EQ(std::tie(totals.idle, totals.out_of_service, totals.overbooked, totals.largest.share),
+            std::tuple(1, 3, 0, 0));
+}
+
 TEST_F(StatusTest, ANodesOwnTextStaysTextInATerminalAndInAMetric) {
   NodeWith(1, "T4\"}\n\x1b[2J\\").AddTo(ledger_);
   Survey();

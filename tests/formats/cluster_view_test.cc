@@ -29,8 +29,9 @@ TEST(ClusterDocument, HasThePublishedFieldsAndLeavesOutHolds) {
     {"version": 1, "nodes": [{"name": "n1", "pinnable": true, "cordoned": false, "warnings": [],
       "gpus": [{"id": "0", "model": "T4", "memoryMiB": 15360, "usableMemoryMiB": 15360,
         "sharing": "time-slicing", "replicas": 4, "maxClients": 4, "healthy": true,
-        "cordoned": false, "usedClients": 1, "usedMilli": 250, "usedMemoryMiB": 3840,
-        "pods": ["default/web-1"], "podsPresumed": false, "migSlices": []}]}]})"));
+        "cordoned": false, "inService": true, "usedClients": 1, "usedMilli": 250,
+        "usedMemoryMiB": 3840, "pods": ["default/web-1"], "podsPresumed": false,
+        "migSlices": []}]}]})"));
 }
 
 TEST(GpuMap, ShowsEachGpuAndSliceWithItsPods) {

@@ -162,24 +162,43 @@ TEST(ScoreTermsProperty, TheyAddUpToTheCost) {
   }
 }
 
-TEST(ReasonWords, EveryPhraseOfFilterIsRecognisedAndHasANameOfItsOwn) {
+TEST(Refusals, AClosedNodeIsNearOnlyIfItWouldOtherwiseDo) {
+  Ledger ledger;
+  NodeWith(1).Named("right").Tainted({"team"}).AddTo(ledger);
+  NodeWith(1, "L4").Named("wrong").Tainted({"team"}).AddTo(ledger);
+  const std::vector<Refusal> refusals = GroupRefusals(ledger.Nodes(), Share(100).Models({"T4"}));
+  ASSERT_EQ(refusals.size(), 2);
+  EXPECT_EQ(refusals[0].fit.reason, Reason::kTaint);
+  EXPECT_EQ(refusals[1].fit.reason, Reason::kModel);
+}
+
+TEST(Remedies, ASliceThatCannotBePinnedCanBeAskedOfThePlugin) {
+  Ledger ledger;
+  NodeWith(1, "A30", 24576).Sliced(2, "2g.12gb").AddTo(ledger);
+  PodBuilder pod(GpuRequest{.count = 1, .mig = "2g.12gb"});
+  EXPECT_THAT(RemediesOn(ledger, pod), ElementsAre(Pair(Change::kResource, 1)));
+}
+
+TEST(ReasonWords, EachHasANameOfItsOwnAndAFullOrClosedNodeIsRecognised) {
   const Taint taint{"team"};
   std::set<std::string_view> names;
   for (int i = 0; i < static_cast<int>(Reason::kFits); ++i) {
     const Fit fit{Reason{i}, Pinning::kMps, &taint};
     EXPECT_TRUE(names.insert(ReasonName(fit.reason)).second);
-    // Only kube-scheduler checks the host, in its own words.
-    if (fit.reason >= Reason::kCpuExhausted && fit.reason <= Reason::kResourceExhausted) continue;
+    if (Nearness(fit.reason) < Nearness(Reason::kNodeCordoned) || fit.reason == Reason::kTaint)
+      continue;
     EXPECT_EQ(NearestReasonIn("0/9 nodes are available: 9 " + Describe(fit, Share(1))), fit.reason)
         << ReasonName(fit.reason);
   }
 }
 
-TEST(ReasonWords, TheSchedulersOwnCountOnlyWhereNoGpuWasLookedAt) {
+TEST(ReasonWords, NodesOfTheWrongKindSayNothing) {
   EXPECT_EQ(NearestReasonIn("1 Insufficient cpu, 2 node(s) had no GPU with enough free share."),
             Reason::kShareExhausted);
-  EXPECT_EQ(NearestReasonIn("1 Insufficient cpu, 2 node(s) advertised no GPU."),
+  EXPECT_EQ(NearestReasonIn("1 Insufficient cpu, 2 node(s) had no GPU of the requested model."),
             Reason::kCpuExhausted);
+  EXPECT_EQ(NearestReasonIn("1 node(s) had untolerated taint(s), 1 node(s) were unschedulable."),
+            Reason::kNodeCordoned);
   EXPECT_EQ(NearestReasonIn("1 node(s) had volume conflicts. preemption: 1 Insufficient cpu."),
             std::nullopt);
 }
