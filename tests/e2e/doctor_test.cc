@@ -134,6 +134,7 @@ TEST_F(Doctor, IsQuietOnASoundInstallAndNamesEachPlantedFault) {
       {BuiltProgram("slicepack"), "doctor", "--kubeconfig", stack.KubeconfigOf("slicepack")});
   EXPECT_THAT(limited.out, HasSubstr("warning [webhook] not checked"));
 
+  stack.Create(Patched(PodJson("untried", {}), R"({"spec": {"schedulerName": "gpu"}})"));
   PlantInNodesAndPods();
   PlantInRuntime();
   PlantDeletion("error rbac account slicepack-system/slicepack-agent: it may not get nodes",
@@ -146,6 +147,15 @@ TEST_F(Doctor, IsQuietOnASoundInstallAndNamesEachPlantedFault) {
   PlantDeletion("warning webhook MutatingWebhookConfiguration slicepack: it does not exist",
                 kWebhooks);
   PlantDeletion("warning install namespace slicepack-system: it has no Deployment", kDeployment);
+
+  stack.Helm("upgrade", {"mode=default-scheduler", "schedulerName=gpu"});
+  PlantObject("error install pod kube-system/stock: it has no --config", ParseJson(R"({
+      "apiVersion": "v1", "kind": "Pod", "metadata": {"name": "stock", "namespace": "kube-system",
+          "labels": {"component": "kube-scheduler"}},
+      "spec": {"containers": [{"name": "kube-scheduler", "image": "s", "command": ["kube-scheduler"]}]}})"));
+  EXPECT_TRUE(Eventually([&] {
+    return testing::Value(Findings(), HasSubstr("pod default/untried: the scheduler gpu has not"));
+  }));
 }
 
 }  // namespace

@@ -71,8 +71,9 @@ Json Allocations(Stack& stack) {
 TEST(Operations, AFullPoolMovesToSharesAndKeepsThemThroughUpgradeAndRollback) {
   Stack stack({.webhook = true});
   ControlPlane& cluster = stack.cluster();
-  for (int i = 1; i <= 6; ++i) {
-    stack.Create(Patched(T4Node("gpu-" + std::to_string(i), 2),
+  // The rollout may take three pods down, which frees no node of four.
+  for (int i = 1; i <= 3; ++i) {
+    stack.Create(Patched(T4Node("gpu-" + std::to_string(i), 4),
                          R"({"metadata": {"labels": {"pool": "t4"}}})"));
   }
   const Process* server = &stack.StartSlicepack();
@@ -95,7 +96,7 @@ TEST(Operations, AFullPoolMovesToSharesAndKeepsThemThroughUpgradeAndRollback) {
   stock["clientConnection"]["kubeconfig"] = cluster.kubeconfig();
   cluster.StartScheduler(cluster.folder().Write("stock.json", DumpJson(stock)));
   stack.Create(Patched(whole, R"({"spec": {"schedulerName": "stock"}})"));
-  stack.AwaitEvent("rival", "6 Insufficient nvidia.com/gpu");
+  stack.AwaitEvent("rival", "3 Insufficient nvidia.com/gpu");
 
   const RunResult moved = RunProgram(
       {"bash", "-ec", CommandsUnder("Moving a pool")},

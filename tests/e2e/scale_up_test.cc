@@ -58,6 +58,10 @@ void CheckFitsOnlyANewNode(Stack& stack, const Json& placeholder) {
   twin["spec"]["schedulerName"] = "slicepack";
   stack.Create(twin);
   stack.AwaitEvent("twin", "3 node(s) didn't match pod anti-affinity rules");
+  // The label keeps the waiting pods from it.
+  stack.Create(PoolNode(
+      "empty", Patched(placeholder["spec"]["nodeSelector"], R"({"slicepack.io/mode": "plugin"})")));
+  EXPECT_EQ(NodeOf(stack.AwaitBound("twin")), "empty");
   stack.DeletePod("twin");
 }
 
