@@ -6,15 +6,34 @@
 namespace slicepack {
 namespace {
 
+// Empty if there is none.
+std::string RequiredLabel(const Budget& budget) {
+  if (!budget.selector) return "";
+  for (const Requirement& requirement : *budget.selector) {
+    if (requirement.op == Requirement::Operator::kIn && requirement.values.size() == 1) {
+      return requirement.key + "=" + requirement.values[0];
+    }
+  }
+  return "";
+}
+
 template <typename Found, typename ByNamespace>
 std::vector<Found*> FindCovering(ByNamespace& by_namespace, const Pod& pod) {
-  const auto budgets = by_namespace.find(pod.ns);
-  if (budgets == by_namespace.end()) return {};
+  const auto found = by_namespace.find(pod.ns);
+  if (found == by_namespace.end()) return {};
+  auto& space = found->second;
   const Labels labels = pod.labels.Unpack();
   std::vector<Found*> covering;
-  for (auto& [name, budget] : budgets->second) {
-    if (budget.selector && MatchesAll(*budget.selector, labels)) covering.push_back(&budget);
-  }
+  const auto try_those_of = [&](const std::string& label) {
+    for (auto entry = space.by_label.lower_bound({label, ""});
+         entry != space.by_label.end() && entry->first == label; ++entry) {
+      Found& budget = space.by_name.at(entry->second);
+      if (budget.selector && MatchesAll(*budget.selector, labels)) covering.push_back(&budget);
+    }
+  };
+  try_those_of("");
+  for (const auto& [key, value] : labels) try_those_of(std::string(key).append("=").append(value));
+  std::ranges::sort(covering, {}, &Budget::name);
   return covering;
 }
 
@@ -27,13 +46,18 @@ int Budget::AllowedAt(int healthy, int expected) const {
 }
 
 void Budgets::Set(Budget budget) {
-  Budget& stored = by_namespace_[budget.ns][budget.name];
+  Space& space = by_namespace_[budget.ns];
+  Budget& stored = space.by_name[budget.name];
+  space.by_label.erase({RequiredLabel(stored), budget.name});
+  space.by_label.emplace(RequiredLabel(budget), budget.name);
   stored = std::move(budget);
 }
 
 void Budgets::Remove(const std::string& ns, const std::string& name) {
-  by_namespace_[ns].erase(name);
-  if (by_namespace_[ns].empty()) by_namespace_.erase(ns);
+  Space& space = by_namespace_[ns];
+  space.by_label.erase({RequiredLabel(space.by_name[name]), name});
+  space.by_name.erase(name);
+  if (space.by_name.empty()) by_namespace_.erase(ns);
 }
 
 std::vector<Budget*> Budgets::Covering(const Pod& pod) {

@@ -2,7 +2,9 @@
 
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "model/node_selector.h"
@@ -38,11 +40,18 @@ class Budgets {
   void Set(Budget budget);
   void Remove(const std::string& ns, const std::string& name);
 
+  // By name. The time does not grow with the budgets that select other values of a label.
   std::vector<Budget*> Covering(const Pod& pod);
   std::vector<const Budget*> Covering(const Pod& pod) const;
 
  private:
-  StringMap<std::map<std::string, Budget>> by_namespace_;
+  struct Space {
+    std::map<std::string, Budget> by_name;
+    // Names, by a KEY=VALUE that each pod of theirs has, or else by "".
+    std::set<std::pair<std::string, std::string>> by_label;
+  };
+
+  StringMap<Space> by_namespace_;
 };
 
 }  // namespace slicepack

@@ -3,6 +3,7 @@
 #include <set>
 #include <tuple>
 
+#include "policies/refusals.h"
 #include "policies/victims.h"
 #include "simulations/simulation.h"
 
@@ -28,6 +29,7 @@ Outcome Simulation::Run(const Progress& progress) {
     }
     PlayUntil(timetable_.arrivals[number].at);
     AdvanceTo(timetable_.arrivals[number].at);
+    if (scaled_.contains(timetable_.arrivals[number].job->workload)) continue;
     Arrive(timetable_.arrivals[number], std::nullopt);
   }
   if (!timetable_.events.empty()) PlayUntil(timetable_.events.back().at_s);
@@ -38,10 +40,9 @@ Outcome Simulation::Run(const Progress& progress) {
   for (const auto& [pod_class, queue] : queues_) {
     for (const Entrant& entrant : queue) GiveUp(entrant);
   }
-  for (const Drain& drain : drains_) {
+  for (const auto& [node, drain] : drains_) {
     for (const std::string& uid : drain.uids) {
-      Mentioned(Mentioning(*running_.at(uid).pod, drain.node, drain.event)).fate =
-          Outcome::Fate::kHeld;
+      Mentioned(Mentioning(*running_.at(uid).pod, node, drain.event)).fate = Outcome::Fate::kHeld;
     }
   }
   return recorder_.Finish();
@@ -144,10 +145,7 @@ void Simulation::Resettle() {
       Schedule(entrant);
     } else if (budgets_.TakeEased()) {
       AdmitWaiting(dispatcher_.nodes());
-      may_drain_ = true;
-    } else if (std::exchange(may_drain_, false)) {
-      ContinueDrains();
-    } else {
+    } else if (!ContinueDrains()) {
       return;
     }
   }
@@ -189,7 +187,7 @@ Simulation::Entrant Simulation::Stop(const std::string& uid, const NodeState& st
   Change(state, [&] { dispatcher_.Release(*entrant.pod); });
   budgets_.Note(*entrant.pod, -1, 0);
   if (entrant.pod->gpu.wants_gpu()) dispatcher_.policy().NoteDeparture();
-  may_drain_ = true;
+  if (drains_.contains(state.node.name)) stirred_drains_.insert(state.node.name);
   return entrant;
 }
 

@@ -51,6 +51,11 @@ bool IsTooMuch(const NodeState& state, const Booking& booking) {
          });
 }
 
+// Its controller has replaced it already.
+bool IsLeaving(const Arrival& arrival) {
+  return !arrival.is_copy && arrival.job->caveat == Job::Caveat::kLeaving;
+}
+
 }  // namespace
 
 void Simulation::PlayUntil(double time) {
@@ -86,13 +91,13 @@ void Simulation::Play(size_t event) {
       FailGpu(*state, event);
     } else if (what.action == Event::Action::kTimeShare) {
       Reshape(*state, WithClients(state->node, what.clients, inputs_.settings), event);
-    } else if (std::ranges::count(drains_, state->node.name, &Drain::node) == 0) {
+    } else if (!drains_.contains(state->node.name)) {
       dispatcher_.SetCordon(*state, true);
-      Drain& drain = drains_.emplace_back(Drain{event, state->node.name});
+      Drain& drain = drains_[state->node.name] = {event};
       for (const Booking& booking : BySeniority(*state)) {
         if (!booking.pod->belongs_to_node) drain.uids.push_back(booking.pod->uid);
       }
-      may_drain_ = true;
+      stirred_drains_.insert(state->node.name);
     }
   }
   std::ranges::stable_sort(displaced_, std::greater(),
@@ -132,7 +137,7 @@ void Simulation::Displace(const std::string& uid, const NodeState& state, size_t
   const Pod& pod = *entrant.pod;
   if (pod.belongs_to_node) return budgets_.Note(pod, 0, -1);
   entrant.mention = Mentioning(pod, state.node.name, event);
-  if (pod.has_controller) return Recreate(std::move(entrant));
+  if (pod.has_controller && !IsLeaving(entrant.arrival)) return Recreate(std::move(entrant));
   Mentioned(*entrant.mention).fate = Outcome::Fate::kGone;
   budgets_.Note(pod, 0, -1);
 }
@@ -144,21 +149,43 @@ void Simulation::Lose(const NodeState& state, size_t event) {
   dispatcher_.RemoveNode(state);
 }
 
+// A budget that has eased wakes one node at a time, so a drain's cost grows only with its pods.
+bool Simulation::ContinueDrains() {
+  const auto wake_held = [&] {
+    for (auto& [budget, nodes] : held_drains_) {
+      if (budget->allowed > 0) stirred_drains_.insert(nodes.extract(nodes.begin()));
+    }
+    std::erase_if(held_drains_, [](const auto& entry) { return entry.second.empty(); });
+    return !stirred_drains_.empty();
+  };
+  if (!wake_held()) return false;
+  do {
+    for (const std::string& node : std::exchange(stirred_drains_, {})) ContinueDrain(node);
+  } while (wake_held());
+  return true;
+}
+
 // As `kubectl drain --force --ignore-daemonsets` does. A node goes once it is empty.
-void Simulation::ContinueDrains() {
-  for (Drain& drain : drains_) {
-    const NodeState* state = ledger_.FindNode(drain.node);
-    std::erase_if(drain.uids, [&](const std::string& uid) {
-      const Booking* booking = ledger_.FindBooking(uid);
-      if (booking == nullptr || booking->node != drain.node) return true;
-      const std::vector<const Budget*> covering = budgets_.budgets().Covering(*booking->pod);
-      if (covering.size() > 1 || (covering.size() == 1 && covering[0]->allowed <= 0)) return false;
-      Displace(uid, *state, drain.event);
-      return true;
-    });
-    if (drain.uids.empty() && state != nullptr) Lose(*state, drain.event);
-  }
-  std::erase_if(drains_, [](const Drain& drain) { return drain.uids.empty(); });
+void Simulation::ContinueDrain(const std::string& node) {
+  const auto found = drains_.find(node);
+  if (found == drains_.end()) return;
+  Drain& drain = found->second;
+  const NodeState* state = ledger_.FindNode(node);
+  std::erase_if(drain.uids, [&](const std::string& uid) {
+    const Booking* booking = ledger_.FindBooking(uid);
+    if (booking == nullptr || booking->node != node) return true;
+    const std::vector<const Budget*> covering = budgets_.budgets().Covering(*booking->pod);
+    if (covering.size() > 1) return false;
+    if (covering.size() == 1 && covering[0]->allowed <= 0) {
+      held_drains_[covering[0]].insert(node);
+      return false;
+    }
+    Displace(uid, *state, drain.event);
+    return true;
+  });
+  if (!drain.uids.empty()) return;
+  if (state != nullptr) Lose(*state, drain.event);
+  drains_.erase(found);
 }
 
 void Simulation::Reshape(const NodeState& state, Node node, size_t event) {
@@ -209,8 +236,9 @@ void Simulation::Scale(size_t event) {
   const Event& what = timetable_.events[event];
   const Job& pattern = inputs_.jobs[what.job];
   const auto belongs = [&](const Entrant& entrant) {
-    return entrant.arrival.job->workload == pattern.workload;
+    return entrant.arrival.job->workload == pattern.workload && !IsLeaving(entrant.arrival);
   };
+  scaled_.insert(pattern.workload);
   std::vector<const Booking*> running;
   for (const auto& [uid, entrant] : running_) {
     if (belongs(entrant)) running.push_back(ledger_.FindBooking(uid));

@@ -55,6 +55,8 @@ class Assembler {
     AddNodeTypes();
     inputs_.settings = std::move(draft_.settings);
     inputs_.budgets = std::move(draft_.budgets);
+    inputs_.repulsions = std::move(draft_.repulsions);
+    inputs_.lasting_nodes = std::move(draft_.lasting_nodes);
     inputs_.hourly_prices = std::move(draft_.hourly_prices);
     inputs_.warnings = draft_.tally.Warnings();
     if (!draft_.ignored_kinds.empty()) {
@@ -149,6 +151,10 @@ class Assembler {
     const ObjectId owner = TopOwner(entry, entry.owner);
     job.workload = owner.name.empty() ? job.pod->FullName() : job.pod->ns + "/" + owner.name;
     if (!owner.name.empty()) ++existing_[KeyOf(entry, owner)];
+    if (const auto found = controllers_.find(KeyOf(entry, owner));
+        found != controllers_.end() && !found->second->controller->retries) {
+      job.caveat = std::max(job.caveat, Job::Caveat::kNoRetry);
+    }
     if (owner.kind == "DaemonSet") {
       daemons_.insert(KeyOf(entry, owner) + "/" + DaemonNode(job));
       // A pod's affinity names only its own node.

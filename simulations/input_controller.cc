@@ -58,6 +58,9 @@ void AddController(const std::string& kind, const Json& object, Draft& draft) {
   Controller controller{.id = {kind, ScalarText(At(metadata, "name"), "name")},
                         .replicas = kind == "Job" ? JobWidth(object) : CountAt(spec, "replicas", 1),
                         .is_live = !At(metadata, "uid").is_null()};
+  constexpr int kDefaultBackoffLimit = 6;
+  controller.retries = kind != "Job" || CountAt(ObjectAt(object, "status"), "failed", 0) <
+                                            CountAt(spec, "backoffLimit", kDefaultBackoffLimit);
   if (controller.id.name.empty()) throw Error("there is no metadata.name");
   if (!At(metadata, "deletionTimestamp").is_null()) return;
   CheckPodCount(controller.replicas);
@@ -70,7 +73,7 @@ void AddController(const std::string& kind, const Json& object, Draft& draft) {
     pod["metadata"][key] = At(ObjectAt(pattern, "metadata"), key);
   }
   if (kind == "DaemonSet") AddDaemonTolerations(pod["spec"]);
-  Entry entry = ReadPodEntry(pod, draft.tally).value();
+  Entry entry = ReadPodEntry(pod, draft).value();
   if (!ArrayAt(spec, "volumeClaimTemplates").empty() &&
       std::ranges::count(entry.unmodelled, kVolumesUnmodelled) == 0) {
     entry.unmodelled.push_back(kVolumesUnmodelled);
@@ -82,6 +85,8 @@ void AddController(const std::string& kind, const Json& object, Draft& draft) {
     break;
   }
   entry.job.grants.clear();
+  entry.job.is_batch = kind == "Job";
+  if (!controller.retries) entry.job.caveat = std::max(entry.job.caveat, Job::Caveat::kNoRetry);
   entry.owner = ReadOwner(metadata);
   entry.controller = std::move(controller);
   draft.AddEntry(std::move(entry));

@@ -54,6 +54,7 @@ struct Controller {
   int replicas = 0;       // Not of a DaemonSet.
   double interval_s = 0;  // Between the arrivals of its pods.
   bool is_live = false;   // It comes from a cluster, rather than from a manifest.
+  bool retries = true;    // Not a Job whose backoffLimit is spent.
 };
 
 // A pod, or a controller with its template.
@@ -113,6 +114,8 @@ struct Draft {
   StringSet polite_classes;  // Those whose preemptionPolicy is Never.
   std::string default_class;
   std::vector<Budget> budgets;
+  std::map<std::string, Repulsion> repulsions;
+  StringSet lasting_nodes;
   std::set<std::string> ignored_kinds;
   Tally tally;
 };

@@ -11,6 +11,7 @@
 #include "formats/budget_object.h"
 #include "formats/config_fields.h"
 #include "formats/documents.h"
+#include "formats/text_file.h"
 #include "model/text.h"
 #include "simulations/input_readers.h"
 #include "simulations/input_text.h"
@@ -42,11 +43,17 @@ constexpr std::array kHarmlessKinds = {"ClusterRole",
                                        "ServiceAccount",
                                        "StorageClass"};
 
-constexpr std::array kControllerKinds = {
-    "DaemonSet", "Deployment", "Job", "ReplicaSet", "ReplicationController", "StatefulSet"};
+void AddNodeObject(const Json& object, const std::string& name, Draft& draft) {
+  draft.AddNode(ReadNodeObject(object));
+  const Json& metadata = ObjectAt(object, "metadata");
+  if (IsAnnotated(metadata, "cluster-autoscaler.kubernetes.io/scale-down-disabled", "true") ||
+      IsAnnotated(metadata, kDoNotDisrupt, "true")) {
+    draft.lasting_nodes.insert(name);
+  }
+}
 
 void AddPod(const Json& object, Draft& draft) {
-  std::optional<Entry> entry = ReadPodEntry(object, draft.tally);
+  std::optional<Entry> entry = ReadPodEntry(object, draft);
   if (!entry) return;
   const std::string name = entry->job.pod->FullName();
   if (draft.pod_names.insert(name).second) {
@@ -56,11 +63,17 @@ void AddPod(const Json& object, Draft& draft) {
   }
 }
 
-// A manifest has no status, or one of zeros.
+// A manifest has no status, or one of zeros. A live budget expects no pods either if their
+// controller cannot be scaled, and that one really allows nothing.
 void AddBudget(const Json& object, Draft& draft) {
   Budget& budget = draft.budgets.emplace_back(ReadBudget(object));
   const Json& status = ObjectAt(object, "status");
-  if (At(status, "disruptionsAllowed").is_null() || IntegerAt(status, "expectedPods", 1) == 0) {
+  const bool has_failed_to_count = std::ranges::any_of(
+      ArrayAt(status, "conditions"),
+      [](const Json& condition) { return At(condition, "reason") == "SyncFailed"; });
+  const bool covers_no_pod = IntegerAt(status, "expectedPods", 1) == 0 &&
+                             IntegerAt(status, "currentHealthy") == 0 && !has_failed_to_count;
+  if (At(status, "disruptionsAllowed").is_null() || covers_no_pod) {
     budget.allowed = -1;
   }
 }
@@ -168,10 +181,9 @@ class ObjectReader {
   }
 
   void Add(const std::string& kind, const std::string& name, const Json& object) {
-    // Other projects reuse these kinds' names, as Volcano does with Job.
-    const bool is_builtin = StringAt(object, "apiVersion").find('.') == std::string::npos;
+    const bool is_builtin = IsBuiltIn(object);
     if (is_builtin && kind == "Node") {
-      draft_.AddNode(ReadNodeObject(object));
+      AddNodeObject(object, name, draft_);
     } else if (is_builtin && kind == "Pod") {
       AddPod(object, draft_);
     } else if (is_builtin && std::ranges::count(kControllerKinds, kind) > 0) {

@@ -6,7 +6,9 @@
 #include <nlohmann/json.hpp>
 #include <utility>
 
+#include "formats/names.h"
 #include "formats/pod_object.h"
+#include "formats/selectors.h"
 #include "model/error.h"
 #include "model/text.h"
 #include "simulations/input_readers.h"
@@ -63,16 +65,45 @@ bool HasUncheckedRequirement(const Json& spec) {
          !ArrayAt(spec, "resourceClaims").empty();
 }
 
+bool KeepsDataOnItsNode(const Json& spec) {
+  return std::ranges::any_of(ArrayAt(spec, "volumes"), [](const Json& volume) {
+    return volume.contains("hostPath") ||
+           (volume.contains("emptyDir") && At(ObjectAt(volume, "emptyDir"), "medium") != "Memory");
+  });
+}
+
+bool HasUnknownController(const Json& metadata) {
+  return std::ranges::any_of(ArrayAt(metadata, "ownerReferences"), [](const Json& owner) {
+    return BoolAt(owner, "controller") &&
+           !(IsBuiltIn(owner) && std::ranges::count(kControllerKinds, StringAt(owner, "kind")) > 0);
+  });
+}
+
 Job::Caveat CaveatOf(const Json& metadata, const Json& spec) {
-  const auto says = [&](const char* key, std::string_view value) {
-    return Lowercase(ScalarText(At(ObjectAt(metadata, "annotations"), key), key)) == value;
-  };
+  constexpr const char* kSafeToEvict = "cluster-autoscaler.kubernetes.io/safe-to-evict";
   if (!At(metadata, "deletionTimestamp").is_null()) return Job::Caveat::kLeaving;
-  if (says("cluster-autoscaler.kubernetes.io/safe-to-evict", "false") ||
-      says("karpenter.sh/do-not-disrupt", "true")) {
+  if (IsAnnotated(metadata, kSafeToEvict, "false") ||
+      IsAnnotated(metadata, kDoNotDisrupt, "true")) {
     return Job::Caveat::kOptedOut;
   }
+  if (!IsAnnotated(metadata, kSafeToEvict, "true")) {
+    if (HasUnknownController(metadata)) return Job::Caveat::kUnknownController;
+    if (KeepsDataOnItsNode(spec)) return Job::Caveat::kLocalData;
+  }
   return HasUncheckedRequirement(spec) ? Job::Caveat::kUnchecked : Job::Caveat::kNone;
+}
+
+void AddRepulsions(const Json& spec, const std::string& ns, Draft& draft) {
+  for (const Json& term : ArrayAt(ObjectAt(ObjectAt(spec, "affinity"), "podAntiAffinity"),
+                                  "requiredDuringSchedulingIgnoredDuringExecution")) {
+    const Json& selector = ObjectAt(term, "labelSelector");
+    if (selector.is_null()) continue;
+    const bool is_local =
+        ArrayAt(term, "namespaces").empty() && At(term, "namespaceSelector").is_null();
+    Repulsion repulsion{is_local ? ns : "", ReadLabelSelector(selector)};
+    const std::string text = repulsion.ns + DumpJson(selector);
+    draft.repulsions.try_emplace(text, std::move(repulsion));
+  }
 }
 
 std::vector<std::string_view> UnmodelledConstraints(const Json& spec) {
@@ -119,11 +150,22 @@ ObjectId ReadOwner(const Json& metadata) {
   return {};
 }
 
-void TolerateGpuNodes(Pod& pod) {
-  if (pod.gpu.is_pinned()) TolerateResourceTaint("nvidia.com/gpu", pod);
+bool IsBuiltIn(const Json& object) {
+  return StringAt(object, "apiVersion").find('.') == std::string::npos;
 }
 
-std::optional<Entry> ReadPodEntry(const Json& object, Tally& tally) {
+bool IsAnnotated(const Json& metadata, const char* key, std::string_view value) {
+  return Lowercase(ScalarText(At(ObjectAt(metadata, "annotations"), key), key)) == value;
+}
+
+void TolerateGpuNodes(Pod& pod) {
+  if (!pod.gpu.is_pinned()) return;
+  TolerateResourceTaint("nvidia.com/gpu", pod);
+  TolerateResourceTaint(std::string(names::kMode), pod);
+}
+
+std::optional<Entry> ReadPodEntry(const Json& object, Draft& draft) {
+  Tally& tally = draft.tally;
   const Json& metadata = ObjectAt(object, "metadata");
   const Json& spec = ObjectAt(object, "spec");
   PodObject read = ReadPodObject(object);
@@ -143,6 +185,7 @@ std::optional<Entry> ReadPodEntry(const Json& object, Tally& tally) {
   }
   TolerateOwnResources(pod);
   TolerateGpuNodes(pod);
+  AddRepulsions(spec, pod.ns, draft);
 
   Entry entry{.job = {.pod = std::make_shared<const Pod>(std::move(pod)),
                       .node = std::move(read.node),
@@ -151,6 +194,7 @@ std::optional<Entry> ReadPodEntry(const Json& object, Tally& tally) {
                       .caveat = CaveatOf(metadata, spec)},
               .unmodelled = UnmodelledConstraints(spec)};
   entry.owner = ReadPodOwner(metadata, entry.job.pod->labels.Unpack());
+  entry.job.is_batch = entry.owner.kind == "Job";
   const bool is_static = entry.owner.kind == "Node" ||
                          ObjectAt(metadata, "annotations").contains("kubernetes.io/config.mirror");
   entry.job.is_fixed = !entry.job.node.empty() && entry.job.pod->belongs_to_node;

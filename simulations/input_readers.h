@@ -1,6 +1,7 @@
 // Private to ReadInputs: a reader for each kind of file. Each throws an Error that names the line.
 #pragma once
 
+#include <array>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -10,6 +11,15 @@
 #include "simulations/input_draft.h"
 
 namespace slicepack::input {
+
+inline constexpr std::array kControllerKinds = {
+    "DaemonSet", "Deployment", "Job", "ReplicaSet", "ReplicationController", "StatefulSet"};
+inline constexpr const char* kDoNotDisrupt = "karpenter.sh/do-not-disrupt";
+
+// Of an object or a reference to one. Other projects reuse Kubernetes' kinds, as Volcano does Job.
+bool IsBuiltIn(const Json& object);
+// Whether the annotation has that value, in any case.
+bool IsAnnotated(const Json& metadata, const char* key, std::string_view value);
 
 inline constexpr std::string_view kVolumesUnmodelled = "persistent volumes are not modelled";
 
@@ -25,7 +35,7 @@ void ReadScenario(std::string_view text, Draft& draft);
 
 // A Pod or a template for one, with the tolerations that admission adds. Empty if it has ended, or
 // was deleted before it was placed. Its Errors name no line.
-std::optional<Entry> ReadPodEntry(const Json& object, Tally& tally);
+std::optional<Entry> ReadPodEntry(const Json& object, Draft& draft);
 
 // A Deployment, Job or the like. Its Errors name no line.
 void AddController(const std::string& kind, const Json& object, Draft& draft);

@@ -115,14 +115,14 @@ Budget WorkloadBudget(const Fields& workload, const Pod& pod) {
   return read;
 }
 
-Entry ReadWorkload(const Fields& workload, Tally& tally) {
+Entry ReadWorkload(const Fields& workload, Draft& draft) {
   workload.AllowOnly(
       {"name",     "namespace",    "replicas",        "share",       "memory",  "count",
        "models",   "mig",          "separate",        "resources",   "cpu",     "hostMemory",
        "priority", "labels",       "nodeSelector",    "tolerations", "arrives", "interval",
        "duration", "minAvailable", "preemptionPolicy"});
   const Json pod = WorkloadPod(workload);
-  Entry entry = Within(workload.Where(), [&] { return ReadPodEntry(pod, tally).value(); });
+  Entry entry = Within(workload.Where(), [&] { return ReadPodEntry(pod, draft).value(); });
   entry.controller = {.id = {"Workload", entry.job.pod->name},
                       .replicas = workload.Integer("replicas", 0, kMaxPods, 1)};
   if (workload.Has("arrives")) entry.job.arrives_s = workload.Parse("arrives", ParseSeconds);
@@ -166,7 +166,7 @@ void ReadScenario(std::string_view text, Draft& draft) {
     if (!taken.insert(pool.Text("name")).second) pool.Fail("name", "another pool has this name");
   }
   for (const Fields& workload : scenario.Rows("workloads")) {
-    Entry entry = ReadWorkload(workload, draft.tally);
+    Entry entry = ReadWorkload(workload, draft);
     if (!taken.insert(entry.job.pod->FullName()).second) {
       workload.Fail("name", "another workload of the namespace has this name");
     }

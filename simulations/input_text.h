@@ -1,4 +1,4 @@
-// Private to ReadInputs: files as text, and errors that say where they arose.
+// Private to ReadInputs: errors that say where they arose, and what may have been meant.
 #pragma once
 
 #include <string>
@@ -8,12 +8,6 @@
 #include "model/error.h"
 
 namespace slicepack::input {
-
-inline constexpr size_t kMaxFileMib = 1024;
-
-// The file at `path`, or standard input for "-", as UTF-8 with no byte-order mark. Its lines end
-// in LF or CRLF.
-std::string ReadText(const std::string& path);
 
 // Calls `read`, and puts `place` before the message of any Error.
 template <typename Read>

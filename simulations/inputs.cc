@@ -5,6 +5,7 @@
 #include <system_error>
 #include <utility>
 
+#include "formats/text_file.h"
 #include "model/text.h"
 #include "simulations/input_assembly.h"
 #include "simulations/input_readers.h"
@@ -33,7 +34,7 @@ void ReadObjectFile(const std::string& path, Draft& draft) {
     return draft.entries.size() + draft.nodes.nodes().size() + draft.guest_nodes.nodes().size();
   };
   const size_t before = known();
-  const std::string text = ReadText(path);
+  const std::string text = ReadTextFile(path);
   if (const std::optional<CsvHeader> header = FindOpenbHeader(text)) {
     ReadOpenb(text, *header, draft);
   } else {
@@ -58,7 +59,7 @@ Draft ReadFiles(const InputFiles& files) {
   // It comes last, so that its pools can be of models that a dump's settings add.
   draft.reads_guests = false;
   if (!files.scenario.empty()) {
-    Within(DisplayName(files.scenario), [&] { ReadScenario(ReadText(files.scenario), draft); });
+    Within(DisplayName(files.scenario), [&] { ReadScenario(ReadTextFile(files.scenario), draft); });
   } else if (done.empty()) {
     ReadScenario(embedded::BuiltInScenario(), draft);
   }

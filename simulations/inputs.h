@@ -1,6 +1,7 @@
 // What a simulation starts from, whichever files it came in.
 #pragma once
 
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -17,12 +18,15 @@ namespace slicepack {
 
 // A pod of the input.
 struct Job {
-  // What a pod of a dump says against evicting it.
+  // What a pod of a dump says against evicting it; of several, the last here.
   enum class Caveat {
     kNone,
-    kUnchecked,  // It has a requirement that is not modelled, so it might fit nowhere else.
-    kOptedOut,   // Of an autoscaler's evictions.
-    kLeaving,    // It is being deleted.
+    kUnchecked,          // It has a requirement that is not modelled, so it might fit nowhere else.
+    kLocalData,          // It would lose what it keeps on its node.
+    kUnknownController,  // Which may take an eviction for a failure, and make no other pod.
+    kNoRetry,            // Its Job would fail.
+    kOptedOut,           // Of an autoscaler's evictions.
+    kLeaving,            // It is being deleted.
   };
 
   std::shared_ptr<const Pod> pod;  // Its UID is unique among the jobs.
@@ -33,9 +37,16 @@ struct Job {
   int64_t started_s = 0;  // Since 1970, if known.
   bool is_fixed = false;  // A DaemonSet or static pod: it belongs to its node, and never moves.
   Caveat caveat = Caveat::kNone;
+  bool is_batch = false;  // A Kubernetes Job's: each eviction uses up one of its retries.
 
   double arrives_s = 0;          // Since the first arrival.
   std::optional<double> runs_s;  // Empty if it never ends.
+};
+
+// A term of some pod's required anti-affinity. It also keeps the pods that it selects away.
+struct Repulsion {
+  std::string ns;  // Empty for any.
+  std::vector<Requirement> selector;
 };
 
 struct Inputs {
@@ -44,8 +55,10 @@ struct Inputs {
   StringMap<double> hourly_prices;  // By node, where known.
   std::vector<Job> jobs;            // In file order.
   std::vector<Budget> budgets;      // `allowed` is the cluster's own figure, or -1 if it gave none.
-  std::vector<std::string> warnings;  // What was read but is not modelled, each once.
-  std::vector<Job> jobs_as_read;      // Before InputFiles::changes; empty if there were none.
+  std::map<std::string, Repulsion> repulsions;  // By their text.
+  StringSet lasting_nodes;                      // Those that are marked for autoscalers to keep.
+  std::vector<std::string> warnings;            // What was read but is not modelled, each once.
+  std::vector<Job> jobs_as_read;  // Before InputFiles::changes; empty if there were none.
 
   std::vector<NodeTemplate> node_types;
   std::vector<Event> events;      // By time.

@@ -8,6 +8,7 @@
 #include "policies/fit.h"
 #include "policies/host_fit.h"
 #include "policies/placer.h"
+#include "policies/refusals.h"
 
 namespace slicepack {
 namespace {
@@ -20,12 +21,6 @@ bool FitsWhole(const NodeState& state, const Pod& pod) {
 }
 
 }  // namespace
-
-Fit CheckWholeFit(const Node& node, const Usage& usage, const Pod& pod) {
-  const Fit gpus = CheckFit(node, usage, pod);
-  const Fit host = CheckHostFit(node, usage, pod);
-  return host.reason < gpus.reason ? host : gpus;
-}
 
 size_t NodeIndex::KeyHash::operator()(const Key& key) const {
   uint64_t hash = HashOf(key.model, key.usage.host().cpu_milli, key.usage.host().memory_bytes);
@@ -179,7 +174,10 @@ Fit NodeIndex::NearestMiss(const Pod& pod, int pod_class) {
     if (slot.born == 0) continue;
     const NodeState& state = *nodes_[slot.first_member];
     const Fit fit = CheckWholeFit(state.node, state.usage, pod);
-    if (fit.reason > memory.miss.reason) memory.miss = fit;
+    if (memory.miss.reason == Reason::kUnknownNode ||
+        Nearness(fit.reason) > Nearness(memory.miss.reason)) {
+      memory.miss = fit;
+    }
   }
   memory.miss_until = last_born_ + slot_by_key_.size() / kGroupsPerStaleChange;
   return memory.miss;

@@ -12,9 +12,6 @@
 
 namespace slicepack {
 
-// Everything that kube-scheduler and slicepack check between them.
-Fit CheckWholeFit(const Node& node, const Usage& usage, const Pod& pod);
-
 // Finds the node that asking every one would find, without asking every one. Nodes that differ only
 // in name form a *group*, and each class of pods remembers the groups that it fits, and at what
 // cost. So a pod pays only for the groups that have formed since the last of its class.

@@ -5,6 +5,7 @@
 #include <deque>
 #include <map>
 #include <queue>
+#include <set>
 
 #include "simulations/budget_keeper.h"
 #include "simulations/dispatcher.h"
@@ -35,7 +36,6 @@ class Simulation {
   };
   struct Drain {
     size_t event = 0;
-    std::string node;
     std::vector<std::string> uids;  // Of the pods that are yet to be evicted.
   };
   using Departure = std::pair<double, std::string>;  // The time, and the pod's UID.
@@ -70,7 +70,9 @@ class Simulation {
   Outcome::Affected& Mentioned(const Mention& mention);
   void Displace(const std::string& uid, const NodeState& state, size_t event);
   void Lose(const NodeState& state, size_t event);
-  void ContinueDrains();
+  // Returns whether there was any to try.
+  bool ContinueDrains();
+  void ContinueDrain(const std::string& node);
   // Replaces the node, and displaces the pods that it then cannot hold.
   void Reshape(const NodeState& state, Node node, size_t event);
   void FailGpu(const NodeState& state, size_t event);
@@ -95,8 +97,10 @@ class Simulation {
   std::vector<const NodeState*> gainers_;  // Nodes with room that the queues have not been offered.
 
   size_t next_event_ = 0;
-  std::vector<Drain> drains_;
-  bool may_drain_ = false;  // Something has changed since the drains last tried.
+  std::map<std::string, Drain> drains_;   // By node.
+  std::set<std::string> stirred_drains_;  // Those whose node has changed since they last tried.
+  std::map<const Budget*, std::set<std::string>> held_drains_;
+  StringSet scaled_;  // Workloads. An event has set their size, so their later arrivals are off.
 };
 
 }  // namespace slicepack

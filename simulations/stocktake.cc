@@ -60,6 +60,14 @@ Reason WhyUnused(const NodeState& state, int device, const Pod& pod) {
              : Reason::kNoSuchResource;
 }
 
+// Plugin pods are presumed to be on every card of their pool, but get no failed one.
+int MostGpusInUse(const NodeState& state) {
+  const auto healthy = static_cast<int>(std::ranges::count(state.node.gpus, true, &Gpu::healthy));
+  const bool has_pinned =
+      std::ranges::any_of(state.usage.pools(), [](const PoolUse& use) { return use.pinned > 0; });
+  return has_pinned || healthy == 0 ? kNoLimit : healthy;
+}
+
 }  // namespace
 
 double CapacityOf(const Node& node) {
@@ -105,7 +113,7 @@ Stocktake TakeStock(const Ledger& ledger, const Inputs& inputs, const PodClasses
         free_by_reason[WhyUnused(*state, i, *pod)] += free * part;
     }
     stock.gpus += static_cast<int>(gpus.size());
-    stock.gpus_in_use += static_cast<int>(gpus_in_use.size());
+    stock.gpus_in_use += std::min(static_cast<int>(gpus_in_use.size()), MostGpusInUse(*state));
 
     const bool in_use = std::ranges::any_of(state->bookings, [&](const Booking* booking) {
       return !fixed.contains(booking->pod->uid);

@@ -5,8 +5,8 @@
 #include <numeric>
 #include <set>
 
+#include "policies/refusals.h"
 #include "simulations/capacity/node_shares.h"
-#include "simulations/node_index.h"
 
 namespace slicepack {
 

@@ -25,6 +25,20 @@ size_t FindPendingJob(const std::string& name, const std::vector<Job>& jobs) {
                           input::Suggest(name, pending)));
 }
 
+void WarnOfRetries(const std::vector<Job>& jobs, DefragPlan& plan) {
+  StringSet moved;
+  for (const DefragPlan::Move& move : plan.moves) moved.insert(move.pod->uid);
+  const auto is_retried = [&](const Job& job) {
+    return job.is_batch && moved.contains(job.pod->uid);
+  };
+  const auto first = std::ranges::find_if(jobs, is_retried);
+  if (first == jobs.end()) return;
+  plan.warnings.push_back(fmt::format(
+      "pods of Jobs ({}, such as {}) start again, and each uses up a retry; with jobs in kubectl "
+      "get, those that have none left stay",
+      std::ranges::count_if(jobs, is_retried), first->pod->FullName()));
+}
+
 }  // namespace
 
 DefragPlan PlanDefrag(Inputs inputs, const Experiment& experiment, const DefragOptions& options) {
@@ -42,6 +56,18 @@ DefragPlan PlanDefrag(Inputs inputs, const Experiment& experiment, const DefragO
   if (waiting > 0 && !plan.freed_nodes.empty()) {
     plan.warnings.push_back(
         fmt::format("pending GPU pods ({}) may need the nodes that are freed; see --for", waiting));
+  }
+  WarnOfRetries(cluster.inputs().jobs, plan);
+  if (pending && cluster.inputs().jobs[*pending].caveat != Job::Caveat::kNone) {
+    plan.warnings.push_back(
+        fmt::format("the room is for the GPUs, CPU and memory of {}; its volumes and pod affinity "
+                    "are not checked",
+                    plan.room->pod));
+  }
+  if (!cluster.inputs().jobs_as_read.empty()) {
+    plan.warnings.emplace_back(
+        "the plan is for the cluster as it would be after --set; make that change, and plan again "
+        "before you remove a node");
   }
   if (!cluster.is_live() && !cluster.inputs().jobs.empty()) {
     plan.warnings.emplace_back(

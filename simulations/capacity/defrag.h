@@ -12,7 +12,7 @@ namespace slicepack {
 
 struct DefragOptions {
   int max_moves = kNoLimit;
-  bool moves_unchecked = false;  // Also pods with requirements that are not modelled.
+  bool moves_unchecked = false;  // Also pods whose move may fail or lose data.
   std::string for_pod;           // NAMESPACE/NAME. If set, the aim is room for it.
 };
 

@@ -105,6 +105,8 @@ class NodeFreer {
       });
       if (source.jobs.empty()) {
         plan_.empty_nodes.push_back(node.name);
+      } else if (inputs_.lasting_nodes.contains(node.name)) {
+        plan_.kept_nodes.push_back({node.name, Obstacle::kLastingNode});
       } else if (stuck != source.jobs.end()) {
         plan_.kept_nodes.push_back(
             {node.name, cluster_.ObstacleOf(**stuck), (*stuck)->pod->FullName()});

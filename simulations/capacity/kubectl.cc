@@ -64,6 +64,15 @@ void AddEviction(const DefragPlan::Move& move, std::vector<std::string>& command
       ShellWord(fmt::format("--field-selector=metadata.name={},spec.nodeName={}", name,
                             PercentEncoded(move.from))),
       move.pod->grace_s + kSpareSeconds));
+  // A ReplicaSet makes the next pod as soon as this one starts to go. Others make it later, so a
+  // wait for theirs might find nothing.
+  const Labels labels = move.pod->labels.Unpack();
+  if (const auto hash = labels.find("pod-template-hash"); hash != labels.end()) {
+    commands.push_back(fmt::format(
+        "kubectl wait pod --for=condition=PodScheduled {} {} --timeout={}s",
+        ShellWord("--namespace=" + ns),
+        ShellWord("--selector=pod-template-hash=" + PercentEncoded(hash->second)), kSpareSeconds));
+  }
 }
 
 // Every card is listed, or the MIG manager would never find the configuration to be in force.

@@ -7,6 +7,7 @@
 #include <map>
 #include <utility>
 
+#include "policies/refusals.h"
 #include "policies/victims.h"
 #include "simulations/capacity/defrag_aims.h"
 

@@ -7,6 +7,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <deque>
 #include <memory>
 #include <utility>
 
@@ -122,8 +123,14 @@ class MigPlanner {
             .first->second.count;
     }
     std::vector<WantedPods> wanted;
-    wanted.reserve(by_class.size());
-    for (const auto& [pod_class, pods] : by_class) wanted.push_back(pods);
+    std::deque<Pod> parts;  // A pod that requests several resources counts once for each.
+    for (const auto& [pod_class, pods] : by_class) {
+      if (!pods.example->gpu.is_plugin()) wanted.push_back(pods);
+      for (const PluginRequest& request : pods.example->gpu.plugin) {
+        parts.emplace_back(*pods.example).gpu.plugin = {request};
+        wanted.push_back({&parts.back(), pods.count});
+      }
+    }
 
     std::vector<IdleCard> unused;
     std::vector<size_t> places;
@@ -149,6 +156,7 @@ class MigPlanner {
     for (const Job* job : best.unplaced)
       CountUnplaced(*job, best.rehearsal->WhyNot(*job), plan_.unplaced);
     std::vector<std::string> not_mixed;
+    std::vector<std::string> unmanaged;
     for (auto& [n, after] : ByNode(best.cuts)) {
       const Node& node = nodes_[n];
       MigPlan::Change change{.node = node.name, .before = CutsOf(node), .after = std::move(after)};
@@ -158,17 +166,28 @@ class MigPlanner {
                                                 : static_cast<int>(change.indexes.size()));
       }
       plan_.changes.push_back(std::move(change));
+      // Slices that a plan may change are offered by name, as only that strategy does.
       const auto strategy = node.labels.find("nvidia.com/mig.strategy");
-      if (strategy != node.labels.end() && strategy->second != "mixed")
+      if (strategy == node.labels.end() ? std::ranges::none_of(node.devices, &Device::is_mig)
+                                        : strategy->second != "mixed") {
         not_mixed.push_back(node.name);
+      }
+      // The first label tells a real node from a scenario's.
+      if (node.labels.contains("nvidia.com/mig.capable") &&
+          !node.labels.contains("nvidia.com/mig.config"))
+        unmanaged.push_back(node.name);
     }
     std::ranges::sort(plan_.changes, {}, &MigPlan::Change::node);
     std::ranges::sort(plan_.skipped, {}, &MigPlan::Skipped::node);
-    if (not_mixed.empty()) return;
+    WarnOfNeed("the device plugin's MIG strategy to be mixed", not_mixed);
+    WarnOfNeed("NVIDIA's MIG manager", unmanaged);
+  }
+
+  void WarnOfNeed(std::string_view need, const std::vector<std::string>& nodes) {
+    if (nodes.empty()) return;
     plan_.warnings.push_back(fmt::format(
-        "the plan needs the device plugin's MIG strategy to be mixed, and on {} of its nodes, such "
-        "as {}, it is not",
-        not_mixed.size(), not_mixed[0]));
+        "the plan needs {}, and the labels of {} of its nodes, such as {}, do not show it", need,
+        nodes.size(), nodes[0]));
   }
 
   Inputs inputs_;  // Its nodes are those of the latest trial.

@@ -22,6 +22,26 @@ Budgets AllowancesOf(const Inputs& inputs) {
   return budgets;
 }
 
+void MarkRepelled(Inputs& inputs) {
+  if (inputs.repulsions.empty()) return;
+  const Pod* previous = nullptr;
+  bool is_repelled = false;
+  for (Job& job : inputs.jobs) {
+    if (job.caveat != Job::Caveat::kNone) continue;
+    const Pod& pod = *job.pod;
+    // Replicas come in a row.
+    if (previous == nullptr || previous->ns != pod.ns || previous->labels != pod.labels) {
+      const Labels labels = pod.labels.Unpack();
+      is_repelled = std::ranges::any_of(inputs.repulsions, [&](const auto& entry) {
+        const Repulsion& term = entry.second;
+        return (term.ns.empty() || term.ns == pod.ns) && MatchesAll(term.selector, labels);
+      });
+    }
+    previous = &pod;
+    if (is_repelled) job.caveat = Job::Caveat::kUnchecked;
+  }
+}
+
 }  // namespace
 
 Mobility::Mobility(Inputs inputs, const Experiment& experiment, bool moves_unchecked)
@@ -30,6 +50,7 @@ Mobility::Mobility(Inputs inputs, const Experiment& experiment, bool moves_unche
       is_live_(std::ranges::any_of(
           inputs_.jobs, [](const Job& job) { return !job.node.empty() && !job.is_fixed; })),
       moves_unchecked_(moves_unchecked) {
+  MarkRepelled(inputs_);
   for (const Job& job : inputs_.jobs) was_pending_.push_back(is_live_ && job.node.empty());
   if (is_live_) budgets_ = AllowancesOf(inputs_);
   Settle(inputs_, experiment);
@@ -54,7 +75,12 @@ Obstacle Mobility::ObstacleOf(const Job& job) const {
   if (!pod.is_evictable() || pod.ns == "kube-system") return Obstacle::kSystem;
   if (!pod.has_controller) return Obstacle::kNoController;
   if (job.caveat == Job::Caveat::kOptedOut) return Obstacle::kOptedOut;
-  if (job.caveat == Job::Caveat::kUnchecked && !moves_unchecked_) return Obstacle::kUnchecked;
+  if (job.caveat == Job::Caveat::kNoRetry) return Obstacle::kNoRetry;
+  if (!moves_unchecked_) {
+    if (job.caveat == Job::Caveat::kUnknownController) return Obstacle::kUnknownController;
+    if (job.caveat == Job::Caveat::kLocalData) return Obstacle::kLocalData;
+    if (job.caveat == Job::Caveat::kUnchecked) return Obstacle::kUnchecked;
+  }
   const std::vector<const Budget*> covering = budgets_.Covering(pod);
   // The Eviction API refuses such a pod.
   if (covering.size() > 1) return Obstacle::kTwoBudgets;

@@ -47,9 +47,10 @@ Json CutDocument(const Cut& cut) { return cut.contains(kWholeCard) ? Json() : Js
 
 std::string PlanAsJson(const SizePlan& plan, const PlanContext& context) {
   Json document = PurchaseDocument(plan.shared, plan.types);
-  document.update({{"keptNodes", plan.kept_nodes},
-                   {"podsOnKeptNodes", plan.fitting_pods},
-                   {"wholeGpus", PurchaseDocument(plan.unshared, plan.types)}});
+  document.update(
+      {{"keptNodes", plan.kept_nodes},
+       {"podsOnKeptNodes", plan.fitting_pods},
+       {"wholeGpus", plan.unshared ? PurchaseDocument(*plan.unshared, plan.types) : Json()}});
   return Finished(std::move(document), context);
 }
 

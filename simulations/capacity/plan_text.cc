@@ -58,7 +58,7 @@ std::string RenderUnplaced(const std::vector<Unplaced>& unplaced) {
 
 std::string RenderCommands(const std::string& heading, const std::vector<std::string>& commands) {
   if (commands.empty()) return "";
-  return Paragraph(heading) + fmt::format("{}\n", fmt::join(commands, "\n"));
+  return Paragraph(heading) + fmt::format("{}\n", fmt::join(commands, " &&\n"));
 }
 
 std::string RenderMix(const SizePlan& plan) {
@@ -83,7 +83,7 @@ std::string RenderMix(const SizePlan& plan) {
 }
 
 std::string RenderComparisons(const SizePlan& plan) {
-  const auto& [shared, whole] = std::tie(plan.shared, plan.unshared);
+  const Purchase& shared = plan.shared;
   const double gap = shared.hourly - shared.lower_bound;
   std::string text = Paragraph(
       gap < 1e-6
@@ -91,6 +91,8 @@ std::string RenderComparisons(const SizePlan& plan) {
           : fmt::format(
                 "No mix costs less than {} an hour, however it is packed: {:.1f}% under this one.",
                 Money(shared.lower_bound), 100 * gap / shared.hourly));
+  if (!plan.unshared) return text;
+  const Purchase& whole = *plan.unshared;
   text += fmt::format("At a whole GPU a pod: {}, {} a month",
                       Counted(std::accumulate(whole.counts.begin(), whole.counts.end(), 0), "node"),
                       Money(whole.hourly * kHoursPerMonth));
@@ -138,6 +140,14 @@ std::string Describe(Obstacle obstacle) {
       return "a pod has no controller to recreate it";
     case Obstacle::kOptedOut:
       return "a pod is marked as not to be evicted";
+    case Obstacle::kNoRetry:
+      return "a pod's Job has no retry left";
+    case Obstacle::kUnknownController:
+      return "a pod's controller may not recreate it; see --move-unchecked";
+    case Obstacle::kLocalData:
+      return "a pod keeps data on the node; see --move-unchecked";
+    case Obstacle::kLastingNode:
+      return "it is marked as not to be removed";
     case Obstacle::kUnchecked:
       return "a pod needs what is not modelled; see --move-unchecked";
     case Obstacle::kNotYetPlaced:
@@ -187,8 +197,9 @@ std::string PlanAsText(const DefragPlan& plan, const std::string& policy) {
     kept.Add(Describe(obstacle), pod.empty() ? node : fmt::format("{} ({})", node, pod));
   }
   return text + kept.Render("NODES KEPT", "BECAUSE") +
-         RenderCommands("Run these in order, and stop if one fails or a new pod stays pending:",
-                        CommandsFor(plan));
+         RenderCommands(
+             "Run these, and uncordon the nodes if one fails or a new pod stays pending:",
+             CommandsFor(plan));
 }
 
 std::string PlanAsText(const MigPlan& plan, const std::string& policy,

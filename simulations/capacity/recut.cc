@@ -21,6 +21,14 @@ std::string ObstacleOfNode(const NodeState& state) {
       !node.labels.contains("nvidia.com/mig.config")) {
     return "GKE cuts its GPUs, by the node pool's gpu-partition-size";
   }
+  if (const auto capable = node.labels.find("nvidia.com/mig.capable");
+      capable != node.labels.end() && capable->second == "false") {
+    return "its label nvidia.com/mig.capable is false";
+  }
+  // The agent keeps a card's first index, where the driver counts those that it has now.
+  if (!node.gpus.empty() && node.gpus.back().index >= std::ssize(node.gpus)) {
+    return "the driver may number its GPUs differently from the agent";
+  }
   if (node.devices.empty() || !node.warnings.empty() || state.usage.orphans() > 0 ||
       state.usage.unlocated() > 0) {
     return "its GPUs are unhealthy or not fully understood; see inspect";

@@ -69,8 +69,12 @@ SizePlan PlanSize(Inputs inputs, const Experiment& experiment) {
   std::ranges::copy_if(inputs.jobs, std::back_inserter(rest.jobs),
                        [](const Job& job) { return job.node.empty(); });
   plan.shared = FindCheapestMix(std::move(inputs), experiment);
-  plan.unshared =
-      FindCheapestMix(WithoutSharing(rest), {.policy = "best-fit", .seed = experiment.seed});
+  try {
+    plan.unshared =
+        FindCheapestMix(WithoutSharing(rest), {.policy = "best-fit", .seed = experiment.seed});
+  } catch (const Error& error) {
+    plan.warnings.push_back(fmt::format("at a whole GPU each, {}", error.what()));
+  }
   return plan;
 }
 

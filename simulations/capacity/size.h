@@ -23,7 +23,8 @@ struct SizePlan {
   int kept_nodes = 0;
   int fitting_pods = 0;  // Pending pods that fit the kept nodes. The rest are what is bought for.
   Purchase shared;
-  Purchase unshared;  // For the same pods, at a whole GPU each.
+  // For the same pods, at a whole GPU each. Absent if that takes too many nodes to simulate.
+  std::optional<Purchase> unshared;
   std::vector<std::string> warnings;
 };
 

@@ -19,6 +19,24 @@ std::string CommandsUnder(const std::string& heading) {
   return commands;
 }
 
+RunResult RunAsAdmin(ControlPlane& cluster, const std::string& script) {
+  return RunProgram({"bash", "-ec", script},
+                    {.env = {{"PATH", SLICEPACK_BINARY_DIR ":" SLICEPACK_SOURCE_DIR "/.tools/bin:" +
+                                          std::string(std::getenv("PATH"))},
+                             {"HOME", cluster.folder().path()},
+                             {"KUBECONFIG", cluster.kubeconfig()}}});
+}
+
+Json WebDeployment(int replicas, const Json& pod) {
+  Json deployment = ParseJson(R"({"apiVersion": "apps/v1", "kind": "Deployment",
+      "metadata": {"name": "web", "namespace": "default"}, "spec": {
+      "selector": {"matchLabels": {"app": "web"}}, "template": {"metadata": {"labels": {"app": "web"}}}}})");
+  deployment["spec"]["replicas"] = replicas;
+  deployment["spec"]["template"]["metadata"]["annotations"] = At(pod["metadata"], "annotations");
+  deployment["spec"]["template"]["spec"] = Patched(pod["spec"], R"({"schedulerName": null})");
+  return deployment;
+}
+
 // Checks each state of the pods for a card that is booked twice.
 class DoubleBookings {
  public:
@@ -82,11 +100,7 @@ TEST(Operations, AFullPoolMovesToSharesAndKeepsThemThroughUpgradeAndRollback) {
   const auto kubelets = ReadyEachPod(stack);
   const DoubleBookings audit(stack.api());
   const Json whole = PodJson("rival", {}, {{"nvidia.com/gpu", "1"}});
-  Json deployment = ParseJson(R"({"apiVersion": "apps/v1", "kind": "Deployment",
-      "metadata": {"name": "web", "namespace": "default"}, "spec": {"replicas": 12,
-      "selector": {"matchLabels": {"app": "web"}}, "template": {"metadata": {"labels": {"app": "web"}}}}})");
-  deployment["spec"]["template"]["spec"] = Patched(whole["spec"], R"({"schedulerName": null})");
-  stack.Create(deployment);
+  stack.Create(WebDeployment(12, whole));
   stack.AwaitSettled("web", 12);
 
   // Another scheduler's pod, which would take the first card that looks free.
@@ -98,11 +112,7 @@ TEST(Operations, AFullPoolMovesToSharesAndKeepsThemThroughUpgradeAndRollback) {
   stack.Create(Patched(whole, R"({"spec": {"schedulerName": "stock"}})"));
   stack.AwaitEvent("rival", "3 Insufficient nvidia.com/gpu");
 
-  const RunResult moved = RunProgram(
-      {"bash", "-ec", CommandsUnder("Moving a pool")},
-      {.env = {{"PATH", SLICEPACK_SOURCE_DIR "/.tools/bin:" + std::string(std::getenv("PATH"))},
-               {"HOME", cluster.folder().path()},
-               {"KUBECONFIG", cluster.kubeconfig()}}});
+  const RunResult moved = RunAsAdmin(cluster, CommandsUnder("Moving a pool"));
   ASSERT_THAT(moved.out, testing::HasSubstr("successfully rolled out")) << moved.err;
   ASSERT_TRUE(Eventually([&] { return stack.Pods().size() == 13; }));
   EXPECT_EQ(NodeOf(stack.Pod("rival")), "");
@@ -131,6 +141,35 @@ TEST(Operations, AFullPoolMovesToSharesAndKeepsThemThroughUpgradeAndRollback) {
   stack.AwaitSettled("more", 36);
   EXPECT_EQ(NodeOf(stack.Pod("rival")), "");
   EXPECT_THAT(audit.found(), testing::IsEmpty());
+}
+
+TEST(Operations, DefragsCommandsEmptyTheNodesThatItNames) {
+  Stack stack({.webhook = true});
+  stack.Start({T4Node("n1", 1), T4Node("n2", 1), T4Node("n3", 1)});
+  stack.cluster().StartControllerManager({"deployment", "replicaset"});
+  const auto kubelets = ReadyEachPod(stack);
+  const std::vector<Json> fillers = Copies(PodJson("filler", {{"share", "0.75"}}), 3);
+  stack.CreateAll(fillers);
+  stack.AwaitSettled("filler", 3);
+  stack.Create(WebDeployment(3, PodJson("web", {{"share", "0.25"}})));
+  stack.AwaitSettled("web", 3);
+  for (const Json& filler : fillers) stack.DeletePod(NameOf(filler));
+  ASSERT_TRUE(Eventually([&] { return stack.Pods().size() == 3; }));
+
+  const auto plan = [&](const std::string& output) {
+    return RunAsAdmin(stack.cluster(),
+                      "kubectl get nodes,pods,pdb,jobs,priorityclass -A -o json | "
+                      "slicepack-sim defrag --nodes - --output " +
+                          output)
+        .out;
+  };
+  const Json moves = ParseJson(plan("json"))["moves"];
+  ASSERT_EQ(moves.size(), 2);
+  const std::string text = plan("table");
+  const RunResult run = RunAsAdmin(stack.cluster(), text.substr(text.find("kubectl cordon")));
+  ASSERT_EQ(run.exit_code, 0) << run.out << run.err;
+  ASSERT_EQ(stack.Pods().size(), 3);
+  for (const Json& pod : stack.Pods()) EXPECT_EQ(NodeOf(pod), moves[0]["to"]);
 }
 
 }  // namespace

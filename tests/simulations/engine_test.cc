@@ -4,6 +4,7 @@
 
 #include "policies/best_fit.h"
 #include "policies/placer.h"
+#include "policies/refusals.h"
 #include "simulations/node_index.h"
 #include "simulations/study.h"
 #include "tests/simulations/input_files.h"

@@ -111,6 +111,24 @@ TEST(Events, AWorkloadThatComesBackFromZeroWaitsOrPreempts) {
               UnorderedElementsAre("a-1-copy-3 0", "a-1-copy-4 0", "b-0 waits"));
 }
 
+TEST(Events, APodThatIsBeingDeletedIsNotRecreated) {
+  const Outcome outcome = Replay(
+      ReadTexts({.scenario = ScenarioText("", "", "{at: 1s, action: lose, nodes: n1}"),
+                 .nodes = T4Node("n1", 1) + T4Node("n2", 1) +
+                          PodYaml({.name = "a",
+                                   .node = "n1",
+                                   .metadata = "deletionTimestamp: '2026-01-01T00:00:00Z'"})}));
+  EXPECT_THAT(FatesOf(outcome.events[0]), ElementsAre("a gone"));
+}
+
+TEST(Events, NoPodArrivesInAWorkloadThatWasScaledToZero) {
+  const Outcome outcome = Replay(ReadTexts(
+      {.scenario = ScenarioText("{name: n, model: T4}", "{name: a, share: 0.5, arrives: 20s}",
+                                "{at: 10s, action: scale, workload: a, replicas: 0}")}));
+  EXPECT_EQ(outcome.stock.allocated, 0);
+  EXPECT_THAT(outcome.placements, IsEmpty());
+}
+
 TEST(Events, MistakesAreRefusedWithTheirLine) {
   for (const auto& [event, message] : std::initializer_list<std::pair<const char*, const char*>>{
            {"{action: lose, nodes: spot}", "needs the key at"},

@@ -51,6 +51,24 @@ TEST(Defrag, MovesOnlyWhatMaySafelyBeEvicted) {
   EXPECT_EQ(obstacle(with_disk, "", {.moves_unchecked = true}), Obstacle::kNone);
   EXPECT_EQ(obstacle({.spec = "topologySpreadConstraints: [{whenUnsatisfiable: ScheduleAnyway}]"}),
             Obstacle::kNone);
+  EXPECT_EQ(obstacle({.owner = "Workflow"}), Obstacle::kUnknownController);
+  EXPECT_EQ(obstacle({.owner = "Job, apiVersion: batch.volcano.sh/v1alpha1"}),
+            Obstacle::kUnknownController);
+  EXPECT_EQ(obstacle({.owner = "Job"}), Obstacle::kNone);
+  EXPECT_EQ(obstacle({.owner = "Job"}, R"(---
+{kind: Job, metadata: {name: a}, spec: {backoffLimit: 0, template: {spec: {containers: [{}]}}}})",
+                     {.moves_unchecked = true}),
+            Obstacle::kNoRetry);
+  DumpedPod with_files{.spec = "volumes: [{name: v, emptyDir: {}}]"};
+  EXPECT_EQ(obstacle(with_files), Obstacle::kLocalData);
+  with_files.annotations = "cluster-autoscaler.kubernetes.io/safe-to-evict: 'true'";
+  EXPECT_EQ(obstacle(with_files), Obstacle::kNone);
+  EXPECT_EQ(obstacle({.spec = "volumes: [{name: v, emptyDir: {medium: Memory}}]"}),
+            Obstacle::kNone);
+  EXPECT_EQ(obstacle({}, PodYaml({.name = "shy", .node = "home", .spec = R"(affinity: {
+      podAntiAffinity: {requiredDuringSchedulingIgnoredDuringExecution: [
+          {labelSelector: {matchLabels: {app: a}}}]}})"})),
+            Obstacle::kUnchecked);
   EXPECT_EQ(obstacle({.share = "0.8"}), Obstacle::kNoRoom);
   EXPECT_EQ(obstacle({.spec = "nodeSelector: {disk: fast}"}), Obstacle::kNoRoom);
   EXPECT_EQ(obstacle({}, "", {.max_moves = 0}), Obstacle::kMaxMoves);
@@ -58,6 +76,11 @@ TEST(Defrag, MovesOnlyWhatMaySafelyBeEvicted) {
   EXPECT_EQ(obstacle({}, BudgetYaml("a", "maxUnavailable: 1")), Obstacle::kNone);
   EXPECT_EQ(obstacle({}, BudgetYaml("a", "maxUnavailable: 1", "disruptionsAllowed: 0")),
             Obstacle::kBudget);
+  const std::string zeros = "disruptionsAllowed: 0, expectedPods: 0, ";
+  EXPECT_EQ(obstacle({}, BudgetYaml("a", "maxUnavailable: 1", zeros)), Obstacle::kNone);
+  for (const char* live : {"currentHealthy: 1", "conditions: [{reason: SyncFailed}]"}) {
+    EXPECT_EQ(obstacle({}, BudgetYaml("a", "maxUnavailable: 1", zeros + live)), Obstacle::kBudget);
+  }
   EXPECT_EQ(
       obstacle({}, BudgetYaml("a1", "maxUnavailable: 1") + BudgetYaml("a2", "maxUnavailable: 1")),
       Obstacle::kTwoBudgets);
@@ -75,6 +98,26 @@ TEST(Defrag, PodsWithoutGpusMoveTooButNotDaemonsOrThoseThatAreLeaving) {
   EXPECT_THAT(plan.cordons, ElementsAre("idle", "n"));
   EXPECT_THAT(plan.uncordons, ElementsAre("idle"));
   EXPECT_THAT(plan.warnings, ElementsAre(HasSubstr("no PodDisruptionBudget")));
+}
+
+TEST(Defrag, KeepsANodeThatAutoscalersMayNotRemoveAndWarnsOfJobs) {
+  std::string lasting = T4Node("lasting", 1);
+  lasting.insert(lasting.find("labels:"),
+                 "annotations: {cluster-autoscaler.kubernetes.io/scale-down-disabled: 'true'}, ");
+  const DefragPlan plan = DefragOf(Anchor() + lasting + T4Node("n", 1) + PodYaml({"a", "lasting"}) +
+                                   PodYaml({"b", "n", "0.25", "0", "Job"}));
+  EXPECT_THAT(plan.freed_nodes, ElementsAre("n"));
+  EXPECT_EQ(plan.kept_nodes.back().obstacle, Obstacle::kLastingNode);
+  EXPECT_THAT(plan.warnings, Contains(HasSubstr("Jobs (1, such as default/b)")));
+}
+
+TEST(Defrag, PinnedPodsTolerateTheTaintOfTheirPool) {
+  std::string home = T4Node("home", 1);
+  home.insert(home.find("status:"),
+              "spec: {taints: [{key: slicepack.io/mode, effect: NoSchedule}]}, ");
+  EXPECT_THAT(MovesOf(DefragOf(home + PodYaml({.name = "z", .node = "home", .owner = ""}) +
+                               T4Node("n", 1) + PodYaml({"a", "n"}))),
+              ElementsAre("a n home"));
 }
 
 TEST(Defrag, LimitsHoldForTheWholePlanAndAreSpentOnTheNodesWorthMost) {

@@ -77,10 +77,19 @@ TEST(MigPlan, SlicesThatAddUpButHaveNoPlaceAreNotPlanned) {
   EXPECT_THAT(plan.unplaced, SizeIs(1));
 }
 
+TEST(MigPlan, APodGetsEachProfileThatItRequests) {
+  EXPECT_EQ(MigPlanOf(A100Node(false),
+                      "{name: a, replicas: 2, resources: {nvidia.com/mig-1g.5gb: 1, "
+                      "nvidia.com/mig-3g.20gb: 1}}")
+                .placed,
+            2);
+}
+
 TEST(MigPlan, ABusyGpuIsListedAsItIs) {
-  const MigPlan plan = MigPlanOf(
-      A100Node(true, "nvidia.com/mig.strategy: single") + PodYaml({"a", "n", "0.5", "GPU-0"}),
-      "{name: b, replicas: 4, mig: any, memory: 8Gi}, {name: c, mig: 7g.40gb}");
+  const MigPlan plan =
+      MigPlanOf(A100Node(true, "nvidia.com/mig.strategy: single, nvidia.com/mig.capable: 'true'") +
+                    PodYaml({"a", "n", "0.5", "GPU-0"}),
+                "{name: b, replicas: 4, mig: any, memory: 8Gi}, {name: c, mig: 7g.40gb}");
   EXPECT_EQ(plan.placed, 4);
   ASSERT_THAT(plan.changes, SizeIs(1));
   const std::string name = MigConfigName(plan.changes[0]);
@@ -91,7 +100,8 @@ TEST(MigPlan, ABusyGpuIsListedAsItIs) {
                       DumpJson(Json(plan.changes[0].after[1])) + "}]}}"));
   EXPECT_THAT(CommandsFor(plan),
               ElementsAre("kubectl label --overwrite node/n nvidia.com/mig.config=" + name));
-  EXPECT_THAT(plan.warnings, ElementsAre(HasSubstr("strategy to be mixed")));
+  EXPECT_THAT(plan.warnings,
+              ElementsAre(HasSubstr("strategy to be mixed"), HasSubstr("MIG manager")));
 }
 
 TEST(MigPlan, ANodeIsLeftAloneIfItsIdleGpusAreNotCertain) {
@@ -100,6 +110,7 @@ TEST(MigPlan, ANodeIsLeftAloneIfItsIdleGpusAreNotCertain) {
                 PodYaml({.name = "a", .node = "n", .share = "", .requests = "nvidia.com/gpu: 1"}),
             "may be in use"},
            {A100Node(false) + PodYaml({"a", "n"}), "without the agent"},
+           {A100Node(false, "nvidia.com/mig.capable: 'false'"), "mig.capable"},
            {A100Node(false, "cloud.google.com/gke-accelerator: nvidia-tesla-a100"), "GKE"}}) {
     const MigPlan plan = MigPlanOf(dump, SlicePods("1g.5gb", 3));
     EXPECT_THAT(plan.changes, IsEmpty());

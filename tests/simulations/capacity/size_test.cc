@@ -26,9 +26,27 @@ TEST(Size, MixesTypesAndComparesWithWholeGpus) {
       "{name: a, replicas: 10, share: 0.5}");
   EXPECT_THAT(plan.shared.counts, ElementsAre(1, 1));
   EXPECT_EQ(plan.shared.lower_bound, 4);
-  EXPECT_THAT(plan.unshared.counts, ElementsAre(2, 2));
+  EXPECT_THAT(plan.unshared->counts, ElementsAre(2, 2));
   EXPECT_THAT(plan.warnings, ElementsAre(HasSubstr("\"unpriced\" has no price")));
   EXPECT_THROW(SizeOf("{name: n, model: T4}", "{name: a}"), Error);
+}
+
+TEST(Size, ADumpsTypeIsBoughtInEachOfItsZonesWithoutAnAutoscalersTaints) {
+  std::string dump;
+  for (const std::string zone : {"a", "b"}) {
+    std::string node = T4Node(
+        zone, 1, "node.kubernetes.io/instance-type: g4, topology.kubernetes.io/zone: " + zone);
+    dump += node.insert(
+        node.find("status:"),
+        "spec: {taints: [{key: ToBeDeletedByClusterAutoscaler, effect: NoSchedule}]}, ");
+    dump += PodYaml(
+        {.name = zone, .spec = "nodeSelector: {topology.kubernetes.io/zone: " + zone + "}"});
+  }
+  const TempDir dir;
+  const SizePlan plan =
+      PlanSize(ReadInputs({.nodes = {dir.Write("dump", dump)}, .prices = {"g4=1"}}), {});
+  EXPECT_THAT(plan.shared.counts, ElementsAre(1, 1));
+  EXPECT_EQ(plan.types.at(1).name, "g4@b");
 }
 
 TEST(Size, TheBoundKnowsWhatCannotShare) {
