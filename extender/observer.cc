@@ -5,10 +5,10 @@
 #include <algorithm>
 #include <ctime>
 #include <nlohmann/json.hpp>
-#include <thread>
 
 #include "extender/monitor/dashboard.h"
 #include "extender/monitor/gauges.h"
+#include "extender/node_walk.h"
 
 namespace slicepack {
 namespace {
@@ -107,20 +107,9 @@ HttpReply Observer::Totals() {
 
 void Observer::ForEachNode(const std::function<NodeView(const NodeState&)>& under_lock,
                            const std::function<void(const NodeView&)>& then) {
-  std::vector<std::string> names;
-  planner_.Lock()->ledger().ForEachNode(
-      [&](const NodeState& state) { names.push_back(state.node.name); });
-  std::ranges::sort(names);
-  for (size_t i = 0; i < names.size(); ++i) {
-    // A mutex is not fair: without a pause, this thread would always take it again first.
-    if (i % 16 == 15) std::this_thread::sleep_for(std::chrono::microseconds(100));
-    std::optional<NodeView> view;
-    if (const auto planner = planner_.Lock();
-        const NodeState* state = planner->ledger().FindNode(names[i])) {
-      view = under_lock(*state);
-    }
-    if (view) then(*view);
-  }
+  NodeView view;
+  WalkNodes(
+      planner_, [&](const NodeState& state) { view = under_lock(state); }, [&] { then(view); });
 }
 
 Summary Observer::Survey(const std::function<void(const NodeView&)>& visit) {

@@ -22,8 +22,7 @@ struct ObserverOptions {
   bool omits_gpu_series = false;
 };
 
-// The routes that only read: the metrics, the dashboard and its documents. They hold the planner's
-// lock for one node at a time, so that no filter call waits for a pass over the cluster.
+// The routes that only read: the metrics, the dashboard and its documents.
 class Observer {
  public:
   // Opens its own listeners, or throws Error.

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <nlohmann/json.hpp>
+#include <utility>
 
 #include "extender/cluster_api.h"
 #include "formats/names.h"
@@ -112,14 +113,27 @@ void MarkUnschedulable(kube::Client& client, const std::string& path, const Json
 
 }  // namespace
 
-PlaceholderSpecs WritePlaceholders(const std::vector<Placeholder>& placeholders,
-                                   const std::vector<NodeType>& types) {
-  PlaceholderSpecs specs;
+PlaceholderSpecs PlaceholderWriter::Write(const std::vector<Placeholder>& placeholders,
+                                          const std::vector<NodeType>& types, Time now) {
+  const auto before = std::exchange(slots_, {});
+  std::map<std::string, int> by_family;
   std::map<uint32_t, int> copies;
-  for (const Placeholder& placeholder : placeholders) {
-    std::string spec = DumpJson(PlaceholderSpec(placeholder, types[placeholder.type]));
-    const auto hash = static_cast<uint32_t>(HashOf(spec));
-    specs[fmt::format("slicepack-placeholder-{:08x}-{}", hash, copies[hash]++)] = std::move(spec);
+  PlaceholderSpecs specs;
+  for (Placeholder placeholder : placeholders) {
+    const NodeType& type = types[placeholder.type];
+    Slot slot{DumpJson(PlaceholderSpec(placeholder, type)), now, now};
+    placeholder.resources.cpu_milli = placeholder.resources.memory_bytes = 0;
+    const std::string family = DumpJson(PlaceholderSpec(placeholder, type));
+    const std::pair key(family, by_family[family]++);
+    if (const auto found = before.find(key); found != before.end()) {
+      const Slot& old = found->second;
+      const bool may_change = now < old.opened + kSettling || now >= old.written + kSteady;
+      slot.opened = old.opened;
+      if (!may_change || slot.spec == old.spec) slot = old;
+    }
+    const auto hash = static_cast<uint32_t>(HashOf(slot.spec));
+    specs[fmt::format("slicepack-placeholder-{:08x}-{}", hash, copies[hash]++)] = slot.spec;
+    slots_[key] = std::move(slot);
   }
   return specs;
 }

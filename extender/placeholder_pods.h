@@ -5,6 +5,7 @@
 #include <map>
 #include <string>
 
+#include "extender/clock.h"
 #include "extender/kube/client.h"
 #include "extender/object_name.h"
 #include "formats/node_types.h"
@@ -16,8 +17,27 @@ namespace slicepack {
 // agree and a placeholder that is still needed is left as it is.
 using PlaceholderSpecs = std::map<std::string, std::string>;
 
-PlaceholderSpecs WritePlaceholders(const std::vector<Placeholder>& placeholders,
-                                   const std::vector<NodeType>& types);
+// Cluster Autoscaler waits until a GPU pod is 30 s old, and a pod's requests cannot be changed. So
+// a placeholder is not replaced each time a pod joins or leaves its bundle: once it has settled, it
+// keeps its CPU and memory for a while.
+class PlaceholderWriter {
+ public:
+  static constexpr auto kSettling = std::chrono::seconds(5);
+  static constexpr auto kSteady = std::chrono::seconds(60);
+
+  PlaceholderSpecs Write(const std::vector<Placeholder>& placeholders,
+                         const std::vector<NodeType>& types, Time now);
+
+ private:
+  struct Slot {
+    std::string spec;
+    Time opened;
+    Time written;
+  };
+
+  // By the spec without CPU and memory, and the place among those that have it.
+  std::map<std::pair<std::string, int>, Slot> slots_;
+};
 
 // Makes the placeholders in the namespace of the ConfigMap `settings` exactly `wanted`. That
 // ConfigMap owns them, so they go when slicepack is uninstalled. Throws Error, after it has tried

@@ -6,7 +6,9 @@
 #include <set>
 #include <utility>
 
+#include "extender/node_walk.h"
 #include "formats/names.h"
+#include "model/text.h"
 
 namespace slicepack {
 namespace {
@@ -16,6 +18,14 @@ constexpr auto kScaleUpRetry = std::chrono::seconds(5);
 // Brings back a placeholder that someone deleted.
 constexpr auto kPlaceholderResync = std::chrono::seconds(15);
 constexpr int kMostMarksAtOnce = 50;
+constexpr int kMostReportsAtOnce = 20;
+
+// kube-scheduler refuses a pod whose claim is missing or unbound before it looks at any node.
+bool WaitsForANode(const PodObject& object) {
+  const std::string refusal = Lowercase(object.refusal);
+  return !refusal.empty() && refusal.find("persistentvolumeclaim") == std::string::npos &&
+         refusal.find("resourceclaim") == std::string::npos;
+}
 
 bool HasFreeShare(const NodeState& state, Milli share) {
   return state.node.pinning == Pinning::kAllowed &&
@@ -44,6 +54,7 @@ void ScaleUp::Tick() {
     const Settings settings = *settings_.Lock();
     if (const Leadership::Term term = leadership_.Leading(); term == Leadership::kNoTerm) {
       synced_.reset();
+      has_looked_ = false;
     } else {
       Reconcile(settings, term);
     }
@@ -63,14 +74,13 @@ void ScaleUp::Reconcile(const Settings& settings, Leadership::Term term) {
   for (const NodeType& type : wishes.node_types) types.push_back(NodeOfType(type, settings));
   ScaleUpPlan plan;
   if (wishes.is_on()) {
-    std::vector<NodeInUse> existing;
-    Pods waiting = FindWaiting(wishes, existing);
-    plan = PlanScaleUp(std::move(waiting), std::move(existing), types, wishes.max_placeholders);
+    const Pods waiting = FindWaiting(wishes);
+    plan = PlanScaleUp(waiting, FindRoom(waiting), types, wishes.max_placeholders);
   }
-  ReportMisfits(plan);
+  ReportLeftOut(plan, wishes.max_placeholders);
 
   // Also when it is off, once: an earlier leader may have left some.
-  PlaceholderSpecs wanted = WritePlaceholders(plan.placeholders, wishes.node_types);
+  PlaceholderSpecs wanted = writer_.Write(plan.placeholders, wishes.node_types, Clock::now());
   MarkOccupants(plan, wishes.node_types);
   if (wanted == synced_ && (wanted.empty() || Clock::now() < synced_at_ + kPlaceholderResync))
     return;
@@ -80,42 +90,59 @@ void ScaleUp::Reconcile(const Settings& settings, Leadership::Term term) {
   synced_at_ = Clock::now();
 }
 
-ScaleUp::Pods ScaleUp::FindWaiting(const ScaleUpSettings& settings,
-                                   std::vector<NodeInUse>& existing) {
+ScaleUp::Pods ScaleUp::FindWaiting(const ScaleUpSettings& settings) {
   const Time now = Clock::now();
+  const auto patience = std::chrono::seconds(settings.wait_s);
+  // Those that waited under the last leader must not lose their placeholders.
+  const Time first_seen = std::exchange(has_looked_, true) ? now : now - patience;
   const StringMap<Time> before = std::exchange(waiting_since_, {});
+  std::vector<PodObject> pending = planner_.Lock()->PendingGpuPods();
   Pods waiting;
-  Milli least_share = kWholeGpu;
-  const auto planner = planner_.Lock();
-  for (PodObject& object : planner->PendingGpuPods()) {
+  for (PodObject& object : pending) {
     std::shared_ptr<const Pod>& pod = object.pod;
     // With a booking it is being bound, or is preempting.
-    if (!pod->gpu.is_pinned() || object.refusal.empty() || pod->belongs_to_node ||
+    if (!pod->gpu.is_pinned() || !WaitsForANode(object) || pod->belongs_to_node ||
         pod->priority < settings.min_priority ||
-        planner->ledger().FindBooking(pod->uid) != nullptr) {
+        planner_.Lock()->ledger().FindBooking(pod->uid) != nullptr) {
       continue;
     }
     const auto seen = before.find(pod->uid);
-    const Time since = waiting_since_[pod->uid] = seen == before.end() ? now : seen->second;
-    if (now < since + std::chrono::seconds(settings.wait_s)) continue;
-    least_share = std::clamp(pod->gpu.share, 1, least_share);
-    waiting.push_back(std::move(pod));
-  }
-  if (waiting.empty()) return waiting;
-  for (const NodeState* state : planner->ledger().Nodes()) {
-    if (HasFreeShare(*state, least_share)) existing.push_back({state->node, state->usage});
+    const Time since = waiting_since_[pod->uid] = seen == before.end() ? first_seen : seen->second;
+    if (now >= since + patience) waiting.push_back(std::move(pod));
   }
   return waiting;
 }
 
-void ScaleUp::ReportMisfits(const ScaleUpPlan& plan) {
+std::vector<NodeInUse> ScaleUp::FindRoom(const Pods& waiting) {
+  if (waiting.empty()) return {};
+  Milli least_share = kWholeGpu;
+  for (const auto& pod : waiting) least_share = std::clamp(pod->gpu.share, 1, least_share);
+  std::vector<NodeInUse> existing;
+  WalkNodes(planner_, [&](const NodeState& state) {
+    if (HasFreeShare(state, least_share)) existing.push_back({state.node, state.usage});
+  });
+  return existing;
+}
+
+void ScaleUp::ReportLeftOut(const ScaleUpPlan& plan, int most) {
   std::erase_if(reported_, [&](const std::string& uid) { return !waiting_since_.contains(uid); });
+  int reports = 0;
+  const auto is_news = [&](const Pod& pod) {
+    if (reports == kMostReportsAtOnce || !reported_.insert(pod.uid).second) return false;
+    ++reports;
+    return true;
+  };
   for (const auto& [pod, nearest] : plan.misfits) {
-    if (!reported_.insert(pod->uid).second) continue;
+    if (!is_news(*pod)) continue;
     report_(
         SubjectOf(*pod), "NoScaleUp",
         "No node is asked for, since none of the settings' node types could hold this pod: new " +
             Describe(nearest, *pod));
+  }
+  for (const auto& pod : plan.deferred) {
+    if (!is_news(*pod)) continue;
+    report_(SubjectOf(*pod), "NoScaleUp",
+            fmt::format("No node is asked for yet, since scaleUp.maxPlaceholders is {}", most));
   }
 }
 
@@ -124,7 +151,7 @@ void ScaleUp::MarkOccupants(const ScaleUpPlan& plan, const std::vector<NodeType>
   for (const Placeholder& placeholder : plan.placeholders) asked_for.insert(placeholder.type);
   if (asked_for.empty()) return;
   std::vector<Pods> by_node;
-  planner_.Lock()->ledger().ForEachNode([&](const NodeState& state) {
+  WalkNodes(planner_, [&](const NodeState& state) {
     if (std::ranges::none_of(asked_for,
                              [&](int type) { return IsOfType(state.node, types[type]); }))
       return;

@@ -24,9 +24,11 @@ class ScaleUp {
 
   void Tick();
   void Reconcile(const Settings& settings, Leadership::Term term);
-  // The pinned pods that have waited for long enough, and the nodes that may have room for any.
-  Pods FindWaiting(const ScaleUpSettings& settings, std::vector<NodeInUse>& existing);
-  void ReportMisfits(const ScaleUpPlan& plan);
+  // The pinned pods that have waited for long enough.
+  Pods FindWaiting(const ScaleUpSettings& settings);
+  // The nodes that may have room for any of them.
+  std::vector<NodeInUse> FindRoom(const Pods& waiting);
+  void ReportLeftOut(const ScaleUpPlan& plan, int most);
   // Labels one GPU pod on each node that an autoscaler might otherwise think free.
   void MarkOccupants(const ScaleUpPlan& plan, const std::vector<NodeType>& types);
 
@@ -39,7 +41,9 @@ class ScaleUp {
 
   // Only Tick uses these.
   StringMap<Time> waiting_since_;  // By UID.
+  bool has_looked_ = false;        // For waiting pods, since it took the lead.
   StringSet reported_;
+  PlaceholderWriter writer_;
   std::optional<PlaceholderSpecs> synced_;  // What the cluster holds, if that is known.
   Time synced_at_;
   std::string last_failure_;

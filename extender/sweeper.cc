@@ -2,8 +2,10 @@
 
 #include <spdlog/spdlog.h>
 
+#include <algorithm>
 #include <utility>
 
+#include "extender/node_walk.h"
 #include "formats/discovery_maintenance.h"
 
 namespace slicepack {
@@ -11,16 +13,13 @@ namespace {
 
 constexpr auto kSweepPeriod = std::chrono::seconds(1);
 constexpr auto kSweepRetry = std::chrono::seconds(5);
-constexpr int kMostSweptAtOnce = 20;
+constexpr size_t kMostSweptAtOnce = 20;
 
-// Only the agent's inventory can tell a GPU that is gone from a device plugin that is down.
 const Grant* FindLostGrant(const Node& node, const Booking& booking) {
-  if (!node.has_inventory || node.maintenance != Maintenance::kNone) return nullptr;
-  for (const Grant& grant : booking.grants) {
-    const int device = node.FindDevice(grant.device);
-    if (device < 0 || node.gpus[node.devices[device].gpu].lost) return &grant;
-  }
-  return nullptr;
+  if (node.maintenance != Maintenance::kNone) return nullptr;
+  const auto grant = std::ranges::find_if(
+      booking.grants, [&](const Grant& one) { return node.HasLost(one.device); });
+  return grant == booking.grants.end() ? nullptr : &*grant;
 }
 
 }  // namespace
@@ -35,12 +34,14 @@ void Sweeper::Tick() {
   const EvictionSettings settings = *settings_.Lock();
   const Leadership::Term term = leadership_.Leading();
   FindCases(term == Leadership::kNoTerm ? EvictionSettings() : settings);
-  int tried = 0;
+  std::vector<Case*> due;
   for (auto& [uid, one] : cases_) {
-    if (one.due > Clock::now()) continue;
-    Evict(one, term);
-    if (++tried == kMostSweptAtOnce) break;
+    if (one.due <= Clock::now()) due.push_back(&one);
   }
+  // So that those which a budget keeps refusing do not hold up the others.
+  std::ranges::sort(due, {}, &Case::due);
+  due.resize(std::min(due.size(), kMostSweptAtOnce));
+  for (Case* one : due) Evict(*one, term);
   ticks_.Post([this] { Tick(); }, kSweepPeriod);
 }
 
@@ -54,7 +55,7 @@ void Sweeper::FindCases(const EvictionSettings& settings) {
             ? old->second
             : Case{booking.pod, std::move(why), Clock::now() + std::chrono::seconds(patience_s)};
   };
-  planner_.Lock()->ledger().ForEachNode([&](const NodeState& state) {
+  WalkNodes(planner_, [&](const NodeState& state) {
     const Node& node = state.node;
     const bool loses_driver =
         settings.driver_upgrade && node.maintenance == Maintenance::kDriverRemoval;

@@ -101,11 +101,10 @@ void ApplyReserve(const Settings& settings, Node& node, Evidence& evidence) {
   }
   if (node.reserve == SystemReserve()) return;
   for (int device = 0; device < std::ssize(node.devices); ++device) {
-    const Gpu& gpu = node.gpus[node.devices[device].gpu];
+    const Device& one = node.devices[device];
     const bool has_whole_card =
         node.reserve_device >= 0 && !node.devices[node.reserve_device].is_mig();
-    if (gpu.healthy && !gpu.cordoned && !(has_whole_card && node.devices[device].is_mig()))
-      node.reserve_device = device;
+    if (TakesPods(node, one) && !(has_whole_card && one.is_mig())) node.reserve_device = device;
   }
 }
 

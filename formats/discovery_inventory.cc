@@ -30,13 +30,21 @@ class InventoryBuilder {
     for (const Offer& offer : ReadOffers(evidence_, CountWholeCards())) AddPool(offer);
     if (node_.pools.empty()) throw Error("it lists nothing that the node advertises");
     for (Device& device : devices_) {
-      if (device.pool < 0) continue;
+      if (device.pool < 0) {
+        if (device.is_mig() && !node_.gpus[device.gpu].lost) {
+          node_.unoffered_slices.push_back(device.id);
+        }
+        continue;
+      }
       device.max_clients = MaxClients(node_.pools[device.pool], settings_);
       node_.AddDevice(std::move(device));
     }
     Connect();
     bool is_complete = true;
-    for (Pool& pool : node_.pools) is_complete &= ReconcileHealth(pool);
+    for (Pool& pool : node_.pools) {
+      ConfirmLosses(pool);
+      is_complete &= ReconcileHealth(pool);
+    }
     return is_complete ? InventoryUse::kComplete : InventoryUse::kUnnamedBadCard;
   }
 
@@ -149,6 +157,16 @@ class InventoryBuilder {
       }
     }
     node_.topology = Topology(static_cast<int>(node_.gpus.size()), usable, inventory_.links);
+  }
+
+  // NVML can fail in the agent's container alone, and every card then looks lost. They stay
+  // unhealthy, but are not taken for gone while the plugin offers more than the others have.
+  void ConfirmLosses(const Pool& pool) {
+    const auto answering = std::ranges::count_if(pool.devices, [&](int device) {
+      return !inventory_.cards[node_.devices[device].gpu].is_lost();
+    });
+    if (pool.allocatable <= answering * pool.replicas) return;
+    for (const int device : pool.devices) node_.gpus[node_.devices[device].gpu].lost = false;
   }
 
   // Leaves the pool only the units that both the plugin and the agent hold to be healthy. Returns

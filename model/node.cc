@@ -30,6 +30,14 @@ int Node::FindDevice(std::string_view id) const {
   return found == devices.end() ? -1 : static_cast<int>(found - devices.begin());
 }
 
+bool Node::HasLost(std::string_view id) const {
+  if (!has_inventory) return false;
+  if (const int device = FindDevice(id); device >= 0) return gpus[devices[device].gpu].lost;
+  const auto card = std::ranges::find_if(gpus, [&](const Gpu& gpu) { return gpu.IsCalled(id); });
+  if (card != gpus.end()) return card->lost;
+  return std::ranges::find(unoffered_slices, id) == unoffered_slices.end();
+}
+
 int Node::FindPool(std::string_view resource) const {
   const auto found = std::ranges::find(pools, resource, &Pool::resource);
   return found == pools.end() ? -1 : static_cast<int>(found - pools.begin());

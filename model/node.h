@@ -31,7 +31,8 @@ struct Gpu {
   bool healthy = true;
   bool cordoned = false;
   int index = -1;  // With an inventory, its id before the agent came. It stays if others are lost.
-  bool lost = false;  // Unhealthy because the driver no longer has it.
+  // The driver no longer has it, and the device plugin agrees. The agent alone may be at fault.
+  bool lost = false;
 
   // Whether `text` is its id or its index.
   bool IsCalled(std::string_view text) const;
@@ -111,7 +112,8 @@ struct Node {
   std::vector<Device> devices;
   std::vector<Pool> pools;
   Topology topology;
-  bool has_inventory = false;  // The agent has named every card and slice.
+  bool has_inventory = false;                 // The agent has named every card and slice.
+  std::vector<std::string> unoffered_slices;  // Those that it names, and no pool has.
   Pinning pinning = Pinning::kNoDevices;
   bool takes_plugin_pods = true;
   SystemReserve reserve;
@@ -124,8 +126,15 @@ struct Node {
   // Indexes, or -1. A whole card is also found by its Gpu::index.
   int FindDevice(std::string_view id) const;
   int FindPool(std::string_view resource) const;
+  // Whether a card or slice is known to be gone, rather than only out of the device plugin's offer.
+  bool HasLost(std::string_view id) const;
 
   bool operator==(const Node&) const = default;
 };
+
+inline bool TakesPods(const Node& node, const Device& device) {
+  const Gpu& gpu = node.gpus[device.gpu];
+  return gpu.healthy && !gpu.cordoned;
+}
 
 }  // namespace slicepack

@@ -19,11 +19,6 @@ inline Milli Leftover(const Device& device, const Load& used) {
   return static_cast<Milli>(std::max<int64_t>(0, kWholeGpu - taken));
 }
 
-inline bool TakesPods(const Node& node, const Device& device) {
-  const Gpu& gpu = node.gpus[device.gpu];
-  return gpu.healthy && !gpu.cordoned;
-}
-
 // What a request takes of one kind of device.
 struct Portion {
   int devices = 0;  // 0 if that kind cannot serve it.

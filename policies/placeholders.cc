@@ -1,6 +1,7 @@
 #include "policies/placeholders.h"
 
 #include <algorithm>
+#include <map>
 #include <tuple>
 #include <utility>
 
@@ -81,7 +82,7 @@ class Bundler {
         return;
       }
     }
-    if (std::ssize(plan_.placeholders) >= most_) return;
+    if (std::ssize(plan_.placeholders) >= most_) return plan_.deferred.push_back(pod);
     int type = 0;
     while (as_of_type[type] == nullptr) ++type;
     plan_.placeholders.push_back({.type = type, .gpus = pod->gpu.count});
@@ -107,6 +108,27 @@ class Bundler {
   std::vector<Usage> usages_;  // By placeholder.
 };
 
+ScaleUpPlan Bundle(const std::vector<SharedPod>& pods, std::span<const Node> types, int most) {
+  Bundler bundler(types, most);
+  for (const SharedPod& pod : pods) bundler.Add(pod);
+  return bundler.Take();
+}
+
+// By priority, and then by how much of `device` the earlier pods of the same namespace ask for.
+std::vector<SharedPod> InTurns(const std::vector<SharedPod>& pods, const Device& device) {
+  std::map<std::pair<int32_t, std::string>, int64_t> asked;
+  std::multimap<std::pair<int64_t, int64_t>, SharedPod> turns;
+  for (const SharedPod& pod : pods) {
+    int64_t& so_far = asked[{pod->priority, pod->ns}];
+    turns.emplace(std::pair(-int64_t{pod->priority}, so_far), pod);
+    so_far += int64_t{pod->gpu.count} * pod->gpu.PinnedLoad(device).milli;
+  }
+  std::vector<SharedPod> order;
+  order.reserve(pods.size());
+  for (const auto& [turn, pod] : turns) order.push_back(pod);
+  return order;
+}
+
 }  // namespace
 
 ScaleUpPlan PlanScaleUp(std::vector<SharedPod> waiting, std::vector<NodeInUse> existing,
@@ -120,7 +142,7 @@ ScaleUpPlan PlanScaleUp(std::vector<SharedPod> waiting, std::vector<NodeInUse> e
   };
   std::ranges::sort(waiting, [&](const auto& a, const auto& b) { return rank(a) < rank(b); });
 
-  Bundler bundler(types, most);
+  std::vector<SharedPod> homeless;
   const Pod* previous = nullptr;
   auto next = existing.begin();
   for (const SharedPod& pod : waiting) {
@@ -128,9 +150,11 @@ ScaleUpPlan PlanScaleUp(std::vector<SharedPod> waiting, std::vector<NodeInUse> e
     if (previous == nullptr || !FitAlike(*previous, *pod)) next = existing.begin();
     previous = pod.get();
     while (next != existing.end() && !TryToPack(pod, next->node, kNoLimit, next->usage)) ++next;
-    if (next == existing.end()) bundler.Add(pod);
+    if (next == existing.end()) homeless.push_back(pod);
   }
-  return bundler.Take();
+  ScaleUpPlan plan = Bundle(homeless, types, most);
+  if (plan.deferred.empty()) return plan;
+  return Bundle(InTurns(homeless, types[0].devices[0]), types, most);
 }
 
 }  // namespace slicepack

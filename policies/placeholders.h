@@ -26,7 +26,8 @@ struct ScaleUpPlan {
   };
 
   std::vector<Placeholder> placeholders;
-  std::vector<Misfit> misfits;  // The pods that no node type could hold.
+  std::vector<Misfit> misfits;                       // The pods that no node type could hold.
+  std::vector<std::shared_ptr<const Pod>> deferred;  // Those that are past the cap.
 };
 
 struct NodeInUse {
@@ -35,9 +36,10 @@ struct NodeInUse {
 };
 
 // Pods that would fit `existing` nodes take that room and need no placeholder. The others go to the
-// first of `types` that could hold them, highest priority first, until there are `most`
-// placeholders. A selector on the zone, region, OS or architecture is left to the autoscaler unless
-// the type has that label. The result does not depend on the order of `waiting`.
+// first of `types` that could hold them. If `most` placeholders are too few, higher priorities come
+// first, and within one the namespaces take turns. A selector on the zone, region, OS or
+// architecture is left to the autoscaler unless the type has that label. The result does not depend
+// on the order of `waiting`.
 ScaleUpPlan PlanScaleUp(std::vector<std::shared_ptr<const Pod>> waiting,
                         std::vector<NodeInUse> existing, std::span<const Node> types, int most);
 

@@ -39,12 +39,14 @@ void RunDoctor(const DoctorFlags& flags) {
   kube::Client client(flags.cluster.source);
   Installation install{ObjectName::Parse(flags.cluster.settings), flags.probe_namespace};
   Findings findings;
+  int refused = 0;
   for (const auto& [name, check] : kChecks) {
     findings.Begin(name);
     try {
       check(client, install, findings);
     } catch (const kube::ApiError& error) {
       if (error.status() != 403) throw;
+      ++refused;
       findings.Warn("not checked", error.what(), "run this with an administrator's credentials");
     }
   }
@@ -53,6 +55,7 @@ void RunDoctor(const DoctorFlags& flags) {
   if (const int count = findings.failures(); count > 0) {
     throw Error(fmt::format("found {} error{}", count, count == 1 ? "" : "s"));
   }
+  if (refused > 0) throw Error(fmt::format("was not allowed to make {} of the checks", refused));
 }
 
 }  // namespace

@@ -156,6 +156,18 @@ void CheckStockScheduler(kube::Client& client, Findings& findings) {
               });
 }
 
+void CheckAgents(kube::Client& client, const Installation& install, Findings& findings) {
+  const std::string& ns = install.settings_name.ns;
+  const Json agent = GetIfAny(client, WorkloadPath(install, "daemonsets", "slicepack-agent"));
+  const int64_t wanted = IntegerAt(ObjectAt(agent, "status"), "desiredNumberScheduled");
+  const int64_t ready = IntegerAt(ObjectAt(agent, "status"), "numberReady");
+  if (ready >= wanted) return;
+  findings.Warn(
+      fmt::format("DaemonSet {}/slicepack-agent", ns),
+      fmt::format("{} of its {} pods are ready, so a bad card may go unnoticed", ready, wanted),
+      fmt::format("read why with kubectl -n {} describe pods, and in their logs", ns));
+}
+
 }  // namespace
 
 void CheckWorkload(kube::Client& client, Installation& install, Findings& findings) {
@@ -177,6 +189,7 @@ void CheckWorkload(kube::Client& client, Installation& install, Findings& findin
     findings.Fail(subject, "none of its pods is ready",
                   fmt::format("read why with kubectl -n {} describe pods, and in their logs", ns));
   }
+  CheckAgents(client, install, findings);
   if (install.has_own_scheduler) {
     CheckSchedulerContainer(TemplateSpecOf(workload), subject, install, findings);
   } else {

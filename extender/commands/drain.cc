@@ -55,7 +55,8 @@ class Drain {
                               flags_.dry_run ? "could be cordoned, but" : "is cordoned, but",
                               fmt::join(holdouts_, ", ")));
     }
-    if (!flags_.dry_run) Say(Target() + " is drained");
+    if (!flags_.dry_run)
+      Say(Target() + (cards_.empty() ? " is drained of pinned pods" : " is drained"));
   }
 
  private:
@@ -155,10 +156,13 @@ class Drain {
         Say(fmt::format("left {}: {}", pod.FullName(), why));
         if (is_holdout) holdouts_.push_back(pod.FullName());
       };
+      // A card is drained so that it can be reset, which any user of it prevents.
       if (pod.gpu.is_plugin()) {
-        leave("it requests an nvidia.com resource; kubectl drain evicts it", false);
+        leave("it requests an nvidia.com resource; kubectl drain evicts it", !cards_.empty());
       } else if (pod.belongs_to_node) {
-        leave("it is a DaemonSet's or a static pod", false);
+        leave("it is a DaemonSet's or a static pod", !cards_.empty());
+      } else if (!cards_.empty() && IsUnlocated(node_, object.ToBooking())) {
+        leave("without the agent's inventory, nothing says which card it is on", true);
       } else if (!pod.has_controller && !flags_.force && object.leaves_s == 0) {
         leave("no controller would replace it; --force evicts it", true);
       } else if (cards_.empty() && !first_seen_.contains(pod.uid) &&

@@ -128,7 +128,7 @@ class StatusWriter {
   void AddWarnings(const std::vector<NodeView>& nodes) {
     std::vector<std::string> warnings = WarningLines(nodes);
     if (warnings.empty()) return;
-    std::ranges::stable_partition(warnings, [](const std::string& warning) {
+    std::stable_partition(warnings.begin(), warnings.end(), [](const std::string& warning) {
       return warning.find("overbooked") != std::string::npos;
     });
     Table table;

@@ -133,9 +133,13 @@ TEST_F(Doctor, IsQuietOnASoundInstallAndNamesEachPlantedFault) {
   const RunResult limited = RunProgram(
       {BuiltProgram("slicepack"), "doctor", "--kubeconfig", stack.KubeconfigOf("slicepack")});
   EXPECT_THAT(limited.out, HasSubstr("warning [webhook] not checked"));
+  EXPECT_EQ(limited.exit_code, 1);
 
   stack.Create(Patched(PodJson("untried", {}), R"({"spec": {"schedulerName": "gpu"}})"));
   PlantInNodesAndPods();
+  PlantPatch("warning install DaemonSet slicepack-system/slicepack-agent: 1 of its 3 pods",
+             "/apis/apps/v1/namespaces/slicepack-system/daemonsets/slicepack-agent/status",
+             R"({"status": {"desiredNumberScheduled": 3, "numberReady": 1}})");
   PlantInRuntime();
   PlantDeletion("error rbac account slicepack-system/slicepack-agent: it may not get nodes",
                 "/apis/rbac.authorization.k8s.io/v1/clusterrolebindings/slicepack-agent");

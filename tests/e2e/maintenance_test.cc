@@ -66,6 +66,8 @@ void CheckDrainOfOneCard(Stack& stack) {
 void CheckLostCard(Stack& stack, FakeMachine& machine) {
   machine.cards[1]["lost"] = true;
   machine.Save();
+  stack.api().MergePatch("/api/v1/nodes/n1/status",
+                         ParseJson(R"({"status": {"allocatable": {"nvidia.com/gpu": "2"}}})"));
   stack.AwaitEvent("b", "Not yet evicted, though node n1 has lost GPU GPU-b");
   stack.api().Delete(kWebBudget);
   stack.AwaitEvent("b", "Evicted, because node n1 has lost GPU GPU-b");
@@ -133,6 +135,19 @@ TEST(Maintenance, PodsLeaveWithinTheirBudgetsAndNothingIsPlacedMeanwhile) {
   EXPECT_EQ(stack.Command({"drain", "n1", "--force"}).exit_code, 0);
   EXPECT_EQ(PodNames(stack), "cpu");
   EXPECT_EQ(stack.api().Get("/api/v1/nodes/n1")["spec"]["unschedulable"], true);
+}
+
+TEST(Maintenance, ACardIsNotCalledDrainedWhileAPodMayUseIt) {
+  Stack stack;
+  stack.CreateAll({T4Node("n1", 2), T4Node("n2", 2)});
+  stack.Create(Patched(OwnedPod("unlocated", "0.5"), R"({"spec": {"nodeName": "n1"},
+      "metadata": {"annotations": {"slicepack.io/devices": "GPU-b"}}})"));
+  stack.Create(
+      Patched(PodJson("plugin", {}, {{"nvidia.com/gpu", "1"}}), R"({"spec": {"nodeName": "n2"}})"));
+  EXPECT_THAT(stack.Command({"drain", "n1", "--gpu=0"}).err, HasSubstr("unlocated would remain"));
+  EXPECT_THAT(stack.Command({"drain", "n2", "--gpu=0"}).err, HasSubstr("plugin would remain"));
+  EXPECT_THAT(stack.Command({"drain", "n2"}).out, HasSubstr("n2 is drained of pinned pods"));
+  EXPECT_EQ(PodNames(stack), "plugin unlocated");
 }
 
 }  // namespace

@@ -127,6 +127,9 @@ scrape_configs: [{{job_name: slicepack, static_configs: [{{targets: ["127.0.0.1:
   EXPECT_EQ(RunProgram({"promtool", "check", "rules", rules}).exit_code, 0);
   for (const char* path : {"/", "/v1/cluster"}) EXPECT_EQ(metrics.Call(path).status, 404);
   EXPECT_EQ(metrics.Call("/bind", "{}").status, 404);
+  // Well before its pod, since admission learns of it through a watch.
+  stack.Create(ParseJson(R"({"apiVersion": "scheduling.k8s.io/v1", "kind": "PriorityClass",
+                             "metadata": {"name": "urgent"}, "value": 1000})"));
 
   EXPECT_TRUE(comes_to("slicepack_binds_total{result='bound'}", "12"));
   EXPECT_TRUE(comes_to("slicepack_pending_pods{reason='card_too_small'}", "1"));
@@ -134,8 +137,6 @@ scrape_configs: [{{job_name: slicepack, static_configs: [{{targets: ["127.0.0.1:
   EXPECT_TRUE(comes_to("slicepack_gpu_booked_ratio{node='a10-sliced'}", "0.583"));
   EXPECT_TRUE(comes_to("count(slicepack_watch_age_seconds < 120)", "4"));
 
-  stack.Create(ParseJson(R"({"apiVersion": "scheduling.k8s.io/v1", "kind": "PriorityClass",
-                             "metadata": {"name": "urgent"}, "value": 1000})"));
   stack.Create(Patched(PodJson("urgent", {{"share", "1"}, {"models", "A10"}}),
                        R"({"spec": {"priorityClassName": "urgent"}})"));
   EXPECT_TRUE(comes_to("slicepack_evictions_total", "2"));

@@ -65,6 +65,29 @@ void CheckFitsOnlyANewNode(Stack& stack, const Json& placeholder) {
   stack.DeletePod("twin");
 }
 
+void CheckTheAccountCanRunNoPod(Stack& stack, const Json& placeholder) {
+  kube::Client account({.kubeconfig = stack.KubeconfigOf("slicepack")});
+  const auto refusal = [&](const std::string& path, const Json& object) -> std::string {
+    try {
+      return DumpJson(account.Create(path + "?dryRun=All", object));
+    } catch (const kube::ApiError& error) {
+      return error.what();
+    }
+  };
+  const Json pod = {{"metadata", {{"name", "slicepack-placeholder-x"}}},
+                    {"spec", placeholder["spec"]}};
+  for (const char* change : {R"({"metadata": {"name": "x"}})", R"({"spec": {"nodeName": "other"}})",
+                             R"({"spec": {"schedulerName": "default-scheduler"}})"}) {
+    EXPECT_THAT(refusal(kPlaceholders, Patched(pod, change)), HasSubstr("but placeholders"));
+  }
+  const std::string name = NameOf(placeholder);
+  const Json binding = {{"metadata", {{"name", name}}}, {"target", {{"name", "other"}}}};
+  for (const std::string& path : {std::string(kPlaceholders) + "/" + name + "/binding",
+                                  std::string("/api/v1/namespaces/slicepack-system/bindings")}) {
+    EXPECT_THAT(refusal(path, binding), HasSubstr("never bound"));
+  }
+}
+
 TEST(ScaleUp, TenQuartersGetThreeNodesFromZeroAndThePlaceholdersGo) {
   Stack stack(
       {.webhook = true,
@@ -79,6 +102,9 @@ TEST(ScaleUp, TenQuartersGetThreeNodesFromZeroAndThePlaceholdersGo) {
   stack.cluster().StartControllerManager({"garbagecollector"});
   // This one has room, but is not for these pods.
   stack.Start({T4Node("other", 4)});
+  stack.Create(Patched(PoolPod("diskless", {{"share", "1"}}), R"({"spec": {
+      "volumes": [{"name": "v", "persistentVolumeClaim": {"claimName": "none"}}]}})"));
+  stack.AwaitSettled("diskless", 0);
   stack.Create(PoolPod("huge", {{"memory", "40Gi"}}));
   EXPECT_THAT(stack.AwaitEvent("huge", "No node is asked for"), HasSubstr("that much memory"));
   EXPECT_TRUE(UnschedulablePlaceholders(stack).empty());
@@ -97,6 +123,8 @@ TEST(ScaleUp, TenQuartersGetThreeNodesFromZeroAndThePlaceholdersGo) {
   stack.CreateAll(Copies(PoolPod("whole", {{"share", "1"}}), 6));
   const std::vector<Json> capped = AwaitPlaceholders(stack, {"100m", "100m", "100m", "100m"});
   stack.AwaitSettled("whole", 0);
+  stack.AwaitEvent("whole-5", "scaleUp.maxPlaceholders is 4");
+  CheckTheAccountCanRunNoPod(stack, capped.at(0));
   CheckFitsOnlyANewNode(stack, capped.at(0));
   EXPECT_EQ(UnschedulablePlaceholders(stack), capped);
   for (const char* name : {"whole-0", "whole-1", "whole-2", "whole-3"}) stack.DeletePod(name);
@@ -106,6 +134,22 @@ TEST(ScaleUp, TenQuartersGetThreeNodesFromZeroAndThePlaceholdersGo) {
   AwaitPlaceholders(stack, {"100m"});
   ASSERT_EQ(stack.cluster().Helm({"uninstall", "slicepack"}).exit_code, 0);
   AwaitPlaceholders(stack, {});
+}
+
+TEST(ScaleUp, PlaceholdersOutliveARestart) {
+  Stack stack(
+      {.values = {"settings.scaleUp.waitSeconds=3", "settings.scaleUp.nodeTypes[0].model=T4",
+                  "settings.scaleUp.nodeTypes[0].gpus=1",
+                  "settings.scaleUp.nodeTypes[0].allocatable.cpu=8",
+                  "settings.scaleUp.nodeTypes[0].allocatable.memory=32Gi"}});
+  Process& first = stack.StartSlicepack();
+  stack.StartScheduler();
+  stack.Create(PodJson("p", {{"share", "0.5"}}));
+  const std::vector<Json> before = AwaitPlaceholders(stack, {"100m"});
+  first.Kill();
+  stack.StartSlicepack();
+  stack.Create(PodJson("whole", {{"share", "1"}}));
+  EXPECT_THAT(AwaitPlaceholders(stack, {"100m", "100m"}), testing::Contains(before.at(0)));
 }
 
 }  // namespace

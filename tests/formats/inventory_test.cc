@@ -163,6 +163,30 @@ TEST(Inventory, ANodeIsPinnableIfItExplainsWhatThePluginWithholds) {
   }
 }
 
+TEST(Inventory, ACardIsGoneOnlyIfThePluginAgrees) {
+  Inventory inventory = ListedT4s(2);
+  inventory.cards[1].fault = "lost";
+  EXPECT_TRUE(Discover(Advertising(inventory, 2, 1), {}).HasLost("GPU-b"));
+  EXPECT_FALSE(Discover(Advertising(inventory, 2, 1), {}).HasLost("0"));
+  EXPECT_FALSE(Discover(Advertising(inventory, 2, 2), {}).HasLost("GPU-b"));
+  inventory.cards[0].fault = "lost";
+  const Node blind = Discover(Advertising(inventory, 2, 2), {});
+  EXPECT_FALSE(blind.HasLost("GPU-a") || blind.HasLost("GPU-b") || blind.gpus[0].healthy);
+  EXPECT_FALSE(Discover(Advertising(ListedT4s(2), 2, 0), {}).HasLost("GPU-a"));
+}
+
+TEST(Inventory, ADeviceThatThePluginStopsOfferingIsNotGone) {
+  NodeObject object = AdvertisingSlices(1);
+  for (const char* resource : {"nvidia.com/mig-3g.40gb", "nvidia.com/gpu"}) {
+    object.capacity.other.erase(resource);
+    object.allocatable.other.erase(resource);
+  }
+  const Node node = Discover(object, {});
+  ASSERT_THAT(DeviceIds(node), ElementsAre("MIG-1", "MIG-2"));
+  EXPECT_FALSE(node.HasLost("MIG-3") || node.HasLost("GPU-a"));
+  EXPECT_TRUE(node.HasLost("MIG-4"));
+}
+
 TEST(Inventory, PutsSlicesAndWholeCardsInTheirPools) {
   const Node node = Discover(AdvertisingSlices(1), {});
   EXPECT_THAT(node.warnings, IsEmpty());

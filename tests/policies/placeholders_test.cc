@@ -13,7 +13,9 @@ using testing::IsEmpty;
 using Waiting = std::vector<std::shared_ptr<const Pod>>;
 
 Waiting Replicas(int count, const PodBuilder& pod, Waiting more = {}) {
-  for (int i = 0; i < count; ++i) more.push_back(pod.Named(pod->name + "-" + std::to_string(i)));
+  for (int i = 0; i < count; ++i) {
+    more.push_back(pod.Named(pod->name + "-" + std::to_string(i), pod->ns));
+  }
   return more;
 }
 
@@ -82,6 +84,14 @@ TEST(Placeholders, APodThatNoTypeCouldHoldMakesNoneAndHasAReason) {
 TEST(Placeholders, AtTheCapHigherPrioritiesComeFirst) {
   const Waiting pods = Replicas(3, WholeGpus(2), Replicas(2, Share(500).Priority(5)));
   EXPECT_THAT(Bundles(pods, {NodeWith(2).node()}, {}, 2), ElementsAre("0:1:2", "0:2:1"));
+}
+
+TEST(Placeholders, AtTheCapNamespacesTakeTurns) {
+  const PodBuilder modest = Share(500).Named("m", "modest");
+  const Waiting pods = Replicas(50, Share(1000), Replicas(2, modest));
+  const std::vector<Node> types = {NodeWith(1).node()};
+  EXPECT_THAT(Bundles(pods, types, {}, 3), ElementsAre("0:1:1", "0:1:2", "0:1:1"));
+  EXPECT_EQ(PlanScaleUp(pods, {}, types, 3).deferred.size(), 48);
 }
 
 TEST(Placeholders, EachPodIsInOneBundleThatItsNodeHoldsWhateverTheOrder) {

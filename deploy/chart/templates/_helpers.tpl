@@ -48,7 +48,7 @@ seccompProfile:
 
 {{/* A JSON list, which is a CEL list too. */}}
 {{- define "slicepack.trustedUsers" -}}
-{{ prepend .Values.webhook.trustedUsers (printf "system:serviceaccount:%s:slicepack" .Release.Namespace) | toJson }}
+{{ prepend (.Values.webhook.trustedUsers | default list) (printf "system:serviceaccount:%s:slicepack" .Release.Namespace) | toJson }}
 {{- end }}
 
 {{/* `helm upgrade --reuse-values` leaves out the values that the installed chart did not have. */}}

@@ -46,7 +46,7 @@ spec:
   # It shares loopback with the node's kube-scheduler.
   hostNetwork: true
   nodeSelector: {{ .Values.nodeSelector | default (dict "node-role.kubernetes.io/control-plane" "") | toJson }}
-  tolerations: {{ append .Values.tolerations (dict "key" "node-role.kubernetes.io/control-plane" "operator" "Exists") | toJson }}
+  tolerations: {{ append (.Values.tolerations | default list) (dict "key" "node-role.kubernetes.io/control-plane" "operator" "Exists") | toJson }}
   {{- end }}
   containers:
     - name: slicepack

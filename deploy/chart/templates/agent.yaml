@@ -91,11 +91,11 @@ spec:
       imagePullSecrets: {{ toJson . }}
       {{- end }}
       nodeSelector: {{ $agent.nodeSelector | default dict | toJson }}
-      tolerations: {{ append $agent.tolerations (dict "key" "slicepack.io/mode" "operator" "Exists" "effect" "NoSchedule") | toJson }}
+      tolerations: {{ append ($agent.tolerations | default list) (dict "key" "slicepack.io/mode" "operator" "Exists" "effect" "NoSchedule") | toJson }}
       containers:
         - name: agent
           {{- include "slicepack.image" . | nindent 10 }}
-          args: {{ concat $args $agent.extraArgs | toJson }}
+          args: {{ concat $args ($agent.extraArgs | default list) | toJson }}
           {{- if $metrics.enabled }}
           ports:
             - {name: metrics, containerPort: {{ $port }}}
