@@ -17,14 +17,18 @@ class TwoReplicas {
     stack.api().Create(kLeases, ParseJson(R"({"metadata": {"name": "slicepack"}})"));
   }
 
-  // Returns once the replica has fenced the pending pods. The other may not have noticed.
-  void Elect(const Replica& replica) {
-    const auto log = [&] { return stack.cluster().Log("slicepack-" + replica.name()); };
-    const size_t logged = log().size();
+  void HandLeaseTo(const Replica& replica) {
     const Json spec = {{"holderIdentity", replica.name() + "_1"},
                        {"leaseDurationSeconds", 15},
                        {"leaseTransitions", ++transitions_}};
     stack.api().MergePatch(std::string(kLeases) + "/slicepack", {{"spec", spec}});
+  }
+
+  // Returns once the replica has fenced the pending pods. The other may not have noticed.
+  void Elect(const Replica& replica) {
+    const auto log = [&] { return stack.cluster().Log("slicepack-" + replica.name()); };
+    const size_t logged = log().size();
+    HandLeaseTo(replica);
     EXPECT_TRUE(Eventually([&] { return log().find("fenced", logged) != std::string::npos; }, 30s));
   }
 
@@ -148,6 +152,22 @@ void ANewLeaderCatchesUpBeforeItDecides(TwoReplicas& two) {
   two.b.proxy().BreakWatches();
 }
 
+void ADeposedLeaderStopsFencing(TwoReplicas& two) {
+  two.Contest("deposed");
+  const auto fences = [&] { return two.a.proxy().Count(kNudges); };
+  const int before = fences();
+  two.a.proxy().Refuse(kNudges, 503);
+  two.HandLeaseTo(two.a);
+  EXPECT_TRUE(Eventually([&] { return fences() > before; }));
+  two.Elect(two.b);
+  // A fence that fails is tried again within 2 s.
+  EXPECT_TRUE(Eventually([&] {
+    const int sent = fences();
+    return Consistently([&] { return fences() == sent; }, 2500ms);
+  }));
+  two.a.proxy().ClearRules();
+}
+
 void APodWithNoRoomForAnAnnotationIsFencedToo(TwoReplicas& two) {
   Json pod = PodJson("padded", {{"share", "0.6"}});
   pod["metadata"]["annotations"]["pad"] = std::string((256 << 10) - 30, 'x');
@@ -166,6 +186,7 @@ TEST(Failover, OnlyTheLeaderBindsAndNeverFromAStaleView) {
   ABindingSentAfterAPauseIsFenced(two);
   ALeaderThatCannotConfirmTheLeaseSendsNothing(two);
   ANewLeaderCatchesUpBeforeItDecides(two);
+  ADeposedLeaderStopsFencing(two);
   APodWithNoRoomForAnAnnotationIsFencedToo(two);
 }
 

@@ -3,6 +3,7 @@
 #include <future>
 
 #include "tests/e2e/stack.h"
+#include "tests/support/free_port.h"
 
 namespace slicepack {
 namespace {
@@ -122,6 +123,35 @@ TEST(Faults, AfterARestartNothingBindsBeforeTheListAndOldBindingsAreFenced) {
   proxy.ReleaseLists();
   EXPECT_TRUE(Eventually([&] { return stack.Bind(rival, "n").empty(); }));
   EXPECT_EQ(proxy.DeliverKept(), 409);
+}
+
+// It takes the 70 s for which a write may be in flight.
+TEST(Faults, ADeadWebhookForPodStatusDelaysTheStartButDoesNotPreventIt) {
+  Stack stack;
+  stack.Create(T4Node("n", 1));
+  const Json pod = stack.Create(PodJson("p", {{"share", "0.6"}}));
+  Json hooks = ParseJson(R"({"metadata": {"name": "dead"}, "webhooks": [{
+      "name": "dead.example.com", "sideEffects": "None", "admissionReviewVersions": ["v1"],
+      "rules": [{"apiGroups": [""], "apiVersions": ["v1"], "operations": ["UPDATE"],
+                 "resources": ["pods/status"]}]}]})");
+  hooks["webhooks"][0]["clientConfig"]["url"] = "https://127.0.0.1:" + std::to_string(FreePort());
+  stack.api().Create("/apis/admissionregistration.k8s.io/v1/validatingwebhookconfigurations",
+                     hooks);
+  ASSERT_TRUE(Eventually([&] {
+    try {
+      stack.api().MergePatch("/api/v1/namespaces/default/pods/p/status", Json::object());
+      return false;
+    } catch (const kube::ApiError&) {
+      return true;
+    }
+  }));
+
+  stack.LaunchSlicepack();
+  ASSERT_TRUE(Eventually([&] { return stack.Call("/healthz").status == 200; }));
+  EXPECT_TRUE(Consistently([&] { return !stack.Bind(pod, "n").empty(); }, 2s));
+  EXPECT_THAT(stack.cluster().Log("slicepack"), HasSubstr("failed calling webhook"));
+  EXPECT_TRUE(Eventually([&] { return stack.Call("/readyz").status == 200; }, 120s));
+  EXPECT_EQ(stack.Bind(pod, "n"), "");
 }
 
 TEST(Faults, APodIsWokenWhenSlicepackLearnsOfRoomAfterTheSchedulerDid) {
