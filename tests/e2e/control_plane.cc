@@ -17,12 +17,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// What hack/setup chose, else whatever is on PATH.
-std::string KubernetesProgram(const std::string& name) {
-  const std::string chosen = SLICEPACK_SOURCE_DIR "/.tools/bin/" + name;
-  return fs::exists(chosen) ? chosen : name;
-}
-
 // Goes before a command, to run it under another host name.
 Argv OnHost(const std::string& host) {
   const std::string script = R"(hostname "$0" && exec setpriv --pdeathsig KILL "$@")";
@@ -72,15 +66,15 @@ Process& ControlPlane::Start(const std::string& name, const Argv& argv) {
 
 Process& ControlPlane::StartControllerManager(const std::vector<std::string>& controllers) {
   return Start("kube-controller-manager",
-               {KubernetesProgram("kube-controller-manager"), "--kubeconfig=" + kubeconfig(),
+               {"kube-controller-manager", "--kubeconfig=" + kubeconfig(),
                 fmt::format("--controllers={}", fmt::join(controllers, ",")), "--secure-port=0",
                 "--leader-elect=false", "--kube-api-qps=500", "--kube-api-burst=500"});
 }
 
 Process& ControlPlane::StartScheduler(const std::string& config_file, const std::string& host) {
   Argv argv = host.empty() ? Argv() : OnHost(host);
-  argv.insert(argv.end(), {KubernetesProgram("kube-scheduler"), "--config=" + config_file,
-                           "--secure-port=0", "--v=2"});
+  argv.insert(argv.end(),
+              {"kube-scheduler", "--config=" + config_file, "--secure-port=0", "--v=2"});
   return Start(host.empty() ? "kube-scheduler" : "kube-scheduler-" + host, argv);
 }
 
@@ -103,15 +97,14 @@ void ControlPlane::Restart(int signal) {
 }
 
 RunResult ControlPlane::Kubectl(const Argv& arguments, const std::string& input) const {
-  Argv argv = {KubernetesProgram("kubectl"), "--kubeconfig=" + kubeconfig(),
+  Argv argv = {"kubectl", "--kubeconfig=" + kubeconfig(),
                "--cache-dir=" + (folder_.path() / "kubectl-cache").string()};
   argv.insert(argv.end(), arguments.begin(), arguments.end());
   return RunProgram(argv, {.input = input});
 }
 
 RunResult ControlPlane::Helm(const Argv& arguments) const {
-  Argv argv = {KubernetesProgram("helm"), "--kubeconfig=" + kubeconfig(),
-               "--namespace=slicepack-system"};
+  Argv argv = {"helm", "--kubeconfig=" + kubeconfig(), "--namespace=slicepack-system"};
   argv.insert(argv.end(), arguments.begin(), arguments.end());
   return RunProgram(argv, {.env = {{"HOME", folder_.path()}}});
 }

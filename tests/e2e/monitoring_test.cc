@@ -43,8 +43,7 @@ TEST(Commands, StatusAndExplainNeedOnlyTheViewersRights) {
   const std::string sre = stack.KubeconfigOf("sre");
   const auto plugin = [&](Argv argv, const std::string& input = "") {
     argv.insert(argv.begin(), {"kubectl", "slicepack", "--kubeconfig", sre});
-    return RunProgram(argv,
-                      {{{"PATH", SLICEPACK_BINARY_DIR ":" + std::string(getenv("PATH"))}}, input});
+    return RunProgram(argv, {.input = input});
   };
   EXPECT_THAT(plugin({"status"}).err, HasSubstr("forbidden"));
   stack.cluster().Kubectl({"create", "clusterrolebinding", "sre", "--clusterrole=slicepack-viewer",
@@ -123,7 +122,7 @@ scrape_configs: [{{job_name: slicepack, static_configs: [{{targets: ["127.0.0.1:
 
   const RunResult lint =
       RunProgram({"promtool", "check", "metrics"}, {.input = metrics.Call("/metrics").body});
-  EXPECT_EQ(lint.exit_code, 0) << lint.out << lint.err;
+  ASSERT_EQ(lint.exit_code, 0) << lint.out << lint.err;
   EXPECT_EQ(RunProgram({"promtool", "check", "rules", rules}).exit_code, 0);
   for (const char* path : {"/", "/v1/cluster"}) EXPECT_EQ(metrics.Call(path).status, 404);
   EXPECT_EQ(metrics.Call("/bind", "{}").status, 404);
@@ -131,7 +130,7 @@ scrape_configs: [{{job_name: slicepack, static_configs: [{{targets: ["127.0.0.1:
   stack.Create(ParseJson(R"({"apiVersion": "scheduling.k8s.io/v1", "kind": "PriorityClass",
                              "metadata": {"name": "urgent"}, "value": 1000})"));
 
-  EXPECT_TRUE(comes_to("slicepack_binds_total{result='bound'}", "12"));
+  ASSERT_TRUE(comes_to("slicepack_binds_total{result='bound'}", "12"));
   EXPECT_TRUE(comes_to("slicepack_pending_pods{reason='card_too_small'}", "1"));
   EXPECT_TRUE(comes_to("slicepack_namespace_pods{namespace='default'}", "12"));
   EXPECT_TRUE(comes_to("slicepack_gpu_booked_ratio{node='a10-sliced'}", "0.583"));

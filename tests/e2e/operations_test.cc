@@ -20,11 +20,8 @@ std::string CommandsUnder(const std::string& heading) {
 }
 
 RunResult RunAsAdmin(ControlPlane& cluster, const std::string& script) {
-  return RunProgram({"bash", "-ec", script},
-                    {.env = {{"PATH", SLICEPACK_BINARY_DIR ":" SLICEPACK_SOURCE_DIR "/.tools/bin:" +
-                                          std::string(std::getenv("PATH"))},
-                             {"HOME", cluster.folder().path()},
-                             {"KUBECONFIG", cluster.kubeconfig()}}});
+  return RunProgram({"bash", "-ec", script}, {.env = {{"HOME", cluster.folder().path()},
+                                                      {"KUBECONFIG", cluster.kubeconfig()}}});
 }
 
 Json WebDeployment(int replicas, const Json& pod) {

@@ -7,6 +7,7 @@
 
 #include <cerrno>
 #include <csignal>
+#include <cstdlib>
 
 #include "model/error.h"
 #include "tests/support/temp_dir.h"
@@ -17,7 +18,9 @@ namespace {
 // env(1) sets the variables, undoes the signals that the test ignores, searches PATH and reports a
 // missing program. None of that is safe between fork and exec in a program with threads.
 Argv ThroughEnv(const Argv& argv, const ProcessOptions& options) {
-  Argv words = {"/usr/bin/env", "--default-signal"};
+  Argv words = {"/usr/bin/env", "--default-signal",
+                "PATH=" SLICEPACK_BINARY_DIR ":" SLICEPACK_SOURCE_DIR "/.tools/bin:" +
+                    std::string(std::getenv("PATH"))};
   for (const auto& [name, value] : options.env) words.push_back((name + "=").append(value));
   words.insert(words.end(), argv.begin(), argv.end());
   return words;

@@ -11,7 +11,8 @@
 
 namespace slicepack {
 
-// A program, found on PATH unless it has a slash, and its arguments. No shell reads them.
+// A program and its arguments. No shell reads them. The PATH that finds it, and that it inherits,
+// starts with this build's programs and then with those that hack/setup chose.
 using Argv = std::vector<std::string>;
 
 struct ProcessOptions {
