@@ -126,6 +126,8 @@ class FaultProxy::Impl {
     // httplib's backlog of 5 would drop a burst of connections.
     if (port_ < 0 || listen(listener_, SOMAXCONN) != 0) throw Error("the proxy cannot listen");
     kubeconfig_ = folder_.Write("kubeconfig", fmt::format(kKubeconfig, url()));
+    // The first client makes a static inside libcpp-httplib, whose guard TSan cannot see.
+    Connect();
     thread_ = std::thread([this] { server_.listen_after_bind(); });
     while (!server_.is_running()) std::this_thread::yield();
   }
