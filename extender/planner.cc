@@ -26,7 +26,7 @@ void Planner::SetNode(Node node) {
   if (const NodeState* old = ledger_.FindNode(node.name); old != nullptr && old->node == node) {
     return;
   }
-  waiting_.NoteRoom(node.name);
+  waiting_.NoteNodeChange(node.name);
   changed_nodes_.insert(node.name);
   lessons_.nodes_changed |= !node.devices.empty();
   ledger_.SetNode(std::move(node));
@@ -64,6 +64,15 @@ void Planner::ObservePod(const PodObject& object) {
     nominees_.insert(uid);
   }
   Refresh(object);
+  WaitIfRefused(entry->second.object);
+}
+
+void Planner::WaitIfRefused(const PodObject& object) {
+  const Pod& pod = *object.pod;
+  if (needed_revision_ != kOnStandby && pod.gpu.is_pinned() && !object.refusal.empty() &&
+      IsPending(pod.uid) && ledger_.FindBooking(pod.uid) == nullptr) {
+    waiting_.AddUnoffered(object.pod);
+  }
 }
 
 void Planner::RemovePod(const std::string& uid) {
@@ -118,6 +127,7 @@ void Planner::TakeCharge(int64_t revision) {
   for (const auto& [uid, tracked] : pending_) {
     if (!tracked.object.claim.empty() || !tracked.object.nominated_node.empty())
       nominees_.insert(uid);
+    WaitIfRefused(tracked.object);
   }
 }
 

@@ -145,6 +145,8 @@ class Planner {
 
   void RequireCaughtUp(const Pod& pod) const;
   bool Knows(std::string_view uid) const;
+  // The refusal may be by kube-scheduler's own filters, of which no verb tells.
+  void WaitIfRefused(const PodObject& object);
   // Starts a scheduling attempt: the pod gives up its hold and its place in the wait list.
   const std::shared_ptr<const Pod>& BeginAttempt(const PodObject& object, Time now);
   // Decides what a pod that fits none of `nodes` waits for, and marks a claimed node in `verdicts`.

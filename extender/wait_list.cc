@@ -3,14 +3,24 @@
 #include <algorithm>
 
 #include "policies/fit.h"
+#include "policies/host_fit.h"
 
 namespace slicepack {
 
 void WaitList::Add(std::shared_ptr<const Pod> pod, Time anyway) {
   Remove(pod->uid);
-  const Order order(-int64_t{pod->priority}, ++tick_);
-  order_by_uid_[pod->uid] = order;
-  waiters_[order] = {.pod = std::move(pod), .checked = tick_, .anyway = anyway};
+  Insert({.pod = std::move(pod), .anyway = anyway});
+}
+
+void WaitList::AddUnoffered(std::shared_ptr<const Pod> pod) {
+  if (!order_by_uid_.contains(pod->uid)) Insert({.pod = std::move(pod), .offered = false});
+}
+
+void WaitList::Insert(Waiter waiter) {
+  waiter.checked = ++tick_;
+  const Order order(-int64_t{waiter.pod->priority}, tick_);
+  order_by_uid_[waiter.pod->uid] = order;
+  waiters_[order] = std::move(waiter);
 }
 
 void WaitList::Hurry(Time latest) {
@@ -27,22 +37,40 @@ void WaitList::Remove(std::string_view uid) {
 }
 
 void WaitList::NoteRoom(const std::string& node) {
-  if (waiters_.empty()) return;
-  gains_.erase(std::exchange(gain_by_node_[node], ++tick_));
-  gains_[tick_] = node;
+  if (!waiters_.empty()) gains_.Note(node, ++tick_);
+}
+
+void WaitList::NoteNodeChange(const std::string& node) {
+  NoteRoom(node);
+  if (!waiters_.empty()) node_changes_.Note(node, tick_);
 }
 
 void WaitList::ForgetNode(std::string_view node) {
-  const auto found = gain_by_node_.find(node);
-  if (found == gain_by_node_.end()) return;
-  gains_.erase(found->second);
-  gain_by_node_.erase(found);
+  gains_.Forget(node);
+  node_changes_.Forget(node);
+}
+
+void WaitList::Gains::Note(const std::string& node, uint64_t tick) {
+  by_tick.erase(std::exchange(by_node[node], tick));
+  by_tick[tick] = node;
+}
+
+void WaitList::Gains::Forget(std::string_view node) {
+  const auto found = by_node.find(node);
+  if (found == by_node.end()) return;
+  by_tick.erase(found->second);
+  by_node.erase(found);
 }
 
 bool WaitList::FitsNewRoom(const Ledger& ledger, const Waiter& waiter) const {
-  return std::any_of(gains_.upper_bound(waiter.checked), gains_.end(), [&](const auto& gain) {
+  const auto& gains = (waiter.offered ? gains_ : node_changes_).by_tick;
+  return std::any_of(gains.upper_bound(waiter.checked), gains.end(), [&](const auto& gain) {
     const NodeState* state = ledger.FindNode(gain.second);
-    return state != nullptr && CheckFit(*state, *waiter.pod).fits();
+    if (state == nullptr) return false;
+    const Fit fit = CheckFit(*state, *waiter.pod);
+    if (waiter.offered) return fit.fits();
+    // Even if the GPUs are taken: once offered, it can preempt, or wait for their room.
+    return fit.is_resolvable() && CheckHostFit(state->node, state->usage, *waiter.pod).fits();
   });
 }
 

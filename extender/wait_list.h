@@ -13,7 +13,7 @@
 
 namespace slicepack {
 
-// The pods that slicepack refused everywhere. kube-scheduler tries them again on its own events,
+// The pods that were refused everywhere. kube-scheduler tries them again on its own events,
 // which may come before slicepack knows of the room, or not at all when only a hold expired; it
 // would then wait five minutes. This list says which pods to wake. A pod is woken only if it fits
 // a node that gained room after the refusal, and once for each refusal. Not thread-safe.
@@ -24,10 +24,15 @@ class WaitList {
 
   // From `anyway` on, the pod is woken even if it fits nowhere.
   void Add(std::shared_ptr<const Pod> pod, Time anyway = Time::max());
+  // For a pod that kube-scheduler's own filters kept from slicepack; one that is listed stays as it
+  // is. Kubernetes 1.30 retries no pod with the quota limit for a new or changed node, since no
+  // node has that resource. Only such a node wakes it: other room may be of no use to it.
+  void AddUnoffered(std::shared_ptr<const Pod> pod);
   // Those that are to be woken anyway will be by then.
   void Hurry(Time latest);
   void Remove(std::string_view uid);
   void NoteRoom(const std::string& node);
+  void NoteNodeChange(const std::string& node);
   void ForgetNode(std::string_view node);
 
   // Removes and returns up to `most` pods, by priority and then in order of refusal.
@@ -39,17 +44,26 @@ class WaitList {
     std::shared_ptr<const Pod> pod;
     uint64_t checked = 0;  // It fitted no node that gained room up to this tick.
     std::optional<Time> due;
-    Time anyway;
+    Time anyway = Time::max();
+    bool offered = true;
+  };
+  // Each node's latest gain only.
+  struct Gains {
+    void Note(const std::string& node, uint64_t tick);
+    void Forget(std::string_view node);
+
+    std::map<uint64_t, std::string> by_tick;
+    StringMap<uint64_t> by_node;
   };
 
+  void Insert(Waiter waiter);
   bool FitsNewRoom(const Ledger& ledger, const Waiter& waiter) const;
 
   uint64_t tick_ = 0;
   std::map<Order, Waiter> waiters_;
   StringMap<Order> order_by_uid_;
-  // Each node's latest gain only.
-  std::map<uint64_t, std::string> gains_;
-  StringMap<uint64_t> gain_by_node_;
+  Gains gains_;
+  Gains node_changes_;
 };
 
 }  // namespace slicepack

@@ -163,5 +163,52 @@ TEST_F(PlannerTest, ANewNodeWakesAPod) {
   EXPECT_THAT(WokenAfter(WaitList::kGrace), ElementsAre("waiter"));
 }
 
+PodObject RefusedByTheScheduler(const PodBuilder& pod) {
+  return {.pod = pod, .revision = 1, .refusal = "0/1 nodes are available"};
+}
+
+TEST_F(PlannerTest, OnlyANodeThatSuitsItWakesAPodThatWasNeverOffered) {
+  const PodBuilder running = Share(500);
+  planner_.ObservePod(Bound(running));
+  planner_.ObservePod(RefusedByTheScheduler(Share(500).Named("waiter")));
+  planner_.ObservePod(RefusedByTheScheduler(WholeGpus(4).Named("too-many-gpus")));
+  planner_.ObservePod(RefusedByTheScheduler(Share(500).Named("too-much-cpu").Cores(9000)));
+  planner_.ObservePod(Pending(Share(500).Named("untried")));
+  planner_.RemovePod(running->uid);
+  WokenAfter(0s);
+  EXPECT_THAT(WokenAfter(WaitList::kGrace), IsEmpty());
+  planner_.SetNode(NodeWith(2).Named("n2").node());
+  WokenAfter(0s);
+  EXPECT_THAT(WokenAfter(WaitList::kGrace), ElementsAre("waiter"));
+
+  // The watch shows the patch that woke it, which is no reason to wake it again.
+  planner_.ObservePod(RefusedByTheScheduler(Share(500).Named("waiter")));
+  WokenAfter(0s);
+  EXPECT_THAT(WokenAfter(WaitList::kGrace), IsEmpty());
+}
+
+TEST_F(PlannerTest, APodThatWasNeverOfferedIsWokenOnlyAfterATakeover) {
+  planner_.StandDown();
+  planner_.ObservePod(RefusedByTheScheduler(Share(500).Named("waiter")));
+  planner_.SetNode(NodeWith(1).Named("n2").node());
+  WokenAfter(0s);
+  EXPECT_THAT(WokenAfter(WaitList::kGrace), IsEmpty());
+  planner_.TakeCharge(0);
+  planner_.SetNode(NodeWith(1).Named("n3").node());
+  WokenAfter(0s);
+  EXPECT_THAT(WokenAfter(WaitList::kGrace), ElementsAre("waiter"));
+}
+
+TEST_F(PlannerTest, TheRefusalThatSlicepackGaveLeavesAPodWaitingForRoom) {
+  const PodBuilder running = Share(600);
+  const PodBuilder waiter = Share(600).Named("waiter");
+  planner_.ObservePod(Bound(running));
+  ASSERT_FALSE(Passes(waiter));
+  planner_.ObservePod(RefusedByTheScheduler(waiter));
+  planner_.RemovePod(running->uid);
+  WokenAfter(0s);
+  EXPECT_THAT(WokenAfter(WaitList::kGrace), ElementsAre("waiter"));
+}
+
 }  // namespace
 }  // namespace slicepack
