@@ -23,10 +23,11 @@ std::shared_ptr<const Pod> Settled(Pod pod) {
 }  // namespace
 
 void Planner::SetNode(Node node) {
+  // Also if it looks the same: the change may be in labels that the ledger does not keep.
+  waiting_.NoteNodeChange(node.name);
   if (const NodeState* old = ledger_.FindNode(node.name); old != nullptr && old->node == node) {
     return;
   }
-  waiting_.NoteNodeChange(node.name);
   changed_nodes_.insert(node.name);
   lessons_.nodes_changed |= !node.devices.empty();
   ledger_.SetNode(std::move(node));
@@ -56,7 +57,10 @@ void Planner::ObservePod(const PodObject& object) {
   const auto [entry, is_new] = pending_.try_emplace(uid, Tracked{object});
   // Only a store restored from a backup takes a pod from bound back to pending.
   if (is_new) Release(uid);
-  if (!object.is_pending()) preemptions_.Forget(uid);
+  if (!object.is_pending()) {
+    preemptions_.Forget(uid);
+    waiting_.Remove(uid);
+  }
   entry->second.watched = true;
   // A nomination beside a stored claim is slicepack's own, and may have been withdrawn since.
   if (object.claim.empty() &&

@@ -171,10 +171,10 @@ void Planner::FailClaim(std::string_view uid, const std::string& victim, Time no
 }
 
 Time Planner::NextRetry(const Pod& pod, Time now) {
-  constexpr auto kSchedulersOwnRetry = std::chrono::minutes(5);
   std::optional<Time>& since = pending_.at(pod.uid).blocked_since;
   if (!since) since = now;
-  return now + std::clamp<Clock::duration>(now - *since, kPreemptionRetry, kSchedulersOwnRetry);
+  return now +
+         std::clamp<Clock::duration>(now - *since, kPreemptionRetry, WaitList::kSchedulersOwnRetry);
 }
 
 void Planner::SetBudget(Budget budget, Time now) {

@@ -13,12 +13,14 @@ void WaitList::Add(std::shared_ptr<const Pod> pod, Time anyway) {
 }
 
 void WaitList::AddUnoffered(std::shared_ptr<const Pod> pod) {
-  if (!order_by_uid_.contains(pod->uid)) Insert({.pod = std::move(pod), .offered = false});
+  const auto found = order_by_uid_.find(pod->uid);
+  if (found == order_by_uid_.end()) return Insert({.pod = std::move(pod), .offered = false});
+  waiters_.at(found->second).pod = std::move(pod);
 }
 
 void WaitList::Insert(Waiter waiter) {
   waiter.checked = ++tick_;
-  const Order order(-int64_t{waiter.pod->priority}, tick_);
+  const Order order(!waiter.offered, -int64_t{waiter.pod->priority}, tick_);
   order_by_uid_[waiter.pod->uid] = order;
   waiters_[order] = std::move(waiter);
 }
@@ -70,27 +72,39 @@ bool WaitList::FitsNewRoom(const Ledger& ledger, const Waiter& waiter) const {
     const Fit fit = CheckFit(*state, *waiter.pod);
     if (waiter.offered) return fit.fits();
     // Even if the GPUs are taken: once offered, it can preempt, or wait for their room.
-    return fit.is_resolvable() && CheckHostFit(state->node, state->usage, *waiter.pod).fits();
+    if (!fit.is_resolvable()) return false;
+    const Fit host = CheckHostFit(state->node, state->usage, *waiter.pod);
+    // Nodes keep their labels only for scale-up.
+    return host.fits() || (host.reason == Reason::kNodeSelector && state->node.labels.empty());
   });
 }
 
 std::vector<std::shared_ptr<const Pod>> WaitList::TakeDue(const Ledger& ledger, Time now,
                                                           size_t most) {
   std::vector<std::shared_ptr<const Pod>> due;
+  std::vector<std::string> unlisted;
   for (auto& [order, waiter] : waiters_) {
     if (due.size() == most) break;
-    if (waiter.due > now) continue;
+    if (waiter.due > now || waiter.not_before > now) continue;
     const bool is_overdue = waiter.anyway <= now;
     if (!is_overdue && !FitsNewRoom(ledger, waiter)) {
       waiter.checked = tick_;
       waiter.due.reset();
-    } else if (is_overdue || waiter.due) {
-      due.push_back(waiter.pod);
-    } else {
+    } else if (!is_overdue && !waiter.due) {
       waiter.due = now + kGrace;
+    } else if (waiter.offered) {
+      due.push_back(waiter.pod);
+      unlisted.push_back(waiter.pod->uid);
+    } else {
+      due.push_back(waiter.pod);
+      waiter.checked = tick_;
+      waiter.due.reset();
+      waiter.pause =
+          std::clamp<Clock::duration>(2 * waiter.pause, kFirstPause, kSchedulersOwnRetry);
+      waiter.not_before = now + waiter.pause;
     }
   }
-  for (const auto& pod : due) Remove(pod->uid);
+  for (const std::string& uid : unlisted) Remove(uid);
   return due;
 }
 

@@ -5,6 +5,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <tuple>
 #include <utility>
 #include <vector>
 
@@ -21,12 +22,15 @@ class WaitList {
  public:
   // kube-scheduler's own retry usually comes within this time, and saves a write.
   static constexpr auto kGrace = std::chrono::seconds(1);
+  static constexpr auto kFirstPause = std::chrono::seconds(10);
+  static constexpr auto kSchedulersOwnRetry = std::chrono::minutes(5);
 
   // From `anyway` on, the pod is woken even if it fits nowhere.
   void Add(std::shared_ptr<const Pod> pod, Time anyway = Time::max());
-  // For a pod that kube-scheduler's own filters kept from slicepack; one that is listed stays as it
-  // is. Kubernetes 1.30 retries no pod with the quota limit for a new or changed node, since no
-  // node has that resource. Only such a node wakes it: other room may be of no use to it.
+  // For a pod that kube-scheduler's own filters kept from slicepack; a listed one keeps its place.
+  // Kubernetes 1.30 retries no pod with the quota limit for a new or changed node, since no node
+  // has that resource. Such a node wakes it, but may be of no use to it. So it stays listed, comes
+  // after the others, and waits longer after each time.
   void AddUnoffered(std::shared_ptr<const Pod> pod);
   // Those that are to be woken anyway will be by then.
   void Hurry(Time latest);
@@ -35,17 +39,20 @@ class WaitList {
   void NoteNodeChange(const std::string& node);
   void ForgetNode(std::string_view node);
 
-  // Removes and returns up to `most` pods, by priority and then in order of refusal.
+  // Takes up to `most` pods, by priority and then in order of refusal.
   std::vector<std::shared_ptr<const Pod>> TakeDue(const Ledger& ledger, Time now, size_t most);
 
  private:
-  using Order = std::pair<int64_t, uint64_t>;  // Negated priority, and the tick of the refusal.
+  // Whether it is unoffered, its negated priority, and the tick of the refusal.
+  using Order = std::tuple<bool, int64_t, uint64_t>;
   struct Waiter {
     std::shared_ptr<const Pod> pod;
     uint64_t checked = 0;  // It fitted no node that gained room up to this tick.
     std::optional<Time> due;
     Time anyway = Time::max();
     bool offered = true;
+    Clock::duration pause{};
+    Time not_before = Time::min();
   };
   // Each node's latest gain only.
   struct Gains {

@@ -171,6 +171,23 @@ TEST(Faults, APodIsWokenWhenSlicepackLearnsOfRoomAfterTheSchedulerDid) {
   EXPECT_EQ(proxy.Count(kNudges), 1);
 }
 
+// Kubernetes 1.30 would leave each for five minutes, since the webhook gave it the quota limit.
+TEST(Faults, ANewOrRelabelledNodeEndsTheWaitOfAPodThatSelectsIt) {
+  Stack stack({.webhook = true});
+  stack.Start({T4Node("old", 1)});
+  for (const std::string pool : {"added", "relabelled"}) {
+    Json pod = PodJson(pool, {{"share", "0.5"}});
+    pod["spec"]["nodeSelector"]["pool"] = pool;
+    stack.Create(pod);
+    stack.AwaitEvent(pool, "node affinity/selector");
+  }
+  const Json relabel = ParseJson(R"({"metadata": {"labels": {"pool": "relabelled"}}})");
+  stack.api().MergePatch("/api/v1/nodes/old", relabel);
+  EXPECT_EQ(NodeOf(stack.AwaitBound("relabelled")), "old");
+  stack.Create(Patched(T4Node("new", 1), R"({"metadata": {"labels": {"pool": "added"}}})"));
+  EXPECT_EQ(NodeOf(stack.AwaitBound("added")), "new");
+}
+
 TEST(Faults, OtherSchedulersPodsAndChangedNodesAreAccountedForAndFlagged) {
   Stack stack;
   stack.CreateAll({T4Node("one", 1), T4Node("two", 2)});

@@ -187,6 +187,34 @@ TEST_F(PlannerTest, OnlyANodeThatSuitsItWakesAPodThatWasNeverOffered) {
   EXPECT_THAT(WokenAfter(WaitList::kGrace), IsEmpty());
 }
 
+TEST_F(PlannerTest, APodThatWasNeverOfferedComesLastAndIsWokenEverMoreRarely) {
+  planner_.ObservePod(Bound(Share(600)));
+  planner_.ObservePod(RefusedByTheScheduler(Share(600).Named("stuck").Priority(9)));
+  ASSERT_FALSE(Passes(Share(600).Named("waiter")));
+  const Node node = NodeWith(1).Named("n2").node();
+  planner_.SetNode(node);
+  WokenAfter(0s);
+  EXPECT_THAT(WokenAfter(WaitList::kGrace), ElementsAre("waiter", "stuck"));
+
+  std::vector<int> woken_at;
+  for (int second = 1; second <= 100; ++second) {
+    planner_.SetNode(node);
+    if (!WokenAfter(1s).empty()) woken_at.push_back(second);
+  }
+  EXPECT_THAT(woken_at, ElementsAre(11, 32, 73));
+}
+
+TEST_F(PlannerTest, APodThatWasNeverOfferedWaitsWithItsNewestTolerations) {
+  const PodBuilder pod = Share(500).Named("waiter");
+  planner_.ObservePod(RefusedByTheScheduler(pod));
+  planner_.ObservePod(RefusedByTheScheduler(pod.Tolerating({.key = "sku"})));
+  Node node = NodeWith(1).Named("n2").node();
+  node.taints.push_back({.key = "sku"});
+  planner_.SetNode(node);
+  WokenAfter(0s);
+  EXPECT_THAT(WokenAfter(WaitList::kGrace), ElementsAre("waiter"));
+}
+
 TEST_F(PlannerTest, APodThatWasNeverOfferedIsWokenOnlyAfterATakeover) {
   planner_.StandDown();
   planner_.ObservePod(RefusedByTheScheduler(Share(500).Named("waiter")));
