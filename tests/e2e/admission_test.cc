@@ -41,30 +41,30 @@ std::string BindingRefusal(Stack& stack, const std::string& path, const Labels& 
 }
 
 void CheckQuota(Stack& stack) {
-  stack.cluster().StartControllerManager({"resourcequota"});
   stack.Create(
       ParseJson(R"({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": "q"}})"));
-  stack.Create(ParseJson(R"({"apiVersion": "v1", "kind": "ResourceQuota",
-      "metadata": {"name": "gpu", "namespace": "q"},
-      "spec": {"hard": {"requests.slicepack.io/milli-gpu": "1000"}}})"));
   const auto quarter = [](const std::string& name) {
     // What it claims to cost is overwritten.
     return Patched(UsersPod(name, {{"share", "0.25"}}, {{"slicepack.io/milli-gpu", "1"}}),
                    R"({"metadata": {"namespace": "q"}})");
   };
-  ASSERT_TRUE(Eventually([&] {
-    return stack.api().Get("/api/v1/namespaces/q/resourcequotas/gpu")["status"].contains("used");
+  // Before the controller starts, or it may count from a cache that lacks some of them.
+  for (const char* name : {"a", "b", "c", "d"}) stack.Create(quarter(name));
+  stack.Create(ParseJson(R"({"apiVersion": "v1", "kind": "ResourceQuota",
+      "metadata": {"name": "gpu", "namespace": "q"},
+      "spec": {"hard": {"requests.slicepack.io/milli-gpu": "1000"}}})"));
+  stack.cluster().StartControllerManager({"resourcequota"});
+  std::string refusal;
+  EXPECT_TRUE(Eventually([&] {
+    refusal = RefusalOf(
+        [&] { stack.api().Create("/api/v1/namespaces/q/pods?dryRun=All", quarter("e")); });
+    return refusal.find("exceeded quota") != std::string::npos;
   }));
-  for (const char* name : {"a", "b", "c", "d"}) {
-    // The API server learns of the quota's status a moment later.
-    std::string refusal;
-    EXPECT_TRUE(Eventually([&] {
-      return (refusal = RefusalOf(stack, quarter(name))).find("status unknown") ==
-             std::string::npos;
-    }));
-    EXPECT_EQ(refusal, "");
-  }
-  EXPECT_THAT(RefusalOf(stack, quarter("e")), HasSubstr("exceeded quota"));
+  EXPECT_THAT(refusal, HasSubstr("used: requests.slicepack.io/milli-gpu=1k"));
+  stack.api().MergePatch(
+      "/api/v1/namespaces/q/resourcequotas/gpu",
+      ParseJson(R"({"spec": {"hard": {"requests.slicepack.io/milli-gpu": "1250"}}})"));
+  EXPECT_TRUE(Eventually([&] { return RefusalOf(stack, quarter("e")).empty(); }));
 }
 
 void CheckCreation(Stack& stack) {
