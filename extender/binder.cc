@@ -75,7 +75,8 @@ void Binder::Write(BindTicket ticket, const std::string& node, Leadership::Term 
   for (int writes = 1;; ++writes) {
     try {
       // After the revision was learned: a later leader then finds the pod, and fences it.
-      leadership_.Confirm(term);
+      // Batched, since kube-scheduler goes on to the next pod during a bind.
+      leadership_.Confirm(term, Leadership::Pace::kBatched);
       api_.Bind(pod, ticket.revision, node, annotations);
       spdlog::debug("bound {} to {}", pod.FullName(), node);
       return;

@@ -10,8 +10,9 @@ namespace slicepack {
 namespace {
 
 constexpr auto kLeasePoll = std::chrono::seconds(1);
-// A burst of binds shares reads, at the price of this much latency.
+// The least time from one read to the next, and the same while only batched calls wait.
 constexpr auto kLeaseReadSpacing = std::chrono::milliseconds(20);
+constexpr auto kBatchedReadSpacing = std::chrono::milliseconds(100);
 constexpr auto kConfirmPatience = std::chrono::seconds(3);
 
 }  // namespace
@@ -65,6 +66,8 @@ void Leadership::Follow(const std::stop_token& stop) {
     if (after != before) on_change_(after);
     std::this_thread::sleep_until(began + kLeaseReadSpacing * (lease ? 1 : 10));
     lock.lock();
+    changed_.wait_until(lock, stop, began + kBatchedReadSpacing,
+                        [&] { return prompt_reads_wanted_ > reads_begun_; });
     changed_.wait_until(lock, stop, began + kLeasePoll,
                         [&] { return !lease || reads_wanted_ > reads_begun_; });
   }
@@ -90,9 +93,10 @@ Leadership::Term Leadership::Leading() {
   return IsLeading() ? term_ : kNoTerm;
 }
 
-bool Leadership::AwaitRead(std::unique_lock<std::mutex>& lock, Time deadline) {
+bool Leadership::AwaitRead(std::unique_lock<std::mutex>& lock, Time deadline, Pace pace) {
   if (!has_lease()) return true;
   const int64_t read = reads_wanted_ = reads_begun_ + 1;
+  if (pace == Pace::kPrompt) prompt_reads_wanted_ = read;
   changed_.notify_all();
   return changed_.wait_until(lock, deadline, [&] { return last_good_read_ >= read; });
 }
@@ -102,7 +106,7 @@ Leadership::Term Leadership::Require(Clock::duration patience) {
   if (IsLeading()) return term_;
   // A call from kube-scheduler is the first sign that it has been elected.
   const Time deadline = Clock::now() + patience;
-  if (!AwaitRead(lock, deadline) || (has_lease() && term_ == kNoTerm)) {
+  if (!AwaitRead(lock, deadline, Pace::kPrompt) || (has_lease() && term_ == kNoTerm)) {
     throw Error("this slicepack may not decide: " + trouble_);
   }
   if (!changed_.wait_until(lock, deadline, [&] { return IsLeading(); })) {
@@ -111,9 +115,10 @@ Leadership::Term Leadership::Require(Clock::duration patience) {
   return term_;
 }
 
-void Leadership::Confirm(Term term) {
+void Leadership::Confirm(Term term, Pace pace) {
   std::unique_lock lock(mutex_);
-  if (AwaitRead(lock, Clock::now() + kConfirmPatience) && term == term_ && term != kNoTerm) return;
+  const Time deadline = Clock::now() + kConfirmPatience;
+  if (AwaitRead(lock, deadline, pace) && term == term_ && term != kNoTerm) return;
   throw kube::ApiError(kube::ApiError::kNotSent,
                        "this slicepack cannot confirm that it leads: " + trouble_);
 }

@@ -30,6 +30,8 @@ class Leadership {
  public:
   using Term = int64_t;
   static constexpr Term kNoTerm = 0;
+  // kBatched waits a little longer, so that more calls share one read of the Lease.
+  enum class Pace : uint8_t { kPrompt, kBatched };
 
   // `on_change` is told of each new term, and of kNoTerm when one ends; one call at a time.
   Leadership(ClusterApi& api, LeaseOptions options, std::function<void(Term)> on_change);
@@ -49,13 +51,13 @@ class Leadership {
   Term Require(Clock::duration patience);
   // Returns only if a read of the Lease that began after this call shows `term` still running.
   // Otherwise throws a definite kube::ApiError. Calls share reads.
-  void Confirm(Term term);
+  void Confirm(Term term, Pace pace = Pace::kPrompt);
 
  private:
   void Follow(const std::stop_token& stop);
   // These need `mutex_`.
   bool IsLeading() const;
-  bool AwaitRead(std::unique_lock<std::mutex>& lock, Time deadline);
+  bool AwaitRead(std::unique_lock<std::mutex>& lock, Time deadline, Pace pace);
 
   ClusterApi& api_;
   const LeaseOptions options_;
@@ -71,6 +73,7 @@ class Leadership {
   Time confirmed_until_;
   int64_t reads_begun_ = 0;
   int64_t reads_wanted_ = 0;
+  int64_t prompt_reads_wanted_ = 0;
   int64_t last_good_read_ = 0;
   std::jthread thread_;
 };
