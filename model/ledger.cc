@@ -29,7 +29,7 @@ void Count(const Booking& booking, int sign, NodeState& state) {
 
 }  // namespace
 
-Usage NodeState::Against(const Pod& pod, bool with_holds) const {
+Usage NodeState::WithoutYielding(const Pod& pod, bool with_holds) const {
   Usage against = usage;
   for (const Booking* booking : bookings) {
     const bool yields = booking->kind == Booking::Kind::kReserved

@@ -33,13 +33,13 @@ struct NodeState {
   // Without the reservations that yield to `pod`, its own among them. `scratch` may hold the
   // result.
   const Usage& UsageFor(const Pod& pod, Usage& scratch) const {
-    return reserved == 0 ? usage : (scratch = Against(pod, /*with_holds=*/true));
+    return reserved == 0 ? usage : (scratch = WithoutYielding(pod, /*with_holds=*/true));
   }
   // The same, and without the holds.
-  Usage UnheldUsageFor(const Pod& pod) const { return Against(pod, /*with_holds=*/false); }
+  Usage UnheldUsageFor(const Pod& pod) const { return WithoutYielding(pod, /*with_holds=*/false); }
 
  private:
-  Usage Against(const Pod& pod, bool with_holds) const;
+  Usage WithoutYielding(const Pod& pod, bool with_holds) const;
 };
 
 // Every node and every booking. It records and never refuses: what fits is decided in policies/.

@@ -11,10 +11,10 @@
 #include <string_view>
 #include <vector>
 
-#include "model/model_name.h"
-#include "model/resources.h"
-#include "model/taint.h"
-#include "model/topology.h"
+#include "model/gpu/model_name.h"
+#include "model/gpu/topology.h"
+#include "model/kubernetes/resources.h"
+#include "model/kubernetes/taint.h"
 #include "model/units.h"
 
 namespace slicepack {

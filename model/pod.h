@@ -4,10 +4,10 @@
 #include <string>
 #include <vector>
 
-#include "model/node_selector.h"
+#include "model/kubernetes/node_selector.h"
+#include "model/kubernetes/resources.h"
+#include "model/kubernetes/taint.h"
 #include "model/request.h"
-#include "model/resources.h"
-#include "model/taint.h"
 
 namespace slicepack {
 

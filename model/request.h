@@ -4,7 +4,7 @@
 #include <string_view>
 #include <vector>
 
-#include "model/model_name.h"
+#include "model/gpu/model_name.h"
 #include "model/node.h"
 #include "model/units.h"
 

@@ -41,7 +41,7 @@ class Usage {
 
   // A device that is the same as this one but for its name, its card and its load. On most nodes it
   // is the first, so that a pass over thousands of them touches little memory.
-  const Device& Like(const Node& node, int device) const {
+  const Device& DeviceLike(const Node& node, int device) const {
     return node.devices[is_uniform_ ? 0 : device];
   }
 

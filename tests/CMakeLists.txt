@@ -31,7 +31,7 @@ slicepack_tests(extender slicepack_commands slicepack_agent httplib::httplib Ope
 slicepack_tests(properties slicepack_scheduler slicepack_capacity)
 
 # The benchmarks run clusters too.
-file(GLOB e2e_support_sources CONFIGURE_DEPENDS e2e/support/*.cc)
+file(GLOB_RECURSE e2e_support_sources CONFIGURE_DEPENDS e2e/support/*.cc)
 add_library(e2e_support STATIC ${e2e_support_sources})
 target_link_libraries(e2e_support PUBLIC test_support slicepack_kube httplib::httplib OpenSSL::SSL)
 target_precompile_headers(e2e_support REUSE_FROM test_support)

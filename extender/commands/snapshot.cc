@@ -10,7 +10,7 @@
 #include "formats/discovery/discovery.h"
 #include "formats/kubernetes/budget_object.h"
 #include "model/util/text.h"
-#include "policies/scoring/best_fit.h"
+#include "policies/scoring/baselines/best_fit.h"
 #include "policies/scoring/policy.h"
 
 namespace slicepack {

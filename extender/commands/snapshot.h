@@ -6,7 +6,7 @@
 #include "extender/kube/client.h"
 #include "formats/kubernetes/pod_object.h"
 #include "formats/settings/settings.h"
-#include "model/disruption_budget.h"
+#include "model/kubernetes/disruption_budget.h"
 #include "model/ledger.h"
 
 namespace slicepack {

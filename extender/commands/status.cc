@@ -49,21 +49,21 @@ void PrintStatus(const StatusFlags& flags) {
   kube::Client client(flags.cluster.source);
   Snapshot snapshot(client, flags.cluster.settings, flags.selector);
   snapshot.ReserveNominatedRoom(std::time(nullptr));
-  const Surveyor::Scope scope{flags.all_namespaces ? "" : flags.ns,
-                              {flags.models.begin(), flags.models.end()}};
-  Surveyor surveyor(scope);
+  const SummaryBuilder::Scope scope{flags.all_namespaces ? "" : flags.ns,
+                                    {flags.models.begin(), flags.models.end()}};
+  SummaryBuilder builder(scope);
   std::vector<NodeView> nodes;
   for (const NodeState* state : ChooseNodes(snapshot.ledger, flags.nodes)) {
-    NodeView view = surveyor.AddNode(*state);
+    NodeView view = builder.AddNode(*state);
     if (!view.gpus.empty() || (scope.ns.empty() && scope.models.empty())) {
       nodes.push_back(std::move(view));
     }
   }
   // A pending pod is on no node.
   if (flags.nodes.empty() && flags.selector.empty()) {
-    for (const PodObject& object : snapshot.pending) surveyor.AddPending(object);
+    for (const PodObject& object : snapshot.pending) builder.AddPending(object);
   }
-  const Summary summary = surveyor.Finish();
+  const Summary summary = builder.Finish();
   flags.output.Print(
       [&] {
         return flags.detail == Detail::kSummary ? SummaryDocument(summary, summary.pending.size())

@@ -10,7 +10,7 @@
 #include "extender/util/object_name.h"
 #include "formats/kubernetes/pod_object.h"
 #include "formats/kubernetes/stored_nomination.h"
-#include "model/disruption_budget.h"
+#include "model/kubernetes/disruption_budget.h"
 
 namespace slicepack {
 

@@ -113,11 +113,11 @@ void MonitorRoutes::ForEachNode(const std::function<NodeView(const NodeState&)>&
 }
 
 Summary MonitorRoutes::Survey(const std::function<void(const NodeView&)>& visit) {
-  Surveyor surveyor;
-  ForEachNode([&](const NodeState& state) { return surveyor.AddNode(state); }, visit);
+  SummaryBuilder builder;
+  ForEachNode([&](const NodeState& state) { return builder.AddNode(state); }, visit);
   const std::vector<PodObject> pending = planner_.Lock()->PendingGpuPods();
-  for (const PodObject& object : pending) surveyor.AddPending(object);
-  return surveyor.Finish();
+  for (const PodObject& object : pending) builder.AddPending(object);
+  return builder.Finish();
 }
 
 }  // namespace slicepack

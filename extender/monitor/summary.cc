@@ -69,7 +69,7 @@ WaitingPod WhyWaiting(const PodObject& object, Reason mismatch) {
 
 std::string ModelLabel(const Gpu& gpu) { return gpu.model.empty() ? "unknown" : gpu.model; }
 
-NodeView Surveyor::AddNode(const NodeState& state) {
+NodeView SummaryBuilder::AddNode(const NodeState& state) {
   NodeView view = ViewNode(state);
   const GpuRequest wanted{.models = scope_.models};
   std::erase_if(view.gpus, [&](const GpuView& gpu) { return !wanted.Accepts(gpu.gpu); });
@@ -95,7 +95,7 @@ NodeView Surveyor::AddNode(const NodeState& state) {
   return view;
 }
 
-void Surveyor::AddKind(const Node& node) {
+void SummaryBuilder::AddKind(const Node& node) {
   uint64_t key = HashOf(node.pinning, node.has_inventory, node.takes_plugin_pods);
   for (const Device& device : node.devices) key = HashOf(key, device.fingerprint);
   const auto [entry, is_new] = kinds_.try_emplace(key, node);
@@ -110,7 +110,7 @@ void Surveyor::AddKind(const Node& node) {
   }
 }
 
-Reason Surveyor::MismatchOf(const Pod& pod) const {
+Reason SummaryBuilder::MismatchOf(const Pod& pod) const {
   Reason nearest = Reason::kNoGpus;
   for (const auto& [key, node] : kinds_) {
     nearest = std::ranges::max(nearest, CheckGpuFit(node, Usage(node), pod).reason, {}, Nearness);
@@ -118,7 +118,7 @@ Reason Surveyor::MismatchOf(const Pod& pod) const {
   return nearest;
 }
 
-void Surveyor::AddGpu(const Node& node, const Usage& usage, const GpuView& view) {
+void SummaryBuilder::AddGpu(const Node& node, const Usage& usage, const GpuView& view) {
   ModelTotals& totals = summary_.models[ModelLabel(view.gpu)];
   Sizes& sizes = sizes_[ModelLabel(view.gpu)];
   const Load used = view.Used();
@@ -153,7 +153,7 @@ void Surveyor::AddGpu(const Node& node, const Usage& usage, const GpuView& view)
   if (overbooked) ++totals.overbooked;
 }
 
-void Surveyor::AddTenants(GpuView& view, std::vector<std::string>& pods) {
+void SummaryBuilder::AddTenants(GpuView& view, std::vector<std::string>& pods) {
   for (DeviceView& part : view.devices) {
     std::erase_if(part.tenants, [&](const Tenant& tenant) {
       return !scope_.ns.empty() && NamespaceOf(tenant.pod) != scope_.ns;
@@ -167,13 +167,13 @@ void Surveyor::AddTenants(GpuView& view, std::vector<std::string>& pods) {
   }
 }
 
-void Surveyor::AddPending(const PodObject& object) {
+void SummaryBuilder::AddPending(const PodObject& object) {
   if (!scope_.ns.empty() && object.pod->ns != scope_.ns) return;
   ++summary_.namespaces[object.pod->ns].pending;
   summary_.pending.push_back(WhyWaiting(object, MismatchOf(*object.pod)));
 }
 
-Summary Surveyor::Finish() {
+Summary SummaryBuilder::Finish() {
   for (const auto& [model, sizes] : sizes_) {
     const Milli median = MedianOf(sizes.pods);
     for (const auto& [largest, free] : sizes.free_by_largest_share) {

@@ -60,15 +60,15 @@ struct Summary {
 };
 
 // Takes the cluster a node at a time, so that the server need not hold its lock for all of them.
-class Surveyor {
+class SummaryBuilder {
  public:
   struct Scope {
     std::string ns;                 // Only its pods are listed, and counted by namespace.
     std::vector<ModelName> models;  // Only these cards, if there are any.
   };
 
-  Surveyor() = default;
-  explicit Surveyor(Scope scope) : scope_(std::move(scope)) {}
+  SummaryBuilder() = default;
+  explicit SummaryBuilder(Scope scope) : scope_(std::move(scope)) {}
 
   // Returns the node with the cards that are in scope. With a namespace, those are its pods' cards.
   NodeView AddNode(const NodeState& state);

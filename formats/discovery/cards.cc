@@ -8,7 +8,7 @@
 #include <utility>
 
 #include "formats/discovery/mig.h"
-#include "formats/settings/mig_layout.h"
+#include "model/gpu/mig_layout.h"
 
 namespace slicepack::discovery {
 namespace {

@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include "model/topology.h"
+#include "model/gpu/topology.h"
 #include "model/units.h"
 
 namespace slicepack {

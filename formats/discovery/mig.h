@@ -7,7 +7,7 @@
 #include "formats/discovery/hardware.h"
 #include "formats/discovery/offers.h"
 #include "formats/settings/catalog.h"
-#include "formats/settings/mig_layout.h"
+#include "model/gpu/mig_layout.h"
 
 namespace slicepack::discovery {
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "formats/codec/json.h"
-#include "model/disruption_budget.h"
+#include "model/kubernetes/disruption_budget.h"
 
 namespace slicepack {
 

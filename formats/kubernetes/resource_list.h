@@ -6,7 +6,7 @@
 #include <string_view>
 
 #include "formats/codec/json.h"
-#include "model/resources.h"
+#include "model/kubernetes/resources.h"
 
 namespace slicepack {
 

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "formats/codec/json.h"
-#include "model/node_selector.h"
+#include "model/kubernetes/node_selector.h"
 
 namespace slicepack {
 

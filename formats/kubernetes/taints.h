@@ -3,7 +3,7 @@
 #include <vector>
 
 #include "formats/codec/json.h"
-#include "model/taint.h"
+#include "model/kubernetes/taint.h"
 
 namespace slicepack {
 

@@ -9,7 +9,7 @@
 
 #include "formats/codec/config_fields.h"
 #include "formats/codec/yaml.h"
-#include "model/model_name.h"
+#include "model/gpu/model_name.h"
 #include "model/util/error.h"
 #include "model/util/text.h"
 
@@ -136,17 +136,6 @@ Index IndexModels(const std::vector<GpuModel>& models) {
 }
 
 }  // namespace
-
-const MigProfile* GpuModel::FindProfile(std::string_view profile) const {
-  const auto found = std::ranges::find(mig, profile, &MigProfile::name);
-  return found == mig.end() ? nullptr : &*found;
-}
-
-int GpuModel::ComputeSlices() const {
-  int slices = 0;
-  for (const MigProfile& profile : mig) slices = std::max(slices, profile.compute_slices);
-  return slices;
-}
 
 struct Catalog::Tables {
   void AddInstanceTypes(const Json& row) {

@@ -8,40 +8,9 @@
 #include <vector>
 
 #include "formats/codec/json.h"
-#include "model/units.h"
+#include "model/gpu/gpu_model.h"
 
 namespace slicepack {
-
-// The most GPUs that one node is believed to have.
-inline constexpr int kMaxGpusPerNode = 128;
-inline constexpr int kMaxSlicesPerGpu = 16;
-
-struct MigProfile {
-  std::string name;  // "1g.10gb", "1g.10gb+me", "1g.24gb-me".
-  int compute_slices = 1;
-  int memory_slices = 1;
-  std::vector<int> starts;  // The memory slices at which an instance may begin, ascending.
-  int max_per_gpu = 1;
-  Mib usable_mib = 0;
-
-  bool operator==(const MigProfile&) const = default;
-};
-
-struct GpuModel {
-  std::string name;                   // Short: "T4", "A100-80GB".
-  std::vector<std::string> products;  // As in the label nvidia.com/gpu.product.
-  std::vector<std::string> gke_accelerators;
-  std::vector<std::string> distributed_cloud_names;
-  Mib memory_mib = 0;
-  std::vector<MigProfile> mig;  // Empty if the model has no MIG.
-
-  // Null if the model has no such profile.
-  const MigProfile* FindProfile(std::string_view profile) const;
-  // Those of the whole card, which are those of its largest profile; 0 without MIG.
-  int ComputeSlices() const;
-
-  bool operator==(const GpuModel&) const = default;
-};
 
 struct InstanceType {
   std::string name;   // "g5.12xlarge", "Standard_NC6s_v3".

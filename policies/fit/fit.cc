@@ -23,7 +23,7 @@ Load Kept(const Node& node, const Usage& usage, const Pod& pod, int device) {
   const Milli milli = std::max(0, node.reserve.share - usage.system().milli);
   return {.milli = milli,
           .clients = std::max(milli > 0 ? 1 : 0, node.reserve.clients - usage.system().clients),
-          .memory_mib = usage.Like(node, device).usable_mib * milli / kWholeGpu};
+          .memory_mib = usage.DeviceLike(node, device).usable_mib * milli / kWholeGpu};
 }
 
 Load Excess(const Device& device, Load used, const Load& more) {
@@ -37,7 +37,7 @@ Load Excess(const Device& device, Load used, const Load& more) {
 // Where both amounts are short, names the one that the user wrote.
 Reason CheckRoom(const Node& node, const Usage& usage, const Pod& pod, int device,
                  const Load& load) {
-  Load over = Excess(usage.Like(node, device), usage.devices()[device], load);
+  Load over = Excess(usage.DeviceLike(node, device), usage.devices()[device], load);
   if (over.memory_mib > 0 && (over.milli <= 0 || (pod.gpu.share == 0 && pod.gpu.memory_mib > 0))) {
     return Reason::kMemoryExhausted;
   }
@@ -56,7 +56,7 @@ class DeviceChecker {
       : node_(node), usage_(usage), pod_(pod) {}
 
   Reason Check(int device) {
-    if (const Device& like = usage_.Like(node_, device); &like != like_) {
+    if (const Device& like = usage_.DeviceLike(node_, device); &like != like_) {
       like_ = &like;
       of_kind_ = CheckKind(like);
       if (of_kind_ == Reason::kFits) load_ = pod_.gpu.PinnedLoad(like);
@@ -202,7 +202,7 @@ void FindLoads(const Node& node, const Usage& usage, const Pod& pod,
 }
 
 Load Shortfall(const Node& node, const Usage& usage, const Pod& pod, int device, const Load& load) {
-  Load over = Excess(usage.Like(node, device), usage.devices()[device], load);
+  Load over = Excess(usage.DeviceLike(node, device), usage.devices()[device], load);
   over.Add(Kept(node, usage, pod, device));
   return over;
 }

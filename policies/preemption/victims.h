@@ -12,7 +12,7 @@
 #include <span>
 #include <vector>
 
-#include "model/disruption_budget.h"
+#include "model/kubernetes/disruption_budget.h"
 #include "model/ledger.h"
 #include "policies/preemption/cover.h"
 

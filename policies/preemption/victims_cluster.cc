@@ -59,7 +59,7 @@ std::optional<Harm> LeastHarm(const NodeState& state, const Pod& pod,
     const auto first = next;
     while (next != state.tenancies.end() && next->device == device) ++next;
     const Load lack = Shortfall(node, state.usage, pod, device,
-                                pod.gpu.PinnedLoad(state.usage.Like(node, device)));
+                                pod.gpu.PinnedLoad(state.usage.DeviceLike(node, device)));
     if (const auto least = LeastHarmOnDevice({first, next}, lack, pod.priority))
       by_device.push_back(*least);
   }

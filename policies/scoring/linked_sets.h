@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <unordered_map>
 
-#include "model/topology.h"
+#include "model/gpu/topology.h"
 
 namespace slicepack {
 

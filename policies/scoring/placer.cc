@@ -15,7 +15,7 @@ namespace {
 
 // Above every cost of a lower tier, and in the same order within its own. It holds for costs within
 // 2^40 of zero, whose asinh is within 29.
-double InTier(int64_t tier, double cost) {
+double TieredCost(int64_t tier, double cost) {
   return tier == 0 ? cost : (static_cast<double>(tier) * 64 + std::asinh(cost)) * 0x1p36;
 }
 
@@ -103,7 +103,7 @@ void Placer::ChooseSmallestSlices(const Node& node, const Usage& usage) {
     taken += count;
     total_size += count * size;
   }
-  placement_.cost = InTier(total_size, placement_.cost);
+  placement_.cost = TieredCost(total_size, placement_.cost);
 }
 
 // The links settle how many cards come from each group of twins, and the policy which.
@@ -124,7 +124,7 @@ void Placer::ChooseLinkedCards(const Node& node, const Usage& usage) {
     TakeCandidates(node, usage, std::popcount(best & twins));
     rest &= ~twins;
   }
-  placement_.cost = InTier(node.topology.Straddles(best) ? 1 : 0, placement_.cost);
+  placement_.cost = TieredCost(node.topology.Straddles(best) ? 1 : 0, placement_.cost);
 }
 
 void Placer::SpareIslands(const Node& node, const Usage& usage) {

@@ -50,9 +50,10 @@ class Scorer {
 
   // Whether this scorer can tell two devices of a node apart.
   bool TellsApart(const Node& node, const Usage& usage, int a, int b) const {
-    return a != b && (usage.devices()[a] != usage.devices()[b] ||
-                      usage.Like(node, a).fingerprint != usage.Like(node, b).fingerprint ||
-                      traits_.reads_names);
+    return a != b &&
+           (usage.devices()[a] != usage.devices()[b] ||
+            usage.DeviceLike(node, a).fingerprint != usage.DeviceLike(node, b).fingerprint ||
+            traits_.reads_names);
   }
   const Traits& traits() const { return traits_; }
 

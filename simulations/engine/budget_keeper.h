@@ -4,7 +4,7 @@
 #include <utility>
 #include <vector>
 
-#include "model/disruption_budget.h"
+#include "model/kubernetes/disruption_budget.h"
 
 namespace slicepack {
 

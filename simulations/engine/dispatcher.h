@@ -4,7 +4,7 @@
 #include <span>
 #include <vector>
 
-#include "policies/scoring/baselines.h"
+#include "policies/scoring/baselines/baselines.h"
 #include "simulations/engine/experiment.h"
 #include "simulations/engine/node_index.h"
 

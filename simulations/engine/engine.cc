@@ -42,7 +42,7 @@ Outcome Simulation::Run(const Progress& progress) {
   }
   for (const auto& [node, drain] : drains_) {
     for (const std::string& uid : drain.uids) {
-      Mentioned(Mentioning(*running_.at(uid).pod, node, drain.event)).fate = Outcome::Fate::kHeld;
+      AffectedAt(AddAffected(*running_.at(uid).pod, node, drain.event)).fate = Outcome::Fate::kHeld;
     }
   }
   return recorder_.Finish();
@@ -79,7 +79,7 @@ void Simulation::Arrive(const Arrival& arrival, std::optional<size_t> event) {
     dispatcher_.policy().NoteArrival(Shape::Of(pod));
   }
   sim_pod.row = AddRow(pod);
-  if (event) sim_pod.mention = Mentioning(pod, "", *event);
+  if (event) sim_pod.affected = AddAffected(pod, "", *event);
   budgets_.Note(pod, 0, 1);
   const bool placed = Schedule(sim_pod);
   Resettle();
@@ -119,8 +119,8 @@ const NodeState* Simulation::MakeRoom(const SimPod& sim_pod,
   for (const Booking* booking : found->victims) {
     SimPod victim = Stop(booking->pod->uid, *found->node);
     recorder_.NoteEviction();
-    if (sim_pod.mention) {
-      victim.mention = Mentioning(*victim.pod, found->node->node.name, sim_pod.mention->event);
+    if (sim_pod.affected) {
+      victim.affected = AddAffected(*victim.pod, found->node->node.name, sim_pod.affected->event);
     }
     Recreate(std::move(victim));
   }
@@ -158,8 +158,8 @@ void Simulation::Place(const SimPod& sim_pod, const NodeState& state) {
   Start(sim_pod);
   recorder_.NotePlaced(sim_pod.arrival, *sim_pod.pod);
   Record(sim_pod, &state.node, loads);
-  if (!sim_pod.mention) return;
-  Outcome::Affected& affected = Mentioned(*sim_pod.mention);
+  if (!sim_pod.affected) return;
+  Outcome::Affected& affected = AffectedAt(*sim_pod.affected);
   affected.fate = Outcome::Fate::kPlaced;
   affected.to = state.node.name;
   affected.waited_s = now_ - sim_pod.arrival.at;
@@ -177,7 +177,7 @@ void Simulation::Record(const SimPod& sim_pod, const Node* node,
 
 void Simulation::Start(SimPod sim_pod) {
   sim_pod.ends = now_ + sim_pod.arrival.lasts;
-  sim_pod.mention.reset();
+  sim_pod.affected.reset();
   if (sim_pod.ends < kForever) departures_.emplace(sim_pod.ends, sim_pod.pod->uid);
   budgets_.Note(*sim_pod.pod, 1, 0);
   SimPod& stored = running_[sim_pod.pod->uid];
@@ -189,7 +189,7 @@ Simulation::SimPod Simulation::Stop(const std::string& uid, const NodeState& sta
   Change(state, [&] { dispatcher_.Release(*sim_pod.pod); });
   budgets_.Note(*sim_pod.pod, -1, 0);
   if (sim_pod.pod->gpu.wants_gpu()) dispatcher_.policy().NoteDeparture();
-  if (drains_.contains(state.node.name)) stirred_drains_.insert(state.node.name);
+  if (drains_.contains(state.node.name)) drains_to_retry_.insert(state.node.name);
   return sim_pod;
 }
 

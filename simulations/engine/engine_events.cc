@@ -97,7 +97,7 @@ void Simulation::Play(size_t event) {
       for (const Booking& booking : BySeniority(*state)) {
         if (!booking.pod->belongs_to_node) drain.uids.push_back(booking.pod->uid);
       }
-      stirred_drains_.insert(state->node.name);
+      drains_to_retry_.insert(state->node.name);
     }
   }
   std::ranges::stable_sort(displaced_, std::greater(),
@@ -122,23 +122,24 @@ std::vector<const NodeState*> Simulation::ChooseNodes(size_t event) const {
   return nodes;
 }
 
-Simulation::Mention Simulation::Mentioning(const Pod& pod, const std::string& from, size_t event) {
+Simulation::AffectedIndex Simulation::AddAffected(const Pod& pod, const std::string& from,
+                                                  size_t event) {
   std::vector<Outcome::Affected>& pods = recorder_.outcome().events[event].pods;
   pods.push_back({.pod = pod.FullName(), .from = from});
   return {event, pods.size() - 1};
 }
 
-Outcome::Affected& Simulation::Mentioned(const Mention& mention) {
-  return recorder_.outcome().events[mention.event].pods[mention.pod];
+Outcome::Affected& Simulation::AffectedAt(const AffectedIndex& affected) {
+  return recorder_.outcome().events[affected.event].pods[affected.pod];
 }
 
 void Simulation::Displace(const std::string& uid, const NodeState& state, size_t event) {
   SimPod sim_pod = Stop(uid, state);
   const Pod& pod = *sim_pod.pod;
   if (pod.belongs_to_node) return budgets_.Note(pod, 0, -1);
-  sim_pod.mention = Mentioning(pod, state.node.name, event);
+  sim_pod.affected = AddAffected(pod, state.node.name, event);
   if (pod.has_controller && !IsLeaving(sim_pod.arrival)) return Recreate(std::move(sim_pod));
-  Mentioned(*sim_pod.mention).fate = Outcome::Fate::kGone;
+  AffectedAt(*sim_pod.affected).fate = Outcome::Fate::kGone;
   budgets_.Note(pod, 0, -1);
 }
 
@@ -153,14 +154,14 @@ void Simulation::Lose(const NodeState& state, size_t event) {
 bool Simulation::ContinueDrains() {
   const auto wake_held = [&] {
     for (auto& [budget, nodes] : held_drains_) {
-      if (budget->allowed > 0) stirred_drains_.insert(nodes.extract(nodes.begin()));
+      if (budget->allowed > 0) drains_to_retry_.insert(nodes.extract(nodes.begin()));
     }
     std::erase_if(held_drains_, [](const auto& entry) { return entry.second.empty(); });
-    return !stirred_drains_.empty();
+    return !drains_to_retry_.empty();
   };
   if (!wake_held()) return false;
   do {
-    for (const std::string& node : std::exchange(stirred_drains_, {})) ContinueDrain(node);
+    for (const std::string& node : std::exchange(drains_to_retry_, {})) ContinueDrain(node);
   } while (wake_held());
   return true;
 }
@@ -266,7 +267,7 @@ void Simulation::Scale(size_t event) {
     const NodeState& state = *gainers_.emplace_back(ledger_.FindNode(running.back()->node));
     const SimPod sim_pod = Stop(running.back()->pod->uid, state);
     budgets_.Note(*sim_pod.pod, 0, -1);
-    Mentioned(Mentioning(*sim_pod.pod, state.node.name, event)).fate = Outcome::Fate::kGone;
+    AffectedAt(AddAffected(*sim_pod.pod, state.node.name, event)).fate = Outcome::Fate::kGone;
   }
   for (; excess < 0; ++excess) {
     Arrive({&pattern, /*is_copy=*/true, now_, pattern.runs_s.value_or(kForever)}, event);

@@ -23,7 +23,7 @@ class Simulation {
 
  private:
   // Where an event's account of a pod is, in Outcome::events.
-  struct Mention {
+  struct AffectedIndex {
     size_t event = 0;
     size_t pod = 0;
   };
@@ -32,7 +32,7 @@ class Simulation {
     std::shared_ptr<const Pod> pod;
     std::optional<size_t> row;  // In the placements; none for a pod that has run from the start.
     double ends = kForever;
-    std::optional<Mention> mention;  // While an event is why it waits.
+    std::optional<AffectedIndex> affected;  // While an event is why it waits.
   };
   struct Drain {
     size_t event = 0;
@@ -66,8 +66,8 @@ class Simulation {
   void PlayUntil(double time);
   void Play(size_t event);
   std::vector<const NodeState*> ChooseNodes(size_t event) const;
-  Mention Mentioning(const Pod& pod, const std::string& from, size_t event);
-  Outcome::Affected& Mentioned(const Mention& mention);
+  AffectedIndex AddAffected(const Pod& pod, const std::string& from, size_t event);
+  Outcome::Affected& AffectedAt(const AffectedIndex& affected);
   void Displace(const std::string& uid, const NodeState& state, size_t event);
   void Lose(const NodeState& state, size_t event);
   // Returns whether there was any to try.
@@ -97,8 +97,8 @@ class Simulation {
   std::vector<const NodeState*> gainers_;  // Nodes with room that the queues have not been offered.
 
   size_t next_event_ = 0;
-  std::map<std::string, Drain> drains_;   // By node.
-  std::set<std::string> stirred_drains_;  // Those whose node has changed since they last tried.
+  std::map<std::string, Drain> drains_;    // By node.
+  std::set<std::string> drains_to_retry_;  // Those whose node has changed since they last tried.
   std::map<const DisruptionBudget*, std::set<std::string>> held_drains_;
   StringSet scaled_;  // Workloads. An event has set their size, so their later arrivals are off.
 };

@@ -128,7 +128,7 @@ class Assembler {
       draft_.tally.Count("a priority class that is not in the input counts as 0", "object",
                          fmt::format("{} with {}", entry.input_pod.pod->FullName(), Quoted(name)));
     }
-    const bool is_polite = draft_.polite_classes.contains(name);
+    const bool is_polite = draft_.non_preempting_classes.contains(name);
     if (priority == 0 && !is_polite) return;
     Pod pod = *entry.input_pod.pod;
     pod.may_preempt &= !is_polite;

@@ -111,7 +111,7 @@ struct Draft {
   StringSet pod_names;  // NAMESPACE/NAME of the Kubernetes pods among the entries.
   StringMap<int32_t> priority_classes = {{"system-cluster-critical", 2'000'000'000},
                                          {"system-node-critical", 2'000'001'000}};
-  StringSet polite_classes;  // Those whose preemptionPolicy is Never.
+  StringSet non_preempting_classes;  // Those whose preemptionPolicy is Never.
   std::string default_class;
   std::vector<DisruptionBudget> budgets;
   std::map<std::string, Repulsion> repulsions;

@@ -9,7 +9,7 @@
 
 #include "formats/settings/settings.h"
 #include "model/booking.h"
-#include "model/disruption_budget.h"
+#include "model/kubernetes/disruption_budget.h"
 #include "model/util/string_map.h"
 #include "simulations/input/event.h"
 #include "simulations/input/node_template.h"

@@ -1,4 +1,4 @@
-#include "model/disruption_budget.h"
+#include "model/kubernetes/disruption_budget.h"
 
 #include <gmock/gmock.h>
 

@@ -1,4 +1,4 @@
-#include "model/node_selector.h"
+#include "model/kubernetes/node_selector.h"
 
 #include <gmock/gmock.h>
 

@@ -7,7 +7,7 @@
 
 #include "formats/codec/json.h"
 #include "formats/kubernetes/pod_object.h"
-#include "model/disruption_budget.h"
+#include "model/kubernetes/disruption_budget.h"
 #include "model/ledger.h"
 #include "policies/scoring/scorer.h"
 

@@ -138,7 +138,7 @@ class NodeValue::Appraisal {
   }
 
   Room RoomOn(int index, const Load& used) {
-    const Device& device = usage_.Like(node_, index);
+    const Device& device = usage_.DeviceLike(node_, index);
     if (&device != last_device_) {
       last_device_ = &device;
       last_kind_ = device.fingerprint == node_.devices[0].fingerprint ? &first_ : &PricesOf(device);
@@ -215,8 +215,8 @@ Scorer::Choice NodeValue::Choose(const Node& node, const Usage& usage, const Pod
                                  std::vector<DeviceLoad>& taken,
                                  std::span<const DeviceLoad> options) const {
   const auto differs = [&](const DeviceLoad& option) {
-    return usage.Like(node, option.device).fingerprint !=
-           usage.Like(node, options[0].device).fingerprint;
+    return usage.DeviceLike(node, option.device).fingerprint !=
+           usage.DeviceLike(node, options[0].device).fingerprint;
   };
   if (std::ranges::any_of(options, differs))
     return Scorer::Choose(node, usage, pod, taken, options);

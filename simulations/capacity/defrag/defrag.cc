@@ -47,7 +47,7 @@ DefragPlan PlanDefrag(Inputs inputs, const Experiment& experiment, const DefragO
   if (!options.for_pod.empty()) {
     pending = FindPendingJob(input::WithNamespace(options.for_pod), inputs.input_pods);
   }
-  const Mobility cluster(std::move(inputs), experiment, options.moves_unchecked);
+  const MovableCluster cluster(std::move(inputs), experiment, options.moves_unchecked);
   DefragPlan plan = pending ? MakeRoomFor(cluster.inputs().input_pods[*pending], cluster,
                                           experiment, options.max_moves)
                             : FreeNodes(cluster, experiment, options.max_moves);

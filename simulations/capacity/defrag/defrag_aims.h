@@ -6,10 +6,10 @@
 namespace slicepack {
 
 // The nodes that are worth most, by price if all have one and else by GPUs; then the fewest moves.
-DefragPlan FreeNodes(const Mobility& cluster, const Experiment& experiment, int max_moves);
+DefragPlan FreeNodes(const MovableCluster& cluster, const Experiment& experiment, int max_moves);
 
 // The fewest moves off one node after which `pending` fits.
-DefragPlan MakeRoomFor(const InputPod& pending, const Mobility& cluster,
+DefragPlan MakeRoomFor(const InputPod& pending, const MovableCluster& cluster,
                        const Experiment& experiment, int max_moves);
 
 }  // namespace slicepack

@@ -66,7 +66,7 @@ std::pair<int64_t, int64_t> MeritOf(const Sources& sources) {
 
 class NodeFreer {
  public:
-  NodeFreer(const Mobility& cluster, const Experiment& experiment, int max_moves)
+  NodeFreer(const MovableCluster& cluster, const Experiment& experiment, int max_moves)
       : cluster_(cluster),
         inputs_(cluster.inputs()),
         experiment_(experiment),
@@ -243,7 +243,7 @@ class NodeFreer {
     std::ranges::sort(plan_.kept_nodes, {}, &DefragPlan::Kept::node);
   }
 
-  const Mobility& cluster_;
+  const MovableCluster& cluster_;
   const Inputs& inputs_;
   const Experiment& experiment_;
   int max_moves_;
@@ -254,7 +254,7 @@ class NodeFreer {
 
 }  // namespace
 
-DefragPlan FreeNodes(const Mobility& cluster, const Experiment& experiment, int max_moves) {
+DefragPlan FreeNodes(const MovableCluster& cluster, const Experiment& experiment, int max_moves) {
   return NodeFreer(cluster, experiment, max_moves).Run();
 }
 

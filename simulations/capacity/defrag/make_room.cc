@@ -20,7 +20,7 @@ constexpr int kMostRoomRehearsals = 200;
 
 class RoomMaker {
  public:
-  RoomMaker(const InputPod& pending, const Mobility& cluster, const Experiment& experiment,
+  RoomMaker(const InputPod& pending, const MovableCluster& cluster, const Experiment& experiment,
             int max_moves)
       : pending_(pending),
         cluster_(cluster),
@@ -163,7 +163,7 @@ class RoomMaker {
   }
 
   const InputPod& pending_;
-  const Mobility& cluster_;
+  const MovableCluster& cluster_;
   const Inputs& inputs_;
   const Experiment& experiment_;
   int max_moves_;
@@ -178,7 +178,7 @@ class RoomMaker {
 
 }  // namespace
 
-DefragPlan MakeRoomFor(const InputPod& pending, const Mobility& cluster,
+DefragPlan MakeRoomFor(const InputPod& pending, const MovableCluster& cluster,
                        const Experiment& experiment, int max_moves) {
   return RoomMaker(pending, cluster, experiment, max_moves).Run();
 }

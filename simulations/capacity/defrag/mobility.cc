@@ -45,7 +45,7 @@ void MarkRepelled(Inputs& inputs) {
 
 }  // namespace
 
-Mobility::Mobility(Inputs inputs, const Experiment& experiment, bool moves_unchecked)
+MovableCluster::MovableCluster(Inputs inputs, const Experiment& experiment, bool moves_unchecked)
     : inputs_(std::move(inputs)),
       classes_(ClassesOf(inputs_)),
       is_live_(std::ranges::any_of(inputs_.input_pods,
@@ -70,11 +70,11 @@ Mobility::Mobility(Inputs inputs, const Experiment& experiment, bool moves_unche
   for (auto& [node, input_pods] : tenants_) SortHardestFirst(input_pods);
 }
 
-const std::vector<const InputPod*>& Mobility::Tenants(const std::string& node) const {
+const std::vector<const InputPod*>& MovableCluster::Tenants(const std::string& node) const {
   return tenants_.at(node);
 }
 
-Obstacle Mobility::ObstacleOf(const InputPod& input_pod) const {
+Obstacle MovableCluster::ObstacleOf(const InputPod& input_pod) const {
   const Pod& pod = *input_pod.pod;
   if (was_pending_[&input_pod - inputs_.input_pods.data()]) return Obstacle::kNotYetPlaced;
   if (!pod.is_evictable() || pod.ns == "kube-system") return Obstacle::kSystem;
@@ -93,12 +93,12 @@ Obstacle Mobility::ObstacleOf(const InputPod& input_pod) const {
   return covering.size() == 1 && covering[0]->allowed <= 0 ? Obstacle::kBudget : Obstacle::kNone;
 }
 
-const DisruptionBudget* Mobility::BudgetOf(const InputPod& input_pod) const {
+const DisruptionBudget* MovableCluster::BudgetOf(const InputPod& input_pod) const {
   const std::vector<const DisruptionBudget*> covering = budgets_.Covering(*input_pod.pod);
   return covering.empty() ? nullptr : covering[0];
 }
 
-void Mobility::SortHardestFirst(std::vector<const InputPod*>& input_pods) const {
+void MovableCluster::SortHardestFirst(std::vector<const InputPod*>& input_pods) const {
   std::ranges::sort(input_pods, {}, [&](const InputPod* input_pod) {
     const Resources& host = input_pod->pod->resources;
     return std::tuple(-classes_.GpusOf(*input_pod), -host.cpu_milli, -host.memory_bytes, input_pod);

@@ -26,10 +26,10 @@ enum class Obstacle {
 };
 
 // A cluster once its pending pods that fit are placed, and which of its pods may be evicted.
-class Mobility {
+class MovableCluster {
  public:
-  Mobility(Inputs inputs, const Experiment& experiment, bool moves_unchecked);
-  Mobility(const Mobility&) = delete;
+  MovableCluster(Inputs inputs, const Experiment& experiment, bool moves_unchecked);
+  MovableCluster(const MovableCluster&) = delete;
 
   const Inputs& inputs() const { return inputs_; }
   // Whether any pod ran in the input, other than DaemonSet and static ones.

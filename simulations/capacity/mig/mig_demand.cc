@@ -6,7 +6,7 @@
 #include <set>
 #include <tuple>
 
-#include "formats/settings/mig_layout.h"
+#include "model/gpu/mig_layout.h"
 #include "policies/fit/fit.h"
 #include "policies/fit/host_fit.h"
 #include "simulations/capacity/mig/layout_choice.h"

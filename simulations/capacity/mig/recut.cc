@@ -6,7 +6,7 @@
 #include <set>
 #include <utility>
 
-#include "formats/settings/mig_layout.h"
+#include "model/gpu/mig_layout.h"
 
 namespace slicepack {
 namespace {

@@ -83,7 +83,7 @@ void AddPriorityClass(const Json& object, Draft& draft) {
                                          std::numeric_limits<int32_t>::max());
   const std::string& name = StringAt(ObjectAt(object, "metadata"), "name");
   draft.priority_classes[name] = value;
-  if (StringAt(object, "preemptionPolicy") == "Never") draft.polite_classes.insert(name);
+  if (StringAt(object, "preemptionPolicy") == "Never") draft.non_preempting_classes.insert(name);
   // Of several defaults, Kubernetes takes the lowest.
   if (BoolAt(object, "globalDefault") &&
       (draft.default_class.empty() || value < draft.priority_classes[draft.default_class])) {

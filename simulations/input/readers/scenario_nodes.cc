@@ -8,7 +8,7 @@
 
 #include "formats/codec/config_fields.h"
 #include "formats/kubernetes/taints.h"
-#include "formats/settings/mig_layout.h"
+#include "model/gpu/mig_layout.h"
 #include "model/util/text.h"
 #include "simulations/input/amounts.h"
 #include "simulations/input/draft.h"

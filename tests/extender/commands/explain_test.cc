@@ -6,7 +6,7 @@
 #include "extender/commands/explain/explanation_text.h"
 #include "extender/commands/explain/manifest.h"
 #include "model/util/error.h"
-#include "policies/scoring/best_fit.h"
+#include "policies/scoring/baselines/best_fit.h"
 #include "tests/support/builders.h"
 
 namespace slicepack {

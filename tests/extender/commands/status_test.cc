@@ -18,12 +18,12 @@ using testing::Not;
 
 class StatusTest : public testing::Test {
  protected:
-  void Survey(const Surveyor::Scope& scope = {}) {
-    Surveyor surveyor(scope);
+  void Survey(const SummaryBuilder::Scope& scope = {}) {
+    SummaryBuilder builder(scope);
     nodes_.clear();
-    for (const NodeState* state : ledger_.Nodes()) nodes_.push_back(surveyor.AddNode(*state));
-    for (const PodObject& object : pending_) surveyor.AddPending(object);
-    summary_ = surveyor.Finish();
+    for (const NodeState* state : ledger_.Nodes()) nodes_.push_back(builder.AddNode(*state));
+    for (const PodObject& object : pending_) builder.AddPending(object);
+    summary_ = builder.Finish();
   }
 
   void AddSmallCluster() {

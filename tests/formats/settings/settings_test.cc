@@ -7,7 +7,7 @@
 #include <nlohmann/json.hpp>
 #include <random>
 
-#include "formats/settings/mig_layout.h"
+#include "model/gpu/mig_layout.h"
 #include "model/util/error.h"
 
 namespace slicepack {

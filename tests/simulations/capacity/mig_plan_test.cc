@@ -5,7 +5,7 @@
 
 #include "formats/codec/yaml.h"
 #include "formats/discovery/inventory.h"
-#include "formats/settings/mig_layout.h"
+#include "model/gpu/mig_layout.h"
 #include "simulations/capacity/kubectl.h"
 #include "tests/simulations/dumps.h"
 #include "tests/simulations/input_files.h"

@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include "policies/explain/refusals.h"
-#include "policies/scoring/best_fit.h"
+#include "policies/scoring/baselines/best_fit.h"
 #include "policies/scoring/placer.h"
 #include "simulations/engine/node_index.h"
 #include "simulations/study.h"

@@ -3,7 +3,7 @@
 
 #include <csignal>
 
-#include "tests/e2e/support/audit.h"
+#include "tests/e2e/support/audits/audit.h"
 #include "tests/e2e/support/stack.h"
 #include "tests/support/seeded.h"
 

@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "formats/settings/catalog.h"
+#include "model/gpu/gpu_model.h"
 
 namespace slicepack {
 

@@ -6,9 +6,9 @@
 #include <csignal>
 #include <cstdlib>
 
-#include "tests/e2e/support/audit.h"
+#include "tests/e2e/support/audits/audit.h"
+#include "tests/e2e/support/audits/stream_audit.h"
 #include "tests/e2e/support/replica.h"
-#include "tests/e2e/support/stream_audit.h"
 #include "tests/support/seeded.h"
 
 namespace slicepack {

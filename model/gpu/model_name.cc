@@ -1,4 +1,4 @@
-#include "model/model_name.h"
+#include "model/gpu/model_name.h"
 
 #include <algorithm>
 #include <cctype>

@@ -1,4 +1,4 @@
-#include "model/resources.h"
+#include "model/kubernetes/resources.h"
 
 #include <algorithm>
 

@@ -1,4 +1,4 @@
-#include "policies/scoring/fgd.h"
+#include "policies/scoring/baselines/fgd.h"
 
 #include <cmath>
 #include <numeric>

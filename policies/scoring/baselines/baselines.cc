@@ -1,4 +1,4 @@
-#include "policies/scoring/baselines.h"
+#include "policies/scoring/baselines/baselines.h"
 
 #include <cmath>
 

@@ -4,7 +4,7 @@
 #include <csignal>
 #include <future>
 
-#include "tests/e2e/support/audit.h"
+#include "tests/e2e/support/audits/audit.h"
 #include "tests/e2e/support/stack.h"
 
 namespace slicepack {

@@ -1,4 +1,4 @@
-#include "formats/settings/mig_layout.h"
+#include "model/gpu/mig_layout.h"
 
 #include <algorithm>
 #include <cstdint>

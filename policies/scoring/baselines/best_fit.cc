@@ -1,4 +1,4 @@
-#include "policies/scoring/best_fit.h"
+#include "policies/scoring/baselines/best_fit.h"
 
 namespace slicepack {
 

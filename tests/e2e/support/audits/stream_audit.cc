@@ -1,8 +1,8 @@
-#include "tests/e2e/support/stream_audit.h"
+#include "tests/e2e/support/audits/stream_audit.h"
 
 #include <utility>
 
-#include "tests/e2e/support/audit.h"
+#include "tests/e2e/support/audits/audit.h"
 #include "tests/e2e/support/objects.h"
 
 namespace slicepack {

@@ -1,4 +1,4 @@
-#include "model/topology.h"
+#include "model/gpu/topology.h"
 
 #include <algorithm>
 #include <bit>

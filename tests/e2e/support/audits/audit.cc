@@ -1,4 +1,4 @@
-#include "tests/e2e/support/audit.h"
+#include "tests/e2e/support/audits/audit.h"
 
 #include <algorithm>
 #include <set>

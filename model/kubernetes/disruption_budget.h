@@ -7,7 +7,7 @@
 #include <utility>
 #include <vector>
 
-#include "model/node_selector.h"
+#include "model/kubernetes/node_selector.h"
 #include "model/pod.h"
 #include "model/util/string_map.h"
 

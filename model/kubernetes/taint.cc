@@ -1,4 +1,4 @@
-#include "model/taint.h"
+#include "model/kubernetes/taint.h"
 
 #include <algorithm>
 
