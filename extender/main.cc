@@ -28,6 +28,7 @@ struct Flags {
   std::string listen = "127.0.0.1:8888";
   std::string policy;
   bool no_preemption = false;
+  std::vector<std::string> served_schedulers;
   std::string lease;
   std::string lease_holder;
   std::string log_format = "text";
@@ -69,7 +70,7 @@ void Serve(const Flags& flags) {
         {.cluster = flags.cluster.source,
          .listen = ListenAddress::Parse(flags.listen),
          .mirror = {ObjectName::Parse(flags.cluster.settings), flags.policy},
-         .evicts = !flags.no_preemption,
+         .scheduler = {!flags.no_preemption, UnixEpoch(), flags.served_schedulers},
          .lease = {flags.lease.empty() ? std::nullopt
                                        : std::optional(ObjectName::Parse(flags.lease)),
                    flags.lease_holder},
@@ -85,6 +86,9 @@ void Serve(const Flags& flags) {
 
 void AddServe(CLI::App& app, Flags& flags) {
   CLI::App& command = *app.add_subcommand("serve", "Answer kube-scheduler's extender calls");
+  const auto not_empty = [](const std::string& text) {
+    return text.empty() ? "must not be empty" : "";
+  };
   AddClusterFlags(command, flags.cluster);
   command.add_option("--listen", flags.listen, "The verbs. Beyond loopback, see --client-ca")
       ->type_name("HOST:PORT")
@@ -92,6 +96,12 @@ void AddServe(CLI::App& app, Flags& flags) {
   command.add_option("--policy", flags.policy, "The packing policy; overrides the settings");
   command.add_flag("--no-preemption", flags.no_preemption,
                    "Preempt no pod; kube-scheduler still may, for CPU or memory");
+  command
+      .add_option("--served-schedulers", flags.served_schedulers,
+                  "Leave other schedulers' pending pods alone. Default: serve all")
+      ->type_name("NAME,...")
+      ->delimiter(',')
+      ->check(not_empty);
   auto* lease =
       command
           .add_option("--lease", flags.lease, "Decide only while kube-scheduler holds this Lease")
@@ -100,9 +110,7 @@ void AddServe(CLI::App& app, Flags& flags) {
                      .add_option("--lease-holder", flags.lease_holder,
                                  "How that kube-scheduler's identity starts: its host name and _")
                      ->type_name("PREFIX")
-                     ->check([](const std::string& prefix) {
-                       return prefix.empty() ? "must not be empty" : "";
-                     });
+                     ->check(not_empty);
   lease->needs(holder);
   holder->needs(lease);
   AddListenerFlags(command, flags.verbs, flags.webhook);

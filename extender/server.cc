@@ -19,13 +19,14 @@ using Verb = Meters::Verb;
 
 Server::Server(const ServerOptions& options)
     : client_(options.cluster),
-      planner_(std::make_shared<BestFit>(), Planner::Options{options.evicts, UnixEpoch()}),
-      leadership_(*api_, options.lease, [this](Leadership::Term term) { takeover_.Begin(term); }),
-      scale_up_(planner_, client_, leadership_, options.mirror.settings, events_) {
-  planner_.Lock()->StandDown();
+      state_(std::make_shared<BestFit>(), options.scheduler),
+      leadership_(*api_, kRealTime, options.lease,
+                  [this](Leadership::Term term) { takeover_.Begin(term); }),
+      scale_up_(state_, context_, client_, options.mirror.settings) {
+  state_.LockScheduler()->StandDown();
   if (!options.mirror.policy.empty()) trainer_.Use(options.mirror.policy);
   http_.emplace(options.listen, options.verbs);
-  monitor_routes_.emplace(options.monitor, planner_, meters_, readiness_, leadership_);
+  monitor_routes_.emplace(options.monitor, state_, meters_, readiness_, leadership_);
   AddRoutes();
   http_->Start();
   spdlog::info("listening on {}:{}", options.listen.host, http_->port());
@@ -38,7 +39,7 @@ Server::Server(const ServerOptions& options)
   };
   mirror.on_nri = [this](bool has_nri) { webhook_->NoteNri(has_nri); };
   mirror.on_heard = [this](const std::string& resource) { meters_.NoteHeard(resource); };
-  mirror_.emplace(client_, planner_, trainer_, readiness_, mirror, [this] { OnLedgerComplete(); });
+  mirror_.emplace(client_, state_, trainer_, readiness_, mirror, [this] { OnLedgerComplete(); });
 }
 
 Server::~Server() {
@@ -84,7 +85,7 @@ Leadership::Term Server::AwaitTurn(bool needs_gpus) {
   readiness_.Require(kPatience);
   const Leadership::Term term = leadership_.Require(kPatience);
   const Time deadline = Clock::now() + kPatience;
-  while (needs_gpus && !planner_.Lock()->IsCaughtUp() && Clock::now() < deadline) {
+  while (needs_gpus && !state_.LockScheduler()->IsCaughtUp() && Clock::now() < deadline) {
     std::this_thread::sleep_for(std::chrono::milliseconds(5));
   }
   return term;
@@ -105,12 +106,12 @@ HttpReply Server::Readyz() {
 HttpReply Server::Filter(const ExtenderArgs& args) {
   try {
     AwaitTurn(args.pod.pod->gpu.wants_gpu());
-    if (!args.pod.unknown_keys.empty() && planner_.Lock()->Introduce(args.pod, Clock::now())) {
+    if (!args.pod.unknown_keys.empty() && state_.LockCache()->Introduce(args.pod, Clock::now())) {
       events_.Warn(SubjectOf(*args.pod.pod), "UnknownAnnotation",
                    fmt::format("slicepack does not know the annotation {}, and ignores it",
                                Quoted(args.pod.unknown_keys[0])));
     }
-    const Verdicts verdicts = planner_.Lock()->Filter(args.pod, args.nodes, Clock::now());
+    const Verdicts verdicts = state_.LockScheduler()->Filter(args.pod, args.nodes, Clock::now());
     return {.body = WriteFilterReply(args, verdicts)};
   } catch (const Error& error) {
     meters_.NoteError(Verb::kFilter);
@@ -122,7 +123,8 @@ HttpReply Server::Filter(const ExtenderArgs& args) {
 HttpReply Server::Prioritize(const ExtenderArgs& args) {
   try {
     AwaitTurn(args.pod.pod->gpu.wants_gpu());
-    const std::vector<int> scores = planner_.Lock()->Prioritize(args.pod, args.nodes, Clock::now());
+    const std::vector<int> scores =
+        state_.LockScheduler()->Prioritize(args.pod, args.nodes, Clock::now());
     return {.body = WritePrioritizeReply(args, scores)};
   } catch (const Error& error) {
     meters_.NoteError(Verb::kPrioritize);
@@ -142,7 +144,8 @@ HttpReply Server::Preempt(const PreemptArgs& args) {
   }
   try {
     AwaitTurn(args.pod.pod->gpu.wants_gpu());
-    const auto victims = planner_.Lock()->Preempt(args.pod, std::move(offered), Clock::now());
+    const auto victims =
+        state_.LockScheduler()->Preempt(args.pod, std::move(offered), Clock::now());
     return {.body = WritePreemptReply(args, victims)};
   } catch (const Error& error) {
     meters_.NoteError(Verb::kPreempt);

@@ -43,7 +43,7 @@ std::vector<DeviceLoad> PluginLoads(const Node& node, const Booking& booking) {
 
 }  // namespace
 
-Booking MakeBooking(std::shared_ptr<const Pod> pod, const Node& node,
+Booking MakeBooking(std::shared_ptr<const PodCore> pod, const Node& node,
                     const std::vector<DeviceLoad>& loads, Booking::Kind kind) {
   Booking booking{.pod = std::move(pod), .node = node.name, .kind = kind};
   for (const auto& [index, load] : loads) {

@@ -36,7 +36,7 @@ struct Booking {
     kReserved,
   };
 
-  std::shared_ptr<const Pod> pod;
+  std::shared_ptr<const PodCore> pod;
   std::string node;
   // Empty for a plugin pod whose device only the kubelet knows, and for a *stray*: a pinned pod
   // that something else bound without choosing a device.
@@ -54,7 +54,7 @@ struct Booking {
 };
 
 // The booking that records `loads`, as placement chose them for `pod` on `node`.
-Booking MakeBooking(std::shared_ptr<const Pod> pod, const Node& node,
+Booking MakeBooking(std::shared_ptr<const PodCore> pod, const Node& node,
                     const std::vector<DeviceLoad>& loads,
                     Booking::Kind kind = Booking::Kind::kFirm);
 

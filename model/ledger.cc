@@ -9,7 +9,7 @@ namespace slicepack {
 namespace {
 
 void AddTenancies(const Booking& booking, NodeState& state) {
-  if (!booking.is_firm() || !booking.pod->is_evictable()) return;
+  if (!booking.is_firm() || !MayEvict(*booking.pod, EvictionCause::kPreemption)) return;
   std::vector<DeviceLoad> loads = CertainLoads(state.node, booking);
   if (loads.empty()) loads.push_back({.device = -1});
   const auto order = [](const Tenancy& one) {
@@ -29,12 +29,13 @@ void Count(const Booking& booking, int sign, NodeState& state) {
 
 }  // namespace
 
-Usage NodeState::WithoutYielding(const Pod& pod, bool with_holds) const {
+Usage NodeState::WithoutYielding(const PodCore& pod, bool with_holds) const {
   Usage against = usage;
   for (const Booking* booking : bookings) {
-    const bool yields = booking->kind == Booking::Kind::kReserved
-                            ? booking->pod->priority < pod.priority || booking->pod->uid == pod.uid
-                            : !booking->is_firm() && !with_holds;
+    const bool yields =
+        booking->kind == Booking::Kind::kReserved
+            ? MayDisplace(pod, booking->pod->priority) || booking->pod->uid == pod.uid
+            : !booking->is_firm() && !with_holds;
     if (yields) against.Remove(node, *booking);
   }
   return against;

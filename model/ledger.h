@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "model/booking.h"
+#include "model/eviction_rules.h"
 #include "model/node.h"
 #include "model/usage.h"
 #include "model/util/string_map.h"
@@ -32,14 +33,16 @@ struct NodeState {
   Usage FirmUsage() const;
   // Without the reservations that yield to `pod`, its own among them. `scratch` may hold the
   // result.
-  const Usage& UsageFor(const Pod& pod, Usage& scratch) const {
+  const Usage& UsageFor(const PodCore& pod, Usage& scratch) const {
     return reserved == 0 ? usage : (scratch = WithoutYielding(pod, /*with_holds=*/true));
   }
   // The same, and without the holds.
-  Usage UnheldUsageFor(const Pod& pod) const { return WithoutYielding(pod, /*with_holds=*/false); }
+  Usage UnheldUsageFor(const PodCore& pod) const {
+    return WithoutYielding(pod, /*with_holds=*/false);
+  }
 
  private:
-  Usage WithoutYielding(const Pod& pod, bool with_holds) const;
+  Usage WithoutYielding(const PodCore& pod, bool with_holds) const;
 };
 
 // Every node and every booking. It records and never refuses: what fits is decided in policies/.

@@ -19,7 +19,7 @@ bool Usage::Member::operator<(const Member& other) const {
   return std::tie(gpu, ns, group) < std::tie(other.gpu, other.ns, other.group);
 }
 
-bool Usage::HasGroupOf(const Pod& pod, int gpu) const {
+bool Usage::HasGroupOf(const PodCore& pod, int gpu) const {
   return !pod.gpu.separate.empty() && std::ranges::any_of(members_, [&](const Member& member) {
     return member.gpu == gpu && member.group == pod.gpu.separate && member.ns == pod.ns;
   });
@@ -40,7 +40,7 @@ bool Usage::IsOverbooked(const Node& node, int device) const {
 }
 
 void Usage::Apply(const Node& node, const Booking& booking, int sign) {
-  const Pod& pod = *booking.pod;
+  const PodCore& pod = *booking.pod;
   host_.Add(pod.resources, sign);
   if (IsUnlocated(node, booking)) unlocated_ += sign;
   for (const auto& [index, load] : CertainLoads(node, booking)) {
@@ -52,7 +52,8 @@ void Usage::Apply(const Node& node, const Booking& booking, int sign) {
   for (const PluginRequest& request : pod.gpu.plugin) ApplyUnits(node, pod, request, sign);
 }
 
-void Usage::ApplyUnits(const Node& node, const Pod& pod, const PluginRequest& request, int sign) {
+void Usage::ApplyUnits(const Node& node, const PodCore& pod, const PluginRequest& request,
+                       int sign) {
   const int index = node.FindPool(request.resource);
   if (index < 0) {
     orphans_ += sign;
@@ -74,7 +75,7 @@ void Usage::ApplyUnits(const Node& node, const Pod& pod, const PluginRequest& re
   }
 }
 
-void Usage::ApplyGroup(const Pod& pod, int gpu, int sign) {
+void Usage::ApplyGroup(const PodCore& pod, int gpu, int sign) {
   if (pod.gpu.separate.empty()) return;
   const Member member{gpu, pod.ns, pod.gpu.separate};
   const auto place = std::lower_bound(members_.begin(), members_.end(), member);

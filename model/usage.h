@@ -46,7 +46,7 @@ class Usage {
   }
 
   // Whether a pod of `pod`'s `separate` group is, or may be, on this card.
-  bool HasGroupOf(const Pod& pod, int gpu) const;
+  bool HasGroupOf(const PodCore& pod, int gpu) const;
   // Whether both kinds of pod are in a pool of several devices, so that any card may be overbooked.
   bool IsInConflict(const Node& node, int pool) const;
   bool IsOverbooked(const Node& node, int device) const;
@@ -64,8 +64,8 @@ class Usage {
   };
 
   void Apply(const Node& node, const Booking& booking, int sign);
-  void ApplyUnits(const Node& node, const Pod& pod, const PluginRequest& request, int sign);
-  void ApplyGroup(const Pod& pod, int gpu, int sign);
+  void ApplyUnits(const Node& node, const PodCore& pod, const PluginRequest& request, int sign);
+  void ApplyGroup(const PodCore& pod, int gpu, int sign);
 
   bool is_uniform_ = false;
   Resources host_;

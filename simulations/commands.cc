@@ -100,8 +100,7 @@ Inputs ReadAndWarn(const InputFiles& files) {
 }
 
 std::string PolicyOf(const StudyFlags& flags, const Inputs& inputs) {
-  if (!flags.policies.empty()) return flags.policies[0];
-  return inputs.settings.policy.empty() ? std::string(kDefaultPolicy) : inputs.settings.policy;
+  return PolicyInForce(flags.policies.empty() ? "" : flags.policies[0], inputs.settings.policy);
 }
 
 std::string StudyCommand(const StudyFlags& flags) {
@@ -131,7 +130,7 @@ std::string StudyCommand(const StudyFlags& flags) {
 
 std::string InspectCommand(const InputFiles& files, const std::string& output) {
   Ledger ledger;
-  LoadStartingState(ReadAndWarn(files), {}, ledger);
+  ReadAndWarn(files).LoadInto(ledger);
   const std::vector<NodeView> nodes = ViewCluster(ledger);
   return output == "json" ? DumpJson(ClusterDocument(nodes), 2) + "\n" : RenderGpuMap(nodes);
 }

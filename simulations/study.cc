@@ -22,7 +22,7 @@ std::optional<ClusterTotals> StockAsRead(const Inputs& inputs) {
   Inputs as_read = inputs;
   as_read.input_pods = input_pods;
   Ledger ledger;
-  LoadStartingState(as_read, {}, ledger);
+  as_read.LoadInto(ledger);
   return TakeStock(ledger, as_read, PodClasses(as_read.input_pods, TakeCensus(ledger)));
 }
 

@@ -92,6 +92,7 @@ spec:
             - --webhook-cert=/etc/slicepack/tls/tls.crt
             - --webhook-key=/etc/slicepack/tls/tls.key
             - --scheduler-name=slicepack
+            - --served-schedulers=slicepack
             - --delivery=variable
             - --runtime-class=nvidia
             - "--trusted-user=system:serviceaccount:slicepack-system:slicepack"

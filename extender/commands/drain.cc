@@ -11,7 +11,7 @@
 
 #include "extender/commands/snapshot.h"
 #include "extender/kube/cluster_api.h"
-#include "extender/util/clock.h"
+#include "extender/util/retry.h"
 #include "formats/discovery/discovery.h"
 #include "formats/kubernetes/names.h"
 #include "model/util/text.h"
@@ -116,19 +116,16 @@ class Drain {
   }
 
   void Cordon() {
-    constexpr int kMostTries = 5;
     const Settings settings = SettingsForCards();
-    for (int tries = 1;; ++tries) {
-      const Json object = client_.Get(path_);
-      node_ = Discover(ReadNodeObject(object), settings);
-      FindCards();
-      try {
-        client_.MergePatch(path_ + (flags_.dry_run ? "?dryRun=All" : ""), CordonPatch(object));
-        return Say((flags_.dry_run ? "would cordon " : "cordoned ") + Target());
-      } catch (const kube::ApiError& error) {
-        if (error.status() != 409 || tries == kMostTries) throw;
-      }
-    }
+    RetryPolicy{.most_tries = 5}.Run<kube::ApiError>(
+        [&] {
+          const Json object = client_.Get(path_);
+          node_ = Discover(ReadNodeObject(object), settings);
+          FindCards();
+          client_.MergePatch(path_ + (flags_.dry_run ? "?dryRun=All" : ""), CordonPatch(object));
+        },
+        [](const kube::ApiError& error) { return error.status() == 409; });
+    Say((flags_.dry_run ? "would cordon " : "cordoned ") + Target());
   }
 
   bool MayUseTheCards(const Booking& booking) const {
@@ -156,14 +153,16 @@ class Drain {
         Say(fmt::format("left {}: {}", pod.FullName(), why));
         if (is_holdout) holdouts_.push_back(pod.FullName());
       };
+      const Protection protection =
+          ProtectionOf(pod, flags_.force ? EvictionCause::kForcedDrain : EvictionCause::kDrain);
       // A card is drained so that it can be reset, which any user of it prevents.
       if (pod.gpu.is_plugin()) {
         leave("it requests an nvidia.com resource; kubectl drain evicts it", !cards_.empty());
-      } else if (pod.belongs_to_node) {
+      } else if (protection == Protection::kBelongsToNode) {
         leave("it is a DaemonSet's or a static pod", !cards_.empty());
       } else if (!cards_.empty() && IsUnlocated(node_, object.ToBooking())) {
         leave("without the agent's inventory, nothing says which card it is on", true);
-      } else if (!pod.has_controller && !flags_.force && object.leaves_s == 0) {
+      } else if (protection == Protection::kNoController && object.leaves_s == 0) {
         leave("no controller would replace it; --force evicts it", true);
       } else if (cards_.empty() && !first_seen_.contains(pod.uid) &&
                  Tolerates(pod.tolerations, kUnschedulable)) {
@@ -192,15 +191,14 @@ class Drain {
 
   // The API server tries each eviction alone, so the budgets are counted down here.
   void Rehearse() {
-    DisruptionBudgets budgets = FetchBudgets(client_);
+    const DisruptionBudgets budgets = FetchBudgets(client_);
+    BudgetCountdown countdown{&budgets};
     for (const PodObject& object : FindPods(/*is_first_look=*/true)) {
       const Pod& pod = *object.pod;
       if (object.leaves_s != 0 || !TryEviction(pod, Eviction::kDryRun)) continue;
-      std::string proviso;
-      for (DisruptionBudget* budget : budgets.Covering(pod)) {
-        if (--budget->allowed < 0) proviso = ", once the budget " + budget->name + " allows";
-      }
-      Say("would evict " + pod.FullName() + proviso);
+      const BudgetCountdown::Allowance allowance = countdown.Spend(pod);
+      Say("would evict " + pod.FullName() +
+          (allowance.left > 0 ? "" : ", once the budget " + allowance.budget->name + " allows"));
     }
   }
 

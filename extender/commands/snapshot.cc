@@ -6,12 +6,10 @@
 
 #include "extender/commands/cluster_flags.h"
 #include "extender/kube/cluster_api.h"
-#include "extender/scheduler/preemptions.h"
 #include "formats/discovery/discovery.h"
 #include "formats/kubernetes/budget_object.h"
 #include "model/util/text.h"
 #include "policies/scoring/baselines/best_fit.h"
-#include "policies/scoring/policy.h"
 
 namespace slicepack {
 namespace {
@@ -22,8 +20,7 @@ Settings FetchSettings(kube::Client& client, const ObjectName& name) {
                  error.what());
   };
   try {
-    Settings settings = ReadSettings(client.Get(fmt::format(
-        "/api/v1/namespaces/{}/configmaps/{}", kube::Escape(name.ns), kube::Escape(name.name))));
+    Settings settings = ReadSettings(client.Get(ConfigMapPath(name)));
     // The server refuses all of the settings for this.
     if (!settings.policy.empty()) MakePolicy(settings.policy);
     return settings;
@@ -54,25 +51,17 @@ void ListReadable(kube::Client& client, const std::string& path,
 
 Snapshot::Snapshot(kube::Client& client, const std::string& settings_name,
                    const std::string& node_selector)
-    : settings(FetchSettings(client, ObjectName::Parse(settings_name))) {
+    : settings_(FetchSettings(client, ObjectName::Parse(settings_name))),
+      scheduler_(std::make_shared<BestFit>(), {.unix_epoch = UnixEpoch()}) {
   const std::string query =
       node_selector.empty() ? "" : "?labelSelector=" + kube::Escape(node_selector);
-  ListReadable(client, kNodesPath + query,
-               [&](const Json& node) { ledger.SetNode(Discover(ReadNodeObject(node), settings)); });
-  ListReadable(client, kLivePodsPath, [&](const Json& pod) {
-    PodObject object = ReadPodObject(pod);
-    if (object.holds_room()) {
-      ledger.Book(object.ToBooking());
-    } else if (object.is_pending() && object.pod->concerns_gpus()) {
-      pending.push_back(std::move(object));
-    }
+  ListReadable(client, kNodesPath + query, [&](const Json& node) {
+    cache().SetNode(Discover(ReadNodeObject(node), settings_));
   });
-}
-
-void Snapshot::ReserveNominatedRoom(int64_t now_s) {
-  WaitList unused;
-  Preemptions nominations(ledger, unused);
-  for (const PodObject& object : pending) nominations.Adopt(object, BestFit(), now_s);
+  ListReadable(client, kLivePodsPath,
+               [&](const Json& pod) { cache().ObservePod(ReadPodObject(pod)); });
+  scheduler_.TakeCharge(0);
+  scheduler_.Tick(Clock::now(), 0);
 }
 
 DisruptionBudgets FetchBudgets(kube::Client& client) {

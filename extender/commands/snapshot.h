@@ -1,30 +1,30 @@
 #pragma once
 
 #include <string>
-#include <vector>
 
 #include "extender/kube/client.h"
-#include "formats/kubernetes/pod_object.h"
+#include "extender/scheduler/scheduler.h"
 #include "formats/settings/settings.h"
-#include "model/kubernetes/disruption_budget.h"
-#include "model/ledger.h"
 
 namespace slicepack {
 
 // The cluster as a command sees it: read once from the API server, with no running slicepack.
-struct Snapshot {
+class Snapshot {
+ public:
   // `settings_name` is NS/NAME. Settings that cannot be read or used are warned of, and the
   // defaults taken. With `node_selector`, a label selector, only those nodes are read. Throws
   // Error.
   Snapshot(kube::Client& client, const std::string& settings_name,
            const std::string& node_selector = "");
 
-  // Books the room that the server keeps for pods that have preempted.
-  void ReserveNominatedRoom(int64_t now_s);
+  const Settings& settings() const { return settings_; }
+  // Its nodes have their labels, and room is kept for pods that have preempted, as in the server.
+  ClusterCache& cache() { return scheduler_.cache(); }
+  const Ledger& ledger() const { return scheduler_.cache().ledger(); }
 
-  Settings settings;
-  Ledger ledger;                   // Its nodes have their labels.
-  std::vector<PodObject> pending;  // The GPU pods that a scheduler may try.
+ private:
+  Settings settings_;
+  Scheduler scheduler_;
 };
 
 // These throw Error. The budgets are those of every namespace.

@@ -48,12 +48,11 @@ std::vector<const NodeState*> ChooseNodes(const Ledger& ledger,
 void PrintStatus(const StatusFlags& flags) {
   kube::Client client(flags.cluster.source);
   Snapshot snapshot(client, flags.cluster.settings, flags.selector);
-  snapshot.ReserveNominatedRoom(std::time(nullptr));
   const SummaryBuilder::Scope scope{flags.all_namespaces ? "" : flags.ns,
                                     {flags.models.begin(), flags.models.end()}};
   SummaryBuilder builder(scope);
   std::vector<NodeView> nodes;
-  for (const NodeState* state : ChooseNodes(snapshot.ledger, flags.nodes)) {
+  for (const NodeState* state : ChooseNodes(snapshot.ledger(), flags.nodes)) {
     NodeView view = builder.AddNode(*state);
     if (!view.gpus.empty() || (scope.ns.empty() && scope.models.empty())) {
       nodes.push_back(std::move(view));
@@ -61,7 +60,7 @@ void PrintStatus(const StatusFlags& flags) {
   }
   // A pending pod is on no node.
   if (flags.nodes.empty() && flags.selector.empty()) {
-    for (const PodObject& object : snapshot.pending) builder.AddPending(object);
+    for (const PodObject& object : snapshot.cache().PendingGpuPods()) builder.AddPending(object);
   }
   const Summary summary = builder.Finish();
   flags.output.Print(

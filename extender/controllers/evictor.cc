@@ -8,12 +8,12 @@
 namespace slicepack {
 
 void Evictor::TakeTasks() {
-  std::vector<PreemptionTask> tasks = planner_.Lock()->TakePreemptionTasks();
+  std::vector<PreemptionTask> tasks = state_.LockScheduler()->TakePreemptionTasks();
   for (PreemptionTask& task : tasks) queue_.Post([this, task = std::move(task)] { Run(task); });
 }
 
 void Evictor::Run(const PreemptionTask& task) {
-  const Pod& pod = *task.pod;
+  const PodCore& pod = *task.pod;
   try {
     switch (task.kind) {
       case PreemptionTask::Kind::kWithdraw:
@@ -34,8 +34,8 @@ void Evictor::Run(const PreemptionTask& task) {
   if (task.victims.empty()) return;
   std::string names;
   for (const auto& victim : task.victims) names += (names.empty() ? "" : ", ") + victim->FullName();
-  events_.Warn(SubjectOf(pod), "Preempting",
-               fmt::format("Displaced {} from node {}", names, task.nomination.node));
+  context_.events.Warn(SubjectOf(pod), "Preempting",
+                       fmt::format("Displaced {} from node {}", names, task.nomination.node));
 }
 
 bool Evictor::Evict(const PreemptionTask& task) {
@@ -45,14 +45,14 @@ bool Evictor::Evict(const PreemptionTask& task) {
   };
   if (!evict_all(Eviction::kDryRun)) return false;
   try {
-    if (const Pod* victim = FindOverBudget(task)) {
-      planner_.Lock()->FailNomination(task.pod->uid, victim->uid, Clock::now());
+    if (const PodCore* victim = FindOverBudget(task)) {
+      state_.LockScheduler()->FailNomination(task.pod->uid, victim->uid, context_.time.Now());
       return false;
     }
     // Before the first eviction, so that a restart finds the nomination.
     Store(task);
   } catch (const Error&) {
-    planner_.Lock()->FailNomination(task.pod->uid, "", Clock::now());
+    state_.LockScheduler()->FailNomination(task.pod->uid, "", context_.time.Now());
     throw;
   }
   if (!evict_all(Eviction::kReal)) return false;
@@ -61,51 +61,53 @@ bool Evictor::Evict(const PreemptionTask& task) {
   return true;
 }
 
-const Pod* Evictor::FindOverBudget(const PreemptionTask& task) {
+const PodCore* Evictor::FindOverBudget(const PreemptionTask& task) {
   if (task.victims.size() < 2) return nullptr;
   DisruptionBudgets budgets;
+  BudgetCountdown countdown{&budgets};
   StringSet listed;
   for (const auto& victim : task.victims) {
-    if (listed.insert(victim->ns).second) api_.ListBudgets(victim->ns, budgets);
-    for (DisruptionBudget* budget : budgets.Covering(*victim)) {
-      if (--budget->allowed < 0) return victim.get();
-    }
+    if (listed.insert(victim->ns).second) context_.api.ListBudgets(victim->ns, budgets);
+    if (countdown.Spend(*victim).left <= 0) return victim.get();
   }
   return nullptr;
 }
 
-bool Evictor::EvictOne(const PreemptionTask& task, const Pod& victim, Eviction mode) {
-  constexpr int kMostTries = 3;
-  for (int tries = 1;; ++tries) {
-    const Leadership::Term term = leadership_.Leading();
-    if (!planner_.Lock()->HasNomination(task.pod->uid, task.nomination.node)) return false;
-    try {
-      leadership_.Confirm(term);
-      if (api_.Evict(victim, mode) && mode == Eviction::kReal) ReportVictim(task, victim);
-      return true;
-    } catch (const kube::ApiError& error) {
-      if (!error.is_definite() && tries < kMostTries) continue;
-      spdlog::warn("cannot evict {} for {}: {}", victim.FullName(), task.pod->FullName(),
-                   error.what());
-      const bool was_refused = error.status() != kube::ApiError::kNotSent;
-      planner_.Lock()->FailNomination(task.pod->uid, was_refused ? victim.uid : "", Clock::now());
-      return false;
-    }
+bool Evictor::EvictOne(const PreemptionTask& task, const PodCore& victim, Eviction mode) {
+  const auto evict = [&] {
+    const Leadership::Term term = context_.leadership.Leading();
+    if (!state_.LockScheduler()->HasNomination(task.pod->uid, task.nomination.node)) return false;
+    context_.leadership.Confirm(term);
+    if (context_.api.Evict(victim, mode) && mode == Eviction::kReal) ReportVictim(task, victim);
+    return true;
+  };
+  try {
+    return RetryPolicy{.most_tries = 3}.Run<kube::ApiError>(
+        evict, std::not_fn(&kube::ApiError::is_definite));
+  } catch (const kube::ApiError& error) {
+    spdlog::warn("cannot evict {} for {}: {}", victim.FullName(), task.pod->FullName(),
+                 error.what());
+    const bool was_refused = error.status() != kube::ApiError::kNotSent;
+    state_.LockScheduler()->FailNomination(task.pod->uid, was_refused ? victim.uid : "",
+                                           context_.time.Now());
+    return false;
   }
 }
 
 void Evictor::Store(const PreemptionTask& task) {
-  if (!planner_.Lock()->IsPending(task.pod->uid)) return;
+  if (!state_.LockCache()->IsPending(task.pod->uid)) return;
   const bool withdraws = task.kind == PreemptionTask::Kind::kWithdraw;
-  const PodObject object = api_.StoreNomination(*task.pod, withdraws ? nullptr : &task.nomination);
-  planner_.Lock()->Refresh(object);
+  const PodObject object =
+      context_.api.StoreNomination(*task.pod, withdraws ? nullptr : &task.nomination);
+  state_.LockCache()->Refresh(object);
 }
 
-void Evictor::ReportVictim(const PreemptionTask& task, const Pod& victim) {
+void Evictor::ReportVictim(const PreemptionTask& task, const PodCore& victim) {
   meters_.NoteEviction();
-  events_.Warn(SubjectOf(victim), "Preempted",
-               fmt::format("Displaced from node {} by {}, of priority {}, which needs the room",
-                           task.nomination.node, task.pod->FullName(), task.pod->priority));
+  context_.events.Warn(
+      SubjectOf(victim), "Preempted",
+      fmt::format("Displaced from node {} by {}, of priority {}, which needs the room",
+                  task.nomination.node, task.pod->FullName(), task.pod->priority));
 }
 
 }  // namespace slicepack

@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <utility>
 
-#include "extender/scheduler/node_walk.h"
 #include "formats/discovery/maintenance.h"
 
 namespace slicepack {
@@ -24,23 +23,20 @@ const Grant* FindLostGrant(const Node& node, const Booking& booking) {
 
 }  // namespace
 
-LostGpuEvictor::LostGpuEvictor(Guarded<Planner>& planner, ClusterApi& api, Leadership& leadership,
-                               EventRecorder& events)
-    : planner_(planner),
-      api_(api),
-      leadership_(leadership),
-      events_(events),
-      ticks_({"evict pods from lost GPUs", kLostGpuPeriod}, [this] { Tick(); }) {
+LostGpuEvictor::LostGpuEvictor(const SchedulerState& state, LoopContext context)
+    : state_(state),
+      context_(context),
+      ticks_(context_.time, {"evict pods from lost GPUs", kLostGpuPeriod}, [this] { Tick(); }) {
   ticks_.Start();
 }
 
 void LostGpuEvictor::Tick() {
   const EvictionSettings settings = *settings_.Lock();
-  const Leadership::Term term = leadership_.Leading();
+  const Leadership::Term term = context_.leadership.Leading();
   FindCases(term == Leadership::kNoTerm ? EvictionSettings() : settings);
   std::vector<Case*> due;
   for (auto& [uid, one] : cases_) {
-    if (one.due <= Clock::now()) due.push_back(&one);
+    if (one.due <= context_.time.Now()) due.push_back(&one);
   }
   // So that those which a budget keeps refusing do not hold up the others.
   std::ranges::sort(due, {}, &Case::due);
@@ -53,19 +49,19 @@ void LostGpuEvictor::FindCases(const EvictionSettings& settings) {
   if (!settings.lost_gpu && !settings.driver_upgrade) return;
   const auto add = [&](const Booking& booking, std::string why, int patience_s) {
     const auto old = before.find(booking.pod->uid);
-    cases_[booking.pod->uid] =
-        old != before.end() && old->second.why == why
-            ? old->second
-            : Case{booking.pod, std::move(why), Clock::now() + std::chrono::seconds(patience_s)};
+    cases_[booking.pod->uid] = old != before.end() && old->second.why == why
+                                   ? old->second
+                                   : Case{booking.pod, std::move(why),
+                                          context_.time.Now() + std::chrono::seconds(patience_s)};
   };
-  WalkNodes(planner_, [&](const NodeState& state) {
+  state_.WalkNodes([&](const NodeState& state) {
     const Node& node = state.node;
     const bool loses_driver =
         settings.driver_upgrade && node.maintenance == Maintenance::kDriverRemoval;
     if (!loses_driver && !(settings.lost_gpu && node.has_inventory)) return;
     for (const Booking* booking : state.bookings) {
       if (!booking->is_firm() || !booking->is_pinned() || booking->leaves_s != 0 ||
-          !booking->pod->has_controller || booking->pod->belongs_to_node) {
+          !MayEvict(*booking->pod, EvictionCause::kLostGpu)) {
         continue;
       }
       if (loses_driver) {
@@ -80,16 +76,16 @@ void LostGpuEvictor::FindCases(const EvictionSettings& settings) {
 }
 
 void LostGpuEvictor::Evict(Case& due, Leadership::Term term) {
-  due.due = Clock::now() + kLostGpuRetry;
+  due.due = context_.time.Now() + kLostGpuRetry;
   try {
-    leadership_.Confirm(term);
-    if (api_.Evict(*due.pod, Eviction::kPlain)) {
-      events_.Warn(SubjectOf(*due.pod), "GpuGone", "Evicted, because " + due.why);
+    context_.leadership.Confirm(term);
+    if (context_.api.Evict(*due.pod, Eviction::kPlain)) {
+      context_.events.Warn(SubjectOf(*due.pod), "GpuGone", "Evicted, because " + due.why);
     }
   } catch (const Error& error) {
     if (std::exchange(due.was_refused, true)) return;
-    events_.Warn(SubjectOf(*due.pod), "GpuGone",
-                 fmt::format("Not yet evicted, though {}: {}", due.why, error.what()));
+    context_.events.Warn(SubjectOf(*due.pod), "GpuGone",
+                         fmt::format("Not yet evicted, though {}: {}", due.why, error.what()));
   }
 }
 

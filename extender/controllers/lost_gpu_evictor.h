@@ -1,9 +1,6 @@
 #pragma once
 
-#include "extender/scheduler/planner.h"
-#include "extender/sync/event_recorder.h"
-#include "extender/util/guarded.h"
-#include "extender/util/periodic_task.h"
+#include "extender/sync/loop_context.h"
 #include "formats/settings/settings.h"
 
 namespace slicepack {
@@ -13,14 +10,13 @@ namespace slicepack {
 // It works in the background, and only while this replica leads. Thread-safe.
 class LostGpuEvictor {
  public:
-  LostGpuEvictor(Guarded<Planner>& planner, ClusterApi& api, Leadership& leadership,
-                 EventRecorder& events);
+  LostGpuEvictor(const SchedulerState& state, LoopContext context);
 
   void UseSettings(const Settings& settings) { *settings_.Lock() = settings.evictions; }
 
  private:
   struct Case {
-    std::shared_ptr<const Pod> pod;
+    std::shared_ptr<const PodCore> pod;
     std::string why;
     Time due;
     bool was_refused = false;
@@ -30,10 +26,8 @@ class LostGpuEvictor {
   void FindCases(const EvictionSettings& settings);
   void Evict(Case& due, Leadership::Term term);
 
-  Guarded<Planner>& planner_;
-  ClusterApi& api_;
-  Leadership& leadership_;
-  EventRecorder& events_;
+  const SchedulerState& state_;
+  const LoopContext context_;
   Guarded<EvictionSettings> settings_;
   StringMap<Case> cases_;  // By UID. Only Tick uses it.
   PeriodicTask ticks_;

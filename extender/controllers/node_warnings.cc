@@ -13,13 +13,14 @@ void NodeWarnings::Tick() {
   // In an idle cluster, the watch may have no event with which to show that it has caught up.
   constexpr auto kCatchUpPatience = std::chrono::seconds(10);
   // The changes keep until this replica leads, and may send Events.
-  if (leadership_.Leading() == Leadership::kNoTerm) {
-    took_over_ = Clock::now();
+  if (context_.leadership.Leading() == Leadership::kNoTerm) {
+    took_over_ = context_.time.Now();
     return;
   }
   // A fence can show a pod bound before the watch shows that the card's last user has gone.
-  if (!planner_.Lock()->IsCaughtUp() && Clock::now() < took_over_ + kCatchUpPatience) return;
-  const StringSet changed = planner_.Lock()->TakeChangedNodes();
+  if (!state_.LockScheduler()->IsCaughtUp() && context_.time.Now() < took_over_ + kCatchUpPatience)
+    return;
+  const StringSet changed = state_.LockCache()->TakeChangedNodes();
   for (const std::string& node : changed) ReportOn(node);
 }
 
@@ -27,8 +28,8 @@ void NodeWarnings::ReportOn(const std::string& node) {
   std::vector<std::string> of_labels;
   std::vector<std::string> warnings;
   {
-    const auto planner = planner_.Lock();
-    if (const NodeState* state = planner->ledger().FindNode(node)) {
+    const auto cache = state_.LockCache();
+    if (const NodeState* state = cache->ledger().FindNode(node)) {
       of_labels = state->node.warnings;
       warnings = BookingWarnings(*state);
     }
@@ -40,7 +41,7 @@ void NodeWarnings::ReportOn(const std::string& node) {
   for (const std::string& warning : warnings) {
     // kubectl finds a node's Events by its name in the place of its UID, as the kubelet writes
     // them.
-    if (is_new(warning)) events_.Warn({"Node", "", node, node}, "GpuAccounting", warning);
+    if (is_new(warning)) context_.events.Warn({"Node", "", node, node}, "GpuAccounting", warning);
   }
   for (const std::string& warning : of_labels) {
     if (is_new(warning)) spdlog::warn("Node {}: {}", node, warning);

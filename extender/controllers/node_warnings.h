@@ -2,11 +2,7 @@
 
 #include <string>
 #include <vector>
-
-#include "extender/scheduler/planner.h"
-#include "extender/sync/event_recorder.h"
-#include "extender/util/guarded.h"
-#include "extender/util/periodic_task.h"
+#include "extender/sync/loop_context.h"
 
 namespace slicepack {
 
@@ -14,8 +10,7 @@ namespace slicepack {
 // works in the background, and only while this replica leads.
 class NodeWarnings {
  public:
-  NodeWarnings(Guarded<Planner>& planner, Leadership& leadership, EventRecorder& events)
-      : planner_(planner), leadership_(leadership), events_(events) {}
+  NodeWarnings(SchedulerState& state, LoopContext context) : state_(state), context_(context) {}
 
   // Call once, when the ledger is complete.
   void Start() { ticks_.Start(); }
@@ -24,12 +19,12 @@ class NodeWarnings {
   void Tick();
   void ReportOn(const std::string& node);
 
-  Guarded<Planner>& planner_;
-  Leadership& leadership_;
-  EventRecorder& events_;
+  SchedulerState& state_;
+  const LoopContext context_;
   StringMap<std::vector<std::string>> reported_;  // By node.
-  Time took_over_ = Clock::now();
-  PeriodicTask ticks_{{"check the nodes", std::chrono::milliseconds(200)}, [this] { Tick(); }};
+  Time took_over_ = context_.time.Now();
+  PeriodicTask ticks_{
+      context_.time, {"check the nodes", std::chrono::milliseconds(200)}, [this] { Tick(); }};
 };
 
 }  // namespace slicepack

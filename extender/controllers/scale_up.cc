@@ -6,7 +6,6 @@
 #include <set>
 #include <utility>
 
-#include "extender/scheduler/node_walk.h"
 #include "formats/kubernetes/names.h"
 #include "model/util/text.h"
 
@@ -39,21 +38,21 @@ bool IsOfType(const Node& node, const NodeType& type) {
 
 }  // namespace
 
-ScaleUp::ScaleUp(Guarded<Planner>& planner, kube::Client& client, Leadership& leadership,
-                 ObjectName settings_name, EventRecorder& events)
-    : planner_(planner),
+ScaleUp::ScaleUp(const SchedulerState& state, LoopContext context, kube::Client& client,
+                 ObjectName settings_name)
+    : state_(state),
+      context_(context),
       client_(client),
-      leadership_(leadership),
       settings_name_(std::move(settings_name)),
-      events_(events),
-      ticks_({"update the placeholders", kScaleUpPeriod, kScaleUpRetry}, [this] { Tick(); }) {
+      ticks_(context_.time, {"update the placeholders", kScaleUpPeriod, kScaleUpRetry},
+             [this] { Tick(); }) {
   ticks_.Start();
 }
 
 void ScaleUp::Tick() {
   try {
     const Settings settings = *settings_.Lock();
-    if (const Leadership::Term term = leadership_.Leading(); term == Leadership::kNoTerm) {
+    if (const Leadership::Term term = context_.leadership.Leading(); term == Leadership::kNoTerm) {
       synced_.reset();
       has_looked_ = false;
     } else {
@@ -77,30 +76,32 @@ void ScaleUp::Reconcile(const Settings& settings, Leadership::Term term) {
   ReportLeftOut(plan, wishes.max_placeholders);
 
   // Also when it is off, once: an earlier leader may have left some.
-  PlaceholderSpecs wanted = writer_.Write(plan.placeholders, wishes.node_types, Clock::now());
+  PlaceholderSpecs wanted =
+      writer_.Write(plan.placeholders, wishes.node_types, context_.time.Now());
   MarkOccupants(plan, wishes.node_types);
-  if (wanted == synced_ && (wanted.empty() || Clock::now() < synced_at_ + kPlaceholderResync))
+  if (wanted == synced_ &&
+      (wanted.empty() || context_.time.Now() < synced_at_ + kPlaceholderResync))
     return;
-  if (!wanted.empty()) leadership_.Confirm(term);
+  if (!wanted.empty()) context_.leadership.Confirm(term);
   SyncPlaceholders(client_, settings_name_, wanted);
   synced_ = std::move(wanted);
-  synced_at_ = Clock::now();
+  synced_at_ = context_.time.Now();
 }
 
 ScaleUp::Pods ScaleUp::FindWaiting(const ScaleUpSettings& settings) {
-  const Time now = Clock::now();
+  const Time now = context_.time.Now();
   const auto patience = std::chrono::seconds(settings.wait_s);
   // Those that waited under the last leader must not lose their placeholders.
   const Time first_seen = std::exchange(has_looked_, true) ? now : now - patience;
   const StringMap<Time> before = std::exchange(waiting_since_, {});
-  std::vector<PodObject> pending = planner_.Lock()->PendingGpuPods();
+  std::vector<PodObject> pending = state_.LockScheduler()->ServedPendingPods();
   Pods waiting;
   for (PodObject& object : pending) {
     std::shared_ptr<const Pod>& pod = object.pod;
     // With a booking it is being bound, or is preempting.
     if (!pod->gpu.is_pinned() || !WaitsForANode(object) || pod->belongs_to_node ||
         pod->node_selector.ReadsName() || pod->priority < settings.min_priority ||
-        planner_.Lock()->ledger().FindBooking(pod->uid) != nullptr) {
+        state_.LockCache()->ledger().FindBooking(pod->uid) != nullptr) {
       continue;
     }
     const auto seen = before.find(pod->uid);
@@ -115,7 +116,7 @@ std::vector<NodeInUse> ScaleUp::FindRoom(const Pods& waiting) {
   Milli least_share = kWholeGpu;
   for (const auto& pod : waiting) least_share = std::clamp(pod->gpu.share, 1, least_share);
   std::vector<NodeInUse> existing;
-  WalkNodes(planner_, [&](const NodeState& state) {
+  state_.WalkNodes([&](const NodeState& state) {
     if (HasFreeShare(state, least_share)) existing.push_back({state.node, state.usage});
   });
   return existing;
@@ -131,14 +132,14 @@ void ScaleUp::ReportLeftOut(const ScaleUpPlan& plan, int most) {
   };
   for (const auto& [pod, nearest] : plan.misfits) {
     if (!is_news(*pod)) continue;
-    events_.Warn(
+    context_.events.Warn(
         SubjectOf(*pod), "NoScaleUp",
         "No node is asked for, since none of the settings' node types could hold this pod: new " +
             Describe(nearest, *pod));
   }
   for (const auto& pod : plan.deferred) {
     if (!is_news(*pod)) continue;
-    events_.Warn(
+    context_.events.Warn(
         SubjectOf(*pod), "NoScaleUp",
         fmt::format("No node is asked for yet, since scaleUp.maxPlaceholders is {}", most));
   }
@@ -148,12 +149,12 @@ void ScaleUp::MarkOccupants(const ScaleUpPlan& plan, const std::vector<NodeType>
   std::set<int> asked_for;
   for (const Placeholder& placeholder : plan.placeholders) asked_for.insert(placeholder.type);
   if (asked_for.empty()) return;
-  std::vector<Pods> by_node;
-  WalkNodes(planner_, [&](const NodeState& state) {
+  std::vector<std::vector<std::shared_ptr<const PodCore>>> by_node;
+  state_.WalkNodes([&](const NodeState& state) {
     if (std::ranges::none_of(asked_for,
                              [&](int type) { return IsOfType(state.node, types[type]); }))
       return;
-    Pods& pods = by_node.emplace_back();
+    auto& pods = by_node.emplace_back();
     for (const Booking* booking : state.bookings) {
       // Cluster Autoscaler copies a node's DaemonSet pods to the new nodes that it imagines.
       if (booking->is_firm() && booking->pod->gpu.wants_gpu() && !booking->pod->belongs_to_node) {
@@ -165,11 +166,11 @@ void ScaleUp::MarkOccupants(const ScaleUpPlan& plan, const std::vector<NodeType>
     return pod->labels.Unpack().contains(names::kOccupant);
   };
   int marks = 0;
-  for (const Pods& pods : by_node) {
+  for (const auto& pods : by_node) {
     if (pods.empty() || std::ranges::any_of(pods, is_marked)) continue;
     if (++marks > kMostMarksAtOnce) return;
     try {
-      MakeClusterApi(client_)->AddLabel(*pods.front(), names::kOccupant);
+      context_.api.AddLabel(*pods.front(), names::kOccupant);
     } catch (const kube::ApiError& error) {
       if (error.status() < 400) throw;
       if (error.status() != 404) {

@@ -4,10 +4,7 @@
 #include <string>
 
 #include "extender/controllers/placeholder_pods.h"
-#include "extender/scheduler/planner.h"
-#include "extender/sync/event_recorder.h"
-#include "extender/util/guarded.h"
-#include "extender/util/periodic_task.h"
+#include "extender/sync/loop_context.h"
 #include "formats/settings/settings.h"
 
 namespace slicepack {
@@ -17,8 +14,8 @@ namespace slicepack {
 class ScaleUp {
  public:
   // Placeholders go in the namespace of the ConfigMap `settings_name`.
-  ScaleUp(Guarded<Planner>& planner, kube::Client& client, Leadership& leadership,
-          ObjectName settings_name, EventRecorder& events);
+  ScaleUp(const SchedulerState& state, LoopContext context, kube::Client& client,
+          ObjectName settings_name);
 
   void UseSettings(const Settings& settings) { *settings_.Lock() = settings; }
 
@@ -35,11 +32,10 @@ class ScaleUp {
   // Labels one GPU pod on each node that an autoscaler might otherwise think free.
   void MarkOccupants(const ScaleUpPlan& plan, const std::vector<NodeType>& types);
 
-  Guarded<Planner>& planner_;
+  const SchedulerState& state_;
+  const LoopContext context_;
   kube::Client& client_;
-  Leadership& leadership_;
   const ObjectName settings_name_;
-  EventRecorder& events_;
   Guarded<Settings> settings_;
 
   // Only Tick uses these.

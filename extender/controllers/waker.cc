@@ -8,34 +8,36 @@ namespace slicepack {
 namespace {
 
 constexpr size_t kWakesPerTick = 4;
-// The pause doubles from a second, so the last try comes a little before kube-scheduler's own.
-constexpr int kMostWakeTries = 9;
+// The last try comes a little before kube-scheduler's own.
+constexpr RetryPolicy kWakes{9, std::chrono::seconds(1), WaitList::kSchedulersOwnRetry};
 
 }  // namespace
 
 void Waker::Tick() {
   const size_t most = kWakesPerTick - std::min(kWakesPerTick, wakes_.size());
-  const auto due = planner_.Lock()->Tick(Clock::now(), most);
-  for (const auto& pod : due) wakes_.Post([this, pod] { Wake(pod, 1); });
-  const StringMap<std::string> faults = planner_.Lock()->TakeFaults();
+  const auto due = state_.LockScheduler()->Tick(context_.time.Now(), most);
+  for (const auto& pod : due) {
+    const auto wake = [this, pod] { return Wake(*pod); };
+    wakes_.Post([this, wake] {
+      if (!wake()) retries_.PostUntilDone(kWakes, wake, /*failures=*/1);
+    });
+  }
+  const StringMap<std::string> faults = state_.LockScheduler()->TakeFaults();
   for (const auto& [pod, fault] : faults)
     spdlog::error("skipped a step for pod {}: {}", pod, fault);
 }
 
-void Waker::Wake(const std::shared_ptr<const Pod>& pod, int tries) {
-  if (!planner_.Lock()->CanBind(pod->uid) || leadership_.IsCurrent(Leadership::kNoTerm)) return;
+bool Waker::Wake(const Pod& pod) {
+  if (!state_.LockCache()->CanBind(pod.uid) || context_.leadership.IsCurrent(Leadership::kNoTerm))
+    return true;
   try {
-    const PodObject object = api_.BumpAnnotation(*pod);
-    planner_.Lock()->Refresh(object);
-    spdlog::debug("woke {}", pod->FullName());
+    const PodObject object = context_.api.BumpAnnotation(pod);
+    state_.LockCache()->Refresh(object);
+    spdlog::debug("woke {}", pod.FullName());
+    return true;
   } catch (const kube::ApiError& error) {
-    if (error.status() == 404) return;
-    spdlog::warn("cannot wake pod {}: {}", pod->FullName(), error.what());
-    const bool may_pass = error.status() < 400 || error.status() == 429 || error.status() >= 500;
-    if (may_pass && tries < kMostWakeTries) {
-      retries_.Post([this, pod, tries] { Wake(pod, tries + 1); },
-                    std::chrono::seconds(1 << (tries - 1)));
-    }
+    if (error.status() != 404) spdlog::warn("cannot wake pod {}: {}", pod.FullName(), error.what());
+    return !error.may_pass();
   }
 }
 

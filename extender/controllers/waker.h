@@ -1,33 +1,30 @@
 #pragma once
 
-#include "extender/scheduler/planner.h"
-#include "extender/sync/leadership.h"
-#include "extender/util/guarded.h"
-#include "extender/util/periodic_task.h"
+#include "extender/sync/loop_context.h"
 
 namespace slicepack {
 
-// Lets time pass for the planner, so that holds and nominations expire, and makes kube-scheduler
+// Lets time pass for the Scheduler, so that holds and nominations expire, and makes kube-scheduler
 // try again the pods that may now fit: at most 20 a second. Thread-safe.
 class Waker {
  public:
-  Waker(Guarded<Planner>& planner, ClusterApi& api, Leadership& leadership)
-      : planner_(planner), api_(api), leadership_(leadership) {}
+  Waker(SchedulerState& state, LoopContext context) : state_(state), context_(context) {}
 
   // Call once, when the ledger is complete.
   void Start() { ticks_.Start(); }
 
  private:
   void Tick();
-  void Wake(const std::shared_ptr<const Pod>& pod, int tries);
+  // Returns false if another try may help.
+  bool Wake(const Pod& pod);
 
-  Guarded<Planner>& planner_;
-  ClusterApi& api_;
-  Leadership& leadership_;
+  SchedulerState& state_;
+  const LoopContext context_;
   // Retries have a queue of their own, so that pods which cannot be changed hold up no others.
-  WorkQueue retries_{1};
-  WorkQueue wakes_{2};
-  PeriodicTask ticks_{{"wake pods", std::chrono::milliseconds(200)}, [this] { Tick(); }};
+  WorkQueue retries_{1, context_.time};
+  WorkQueue wakes_{2, context_.time};
+  PeriodicTask ticks_{
+      context_.time, {"wake pods", std::chrono::milliseconds(200)}, [this] { Tick(); }};
 };
 
 }  // namespace slicepack

@@ -27,6 +27,8 @@ class ApiError : public Error {
   bool is_definite() const {
     return status_ == kNotSent || (status_ >= 400 && status_ < 500 && status_ != 408);
   }
+  // Whether the same call may succeed later.
+  bool may_pass() const { return status_ < 400 || status_ == 429 || status_ >= 500; }
   // How long the server asked us to stay away; zero if it did not say.
   std::chrono::seconds retry_after() const { return retry_after_; }
 

@@ -18,7 +18,7 @@ using WallClock = std::chrono::system_clock;
 // Below the httpTimeout of scheduler-config, so that kube-scheduler hears the outcome.
 constexpr kube::CallOptions kCall{.timeout = std::chrono::seconds(8)};
 
-std::string PodPath(const Pod& pod) {
+std::string PodPath(const PodCore& pod) {
   return fmt::format("/api/v1/namespaces/{}/pods/{}", kube::Escape(pod.ns), kube::Escape(pod.name));
 }
 
@@ -26,17 +26,17 @@ class LiveClusterApi final : public ClusterApi {
  public:
   explicit LiveClusterApi(kube::Client& client) : client_(client) {}
 
-  std::optional<PodObject> GetPod(const Pod& pod) override;
-  void Bind(const Pod& pod, int64_t revision, const std::string& node,
+  std::optional<PodObject> GetPod(const PodCore& pod) override;
+  void Bind(const PodCore& pod, int64_t revision, const std::string& node,
             const Labels& annotations) override;
-  PodObject BumpAnnotation(const Pod& pod) override;
-  PodObject BumpCondition(const Pod& pod) override;
-  void AddLabel(const Pod& pod, std::string_view key) override;
+  PodObject BumpAnnotation(const PodCore& pod) override;
+  PodObject BumpCondition(const PodCore& pod) override;
+  void AddLabel(const PodCore& pod, std::string_view key) override;
   Lease GetLease(const ObjectName& name) override;
   int64_t ListPendingPods(const std::function<void(const PodObject&)>& visit) override;
   void ListBudgets(const std::string& ns, DisruptionBudgets& budgets) override;
-  bool Evict(const Pod& pod, Eviction mode) override;
-  PodObject StoreNomination(const Pod& pod, const StoredNomination* nomination) override;
+  bool Evict(const PodCore& pod, Eviction mode) override;
+  PodObject StoreNomination(const PodCore& pod, const StoredNomination* nomination) override;
   void Warn(const Subject& subject, const std::string& reason, const std::string& message) override;
 
  private:
@@ -67,7 +67,7 @@ Json GetIfAny(kube::Client& client, const std::string& path) {
   }
 }
 
-std::optional<PodObject> LiveClusterApi::GetPod(const Pod& pod) {
+std::optional<PodObject> LiveClusterApi::GetPod(const PodCore& pod) {
   try {
     PodObject object = ReadPodObject(client_.Get(PodPath(pod), kCall));
     if (object.pod->uid == pod.uid) return object;
@@ -77,7 +77,7 @@ std::optional<PodObject> LiveClusterApi::GetPod(const Pod& pod) {
   return std::nullopt;
 }
 
-void LiveClusterApi::Bind(const Pod& pod, int64_t revision, const std::string& node,
+void LiveClusterApi::Bind(const PodCore& pod, int64_t revision, const std::string& node,
                           const Labels& annotations) {
   const Json metadata = {{"name", pod.name},
                          {"namespace", pod.ns},
@@ -93,7 +93,7 @@ void LiveClusterApi::Bind(const Pod& pod, int64_t revision, const std::string& n
 }
 
 // Through pods/status, which a scheduler's stock role may patch.
-PodObject LiveClusterApi::BumpAnnotation(const Pod& pod) {
+PodObject LiveClusterApi::BumpAnnotation(const PodCore& pod) {
   Json metadata = {{"uid", pod.uid}};
   metadata["annotations"][std::string(names::kNudge)] =
       std::to_string(WallClock::now().time_since_epoch().count());
@@ -101,7 +101,7 @@ PodObject LiveClusterApi::BumpAnnotation(const Pod& pod) {
       client_.MergePatch(PodPath(pod) + "/status", {{"metadata", metadata}}, kCall));
 }
 
-PodObject LiveClusterApi::BumpCondition(const Pod& pod) {
+PodObject LiveClusterApi::BumpCondition(const PodCore& pod) {
   Json patch = {{"metadata", {{"uid", pod.uid}}}};
   patch["status"]["conditions"].push_back(
       {{"type", names::kNudge},
@@ -110,7 +110,7 @@ PodObject LiveClusterApi::BumpCondition(const Pod& pod) {
   return ReadPodObject(client_.StrategicPatch(PodPath(pod) + "/status", patch, kCall));
 }
 
-void LiveClusterApi::AddLabel(const Pod& pod, std::string_view key) {
+void LiveClusterApi::AddLabel(const PodCore& pod, std::string_view key) {
   Json metadata = {{"uid", pod.uid}};
   metadata["labels"][std::string(key)] = "true";
   client_.MergePatch(PodPath(pod) + "/status", {{"metadata", metadata}}, kCall);
@@ -153,7 +153,7 @@ void LiveClusterApi::ListBudgets(const std::string& ns, DisruptionBudgets& budge
       [&](const Json& object) { budgets.Set(ReadBudget(object)); }, kCall);
 }
 
-bool LiveClusterApi::Evict(const Pod& pod, Eviction mode) {
+bool LiveClusterApi::Evict(const PodCore& pod, Eviction mode) {
   Json eviction = {{"apiVersion", "policy/v1"},
                    {"kind", "Eviction"},
                    {"metadata", {{"name", pod.name}, {"namespace", pod.ns}}}};
@@ -184,7 +184,7 @@ bool LiveClusterApi::Evict(const Pod& pod, Eviction mode) {
   return true;
 }
 
-PodObject LiveClusterApi::StoreNomination(const Pod& pod, const StoredNomination* nomination) {
+PodObject LiveClusterApi::StoreNomination(const PodCore& pod, const StoredNomination* nomination) {
   Json patch = {{"metadata", {{"uid", pod.uid}}}};
   patch["metadata"]["annotations"][std::string(names::kNomination)] =
       nomination != nullptr ? Json(WriteNomination(*nomination)) : Json();

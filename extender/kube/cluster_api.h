@@ -22,7 +22,7 @@ struct Subject {
   std::string uid;
 };
 
-inline Subject SubjectOf(const Pod& pod) { return {"Pod", pod.ns, pod.name, pod.uid}; }
+inline Subject SubjectOf(const PodCore& pod) { return {"Pod", pod.ns, pod.name, pod.uid}; }
 
 struct Lease {
   std::string holder;  // Empty if there is none.
@@ -59,20 +59,20 @@ class ClusterApi {
   virtual ~ClusterApi() = default;
 
   // Empty if the pod is gone, or another has taken its name.
-  virtual std::optional<PodObject> GetPod(const Pod& pod) = 0;
+  virtual std::optional<PodObject> GetPod(const PodCore& pod) = 0;
 
   // One write sets the node and the annotations, and only if the pod is still at `revision`.
-  virtual void Bind(const Pod& pod, int64_t revision, const std::string& node,
+  virtual void Bind(const PodCore& pod, int64_t revision, const std::string& node,
                     const Labels& annotations) = 0;
 
   // Changes the pod, and returns it. That makes kube-scheduler try it again, and makes every
   // Binding that names an earlier revision fail.
-  virtual PodObject BumpAnnotation(const Pod& pod) = 0;
+  virtual PodObject BumpAnnotation(const PodCore& pod) = 0;
   // Changes only a condition, which fences as well but wakes nothing.
-  virtual PodObject BumpCondition(const Pod& pod) = 0;
+  virtual PodObject BumpCondition(const PodCore& pod) = 0;
 
   // With the value "true".
-  virtual void AddLabel(const Pod& pod, std::string_view key) = 0;
+  virtual void AddLabel(const PodCore& pod, std::string_view key) = 0;
 
   // Both are consistent reads. The list returns its revision.
   virtual Lease GetLease(const ObjectName& name) = 0;
@@ -81,9 +81,9 @@ class ClusterApi {
   // Adds those of a namespace.
   virtual void ListBudgets(const std::string& ns, DisruptionBudgets& budgets) = 0;
   // Through the Eviction API, which enforces disruption budgets. Returns false if the pod was gone.
-  virtual bool Evict(const Pod& pod, Eviction mode) = 0;
+  virtual bool Evict(const PodCore& pod, Eviction mode) = 0;
   // Writes the nomination and the nominated node or, given null, removes both. Returns the pod.
-  virtual PodObject StoreNomination(const Pod& pod, const StoredNomination* nomination) = 0;
+  virtual PodObject StoreNomination(const PodCore& pod, const StoredNomination* nomination) = 0;
 
   virtual void Warn(const Subject& subject, const std::string& reason,
                     const std::string& message) = 0;

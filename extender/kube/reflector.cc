@@ -7,8 +7,8 @@
 #include <random>
 #include <thread>
 
-#include "extender/kube/backoff.h"
 #include "extender/kube/deadline.h"
+#include "extender/util/retry.h"
 
 namespace slicepack::kube {
 namespace {
@@ -31,7 +31,7 @@ class Reflector::Impl {
         path_(std::move(path)),
         callbacks_(std::move(callbacks)),
         options_(options),
-        backoff_(options.first_backoff, options.max_backoff),
+        retries_{RetryPolicy::kUntilDone, options.first_backoff, options.max_backoff},
         thread_([this](const std::stop_token& stop) { Run(stop); }) {}
 
   void Reconnect() {
@@ -101,7 +101,7 @@ class Reflector::Impl {
     }
     if (Clock::now() - start < kShortestHealthyWatch)
       return Pause(spdlog::level::info, "the watch ended at once", {});
-    backoff_.Reset();
+    failures_ = 0;
     NoteHeard();
   }
 
@@ -114,7 +114,7 @@ class Reflector::Impl {
     if (version.empty() || version == version_) return;
     version_ = version;
     if (callbacks_.on_progress) callbacks_.on_progress(version);
-    backoff_.Reset();
+    failures_ = 0;
   }
 
   void Deliver(const std::function<void(const Json&)>& callback, const Json& object) {
@@ -128,7 +128,10 @@ class Reflector::Impl {
 
   void Pause(spdlog::level::level_enum level, const char* cause, std::chrono::seconds at_least) {
     if (IsStopped()) return;
-    const std::chrono::milliseconds delay = at_least + backoff_.Next(random_);
+    // Drawn from the upper half of the pause, so that replicas do not all come back at once.
+    const auto delay = at_least + std::chrono::ceil<std::chrono::milliseconds>(
+                                      retries_.PauseAfter(++failures_) *
+                                      std::uniform_real_distribution(0.5, 1.0)(random_));
     spdlog::log(level, "{}: {}; {} again in {} ms", path_, cause, version_ ? "watching" : "listing",
                 delay.count());
     Sleep(delay, stop_);
@@ -138,7 +141,8 @@ class Reflector::Impl {
   const std::string path_;
   const ReflectorCallbacks callbacks_;
   const ReflectorOptions options_;
-  Backoff backoff_;
+  const RetryPolicy retries_;
+  int failures_ = 0;
   std::mt19937 random_{std::random_device()()};
   std::optional<std::string> version_;  // Where a watch resumes; none if a list is needed.
   std::stop_token stop_;

@@ -8,7 +8,6 @@
 
 #include "extender/monitor/dashboard.h"
 #include "extender/monitor/gauges.h"
-#include "extender/scheduler/node_walk.h"
 
 namespace slicepack {
 namespace {
@@ -28,10 +27,10 @@ HttpServer& OpenReadOnly(const char* what, const std::string& listen,
 
 }  // namespace
 
-MonitorRoutes::MonitorRoutes(const MonitorOptions& options, Guarded<Planner>& planner,
+MonitorRoutes::MonitorRoutes(const MonitorOptions& options, const SchedulerState& state,
                              const Meters& meters, Readiness& readiness, Leadership& leadership)
     : omits_gpu_series_(options.omits_gpu_series),
-      planner_(planner),
+      state_(state),
       meters_(meters),
       readiness_(readiness),
       leadership_(leadership) {
@@ -108,14 +107,13 @@ HttpReply MonitorRoutes::Totals() {
 void MonitorRoutes::ForEachNode(const std::function<NodeView(const NodeState&)>& under_lock,
                                 const std::function<void(const NodeView&)>& then) {
   NodeView view;
-  WalkNodes(
-      planner_, [&](const NodeState& state) { view = under_lock(state); }, [&] { then(view); });
+  state_.WalkNodes([&](const NodeState& state) { view = under_lock(state); }, [&] { then(view); });
 }
 
 Summary MonitorRoutes::Survey(const std::function<void(const NodeView&)>& visit) {
   SummaryBuilder builder;
   ForEachNode([&](const NodeState& state) { return builder.AddNode(state); }, visit);
-  const std::vector<PodObject> pending = planner_.Lock()->PendingGpuPods();
+  const std::vector<PodObject> pending = state_.LockCache()->PendingGpuPods();
   for (const PodObject& object : pending) builder.AddPending(object);
   return builder.Finish();
 }

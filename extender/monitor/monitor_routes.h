@@ -8,10 +8,9 @@
 #include "extender/http/http_server.h"
 #include "extender/monitor/meters.h"
 #include "extender/monitor/summary.h"
-#include "extender/scheduler/planner.h"
+#include "extender/scheduler/scheduler_state.h"
 #include "extender/sync/leadership.h"
 #include "extender/sync/readiness.h"
-#include "extender/util/guarded.h"
 
 namespace slicepack {
 
@@ -26,7 +25,7 @@ struct MonitorOptions {
 class MonitorRoutes {
  public:
   // Opens its own listeners, or throws Error.
-  MonitorRoutes(const MonitorOptions& options, Guarded<Planner>& planner, const Meters& meters,
+  MonitorRoutes(const MonitorOptions& options, const SchedulerState& state, const Meters& meters,
                 Readiness& readiness, Leadership& leadership);
 
   void AddMetricsRoute(HttpServer& http);
@@ -43,7 +42,7 @@ class MonitorRoutes {
   Summary Survey(const std::function<void(const NodeView&)>& visit);
 
   const bool omits_gpu_series_;
-  Guarded<Planner>& planner_;
+  const SchedulerState& state_;
   const Meters& meters_;
   Readiness& readiness_;
   Leadership& leadership_;

@@ -34,12 +34,10 @@ const std::string* Preemptions::NodeOf(std::string_view uid) const {
 }
 
 VictimRules Preemptions::Rules(int64_t now_s) const {
-  VictimRules rules{&budgets_, &doomed_, &spared_, now_s};
+  VictimRules rules{{&budgets_}, &doomed_, &spared_, now_s};
   for (const std::string& uid : doomed_) {
     const Booking* victim = ledger_.FindBooking(uid);
-    if (victim == nullptr || victim->leaves_s != 0) continue;
-    for (const DisruptionBudget* budget : budgets_.Covering(*victim->pod))
-      rules.spent.push_back(budget);
+    if (victim != nullptr && victim->leaves_s == 0) rules.budgets.Spend(*victim->pod);
   }
   return rules;
 }
@@ -48,9 +46,9 @@ Preemptions::Nomination Preemptions::NominationOf(const std::shared_ptr<const Po
                                                   const Preemption& preemption,
                                                   const Scorer& scorer, int64_t now_s) {
   const Node& node = preemption.node->node;
-  Nomination nomination{MakeBooking(pod, node,
-                                    Placer(scorer, *pod).Place(node, preemption.after).loads,
-                                    Booking::Kind::kReserved)};
+  Nomination nomination{
+      pod, MakeBooking(pod, node, Placer(scorer, *pod).Place(node, preemption.after).loads,
+                       Booking::Kind::kReserved)};
   int64_t gone_s = now_s;
   for (const Booking* victim : preemption.victims) {
     nomination.victims.push_back(victim->pod);
@@ -132,7 +130,7 @@ void Preemptions::Confirm(StringMap<Proposals>::iterator proposals, size_t index
   // A proposal keeps no room, so another pod may have taken it since.
   StringSet going = doomed_;
   for (const auto& victim : nomination.victims) going.insert(victim->uid);
-  if (!HasRoomFor(nomination.reservation, going)) return;
+  if (!HasRoomFor(nomination, going)) return;
   Announce(nomination, PreemptionTask::Kind::kAnnounce);
   Enter(std::move(nomination));
 }
@@ -166,7 +164,7 @@ void Preemptions::Announce(const Nomination& nomination, PreemptionTask::Kind ki
                           .deadline_s = nomination.deadline_s};
   for (const Grant& grant : reservation.grants) stored.devices.push_back(grant.device);
   for (const auto& victim : nomination.victims) stored.victims.push_back(victim->uid);
-  tasks_.push_back({kind, reservation.pod, std::move(stored), nomination.victims});
+  tasks_.push_back({kind, nomination.pod, std::move(stored), nomination.victims});
 }
 
 void Preemptions::Enter(Nomination nomination) {
@@ -186,14 +184,14 @@ void Preemptions::Reinstate(std::string_view uid) {
 
 void Preemptions::Recheck(std::string_view uid) {
   const auto found = nominations_.find(uid);
-  if (found != nominations_.end() && !HasRoomFor(found->second.reservation, doomed_)) Withdraw(uid);
+  if (found != nominations_.end() && !HasRoomFor(found->second, doomed_)) Withdraw(uid);
 }
 
-bool Preemptions::HasRoomFor(const Booking& reservation, const StringSet& going) const {
-  const NodeState* state = ledger_.FindNode(reservation.node);
-  if (state == nullptr || IsUnlocated(state->node, reservation)) return false;
-  const Usage after = OnceTheyHaveLeft(*state, *reservation.pod, going).after;
-  return CheckGpuFit(state->node, after, *reservation.pod).fits();
+bool Preemptions::HasRoomFor(const Nomination& nomination, const StringSet& going) const {
+  const NodeState* state = ledger_.FindNode(nomination.reservation.node);
+  if (state == nullptr || IsUnlocated(state->node, nomination.reservation)) return false;
+  const Usage after = OnceTheyHaveLeft(*state, *nomination.pod, going).after;
+  return CheckGpuFit(state->node, after, *nomination.pod).fits();
 }
 
 void Preemptions::Fail(std::string_view uid, const std::string& victim, int64_t now_s) {
@@ -205,7 +203,7 @@ void Preemptions::Fail(std::string_view uid, const std::string& victim, int64_t 
 }
 
 void Preemptions::Withdraw(std::string_view uid) {
-  const std::shared_ptr<const Pod> pod = nominations_.find(uid)->second.reservation.pod;
+  const std::shared_ptr<const Pod> pod = nominations_.find(uid)->second.pod;
   tasks_.push_back({PreemptionTask::Kind::kWithdraw, pod});
   Forget(pod->uid);
 }

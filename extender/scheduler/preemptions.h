@@ -26,13 +26,13 @@ struct PreemptionTask {
   Kind kind = Kind::kEvict;
   std::shared_ptr<const Pod> pod;
   StoredNomination nomination;
-  std::vector<std::shared_ptr<const Pod>> victims;
+  std::vector<std::shared_ptr<const PodCore>> victims;
 };
 
 // A node of a /preempt call, and the UIDs of its victims.
 using VictimList = std::pair<std::string, std::vector<std::string>>;
 
-// The planner's nominations. A pending pod has at most one: a node, room reserved there, the pods
+// The Scheduler's nominations. A pending pod has at most one: a node, room reserved there, the pods
 // that must leave first, and a deadline. While it lives, the pod causes no other eviction by either
 // route:
 //
@@ -47,9 +47,9 @@ class Preemptions {
   // How long a pod whose eviction was refused is left alone.
   static constexpr int64_t kSpareS = 60;
 
-  Preemptions(Ledger& ledger, WaitList& waiting) : ledger_(ledger), waiting_(waiting) {}
+  Preemptions(Ledger& ledger, const DisruptionBudgets& budgets, WaitList& waiting)
+      : ledger_(ledger), budgets_(budgets), waiting_(waiting) {}
 
-  DisruptionBudgets& budgets() { return budgets_; }
   // The nominated node, or null.
   const std::string* NodeOf(std::string_view uid) const;
 
@@ -82,8 +82,9 @@ class Preemptions {
 
  private:
   struct Nomination {
+    std::shared_ptr<const Pod> pod;
     Booking reservation;
-    std::vector<std::shared_ptr<const Pod>> victims;
+    std::vector<std::shared_ptr<const PodCore>> victims;
     std::vector<std::string> awaited;  // The victims, and the pods that were leaving anyway.
     int64_t deadline_s = 0;
   };
@@ -96,15 +97,15 @@ class Preemptions {
   static Nomination NominationOf(const std::shared_ptr<const Pod>& pod,
                                  const Preemption& preemption, const Scorer& scorer, int64_t now_s);
   // Whether its pod fits there once `going`, and the pods that are being deleted, have left.
-  bool HasRoomFor(const Booking& reservation, const StringSet& going) const;
+  bool HasRoomFor(const Nomination& nomination, const StringSet& going) const;
   void Enter(Nomination nomination);
   void Announce(const Nomination& nomination, PreemptionTask::Kind kind);
   void Confirm(StringMap<Proposals>::iterator proposals, size_t index);
   void Withdraw(std::string_view uid);
 
   Ledger& ledger_;
+  const DisruptionBudgets& budgets_;
   WaitList& waiting_;
-  DisruptionBudgets budgets_;
   StringMap<Nomination> nominations_;  // By the preemptor's UID, as are the proposals.
   StringMap<Proposals> proposals_;
   StringSet doomed_;  // The victims of all nominations.

@@ -117,7 +117,7 @@ PreemptArgs ReadPreemptArgs(std::string_view body) {
 std::string WriteFilterReply(const ExtenderArgs& args, const Verdicts& verdicts) {
   std::vector<std::string> words;
   words.reserve(verdicts.refusals.size());
-  for (const Verdicts::Refusal& refusal : verdicts.refusals)
+  for (const Verdicts::Answer& refusal : verdicts.refusals)
     words.push_back(":" + DumpJson(refusal.words) + ",");
   std::string passed = args.node_objects ? R"({"Nodes":{"items":[)" : R"({"NodeNames":[)";
   std::string failed = R"(,"FailedNodes":{)";

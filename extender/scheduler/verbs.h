@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include "extender/scheduler/planner.h"
+#include "extender/scheduler/scheduler.h"
 #include "formats/codec/json.h"
 #include "formats/codec/wire_json.h"
 #include "formats/kubernetes/pod_object.h"
@@ -23,7 +23,7 @@ struct ExtenderArgs {
 };
 
 struct BindArgs {
-  Pod pod;  // Only its names and UID.
+  PodCore pod;  // Only its names and UID.
   std::string node;
 };
 

@@ -2,7 +2,6 @@
 
 #include <spdlog/spdlog.h>
 
-#include <algorithm>
 #include <utility>
 
 #include "formats/kubernetes/allocation.h"
@@ -13,8 +12,9 @@ namespace {
 constexpr int kForbidden = 403;
 constexpr int kConflict = 409;
 constexpr int kInvalid = 422;
-constexpr int kMostWrites = 3;
-constexpr auto kLongestPause = std::chrono::seconds(2);
+constexpr RetryPolicy kWrites{.most_tries = 3};
+constexpr RetryPolicy kFences{RetryPolicy::kUntilDone, std::chrono::milliseconds(200),
+                              std::chrono::seconds(2)};
 // The API server gives up on any write after 60 s.
 constexpr auto kLongestWrite = std::chrono::seconds(70);
 
@@ -37,30 +37,22 @@ bool IsRefusedForGood(const kube::ApiError& error) {
 
 }  // namespace
 
-struct Binder::FenceJob {
-  std::shared_ptr<const Pod> pod;
-  std::function<void()> done;
-  Leadership::Term term;
-  Time started = Clock::now();
-  Clock::duration pause = std::chrono::milliseconds(100);
-};
-
-void Binder::Bind(const Pod& pod, const std::string& node, Leadership::Term term) {
+void Binder::Bind(const PodCore& pod, const std::string& node, Leadership::Term term) {
   // A bind names the pod but does not carry it, and slicepack may have restarted since filter.
-  if (!planner_.Lock()->CanBind(pod.uid)) {
-    const std::optional<PodObject> object = api_.GetPod(pod);
+  if (!state_.LockCache()->CanBind(pod.uid)) {
+    const std::optional<PodObject> object = context_.api.GetPod(pod);
     if (!object) throw Error("the pod no longer exists");
     if (object->node == node) return;
     if (!object->is_pending()) throw Error("the pod is bound elsewhere, gated or being deleted");
-    planner_.Lock()->Introduce(*object, Clock::now());
+    state_.LockCache()->Introduce(*object, context_.time.Now());
   }
-  BindTicket ticket = planner_.Lock()->Reserve(pod.uid, node);
+  BindTicket ticket = state_.LockScheduler()->Reserve(pod.uid, node);
   const std::shared_ptr<const Pod> booked = ticket.pod;
   try {
     Write(std::move(ticket), node, term);
   } catch (const std::exception& error) {
     const auto* refusal = dynamic_cast<const kube::ApiError*>(&error);
-    const auto abandon = [this, uid = pod.uid] { planner_.Lock()->Unreserve(uid); };
+    const auto abandon = [this, uid = pod.uid] { state_.LockScheduler()->Unreserve(uid); };
     if (refusal != nullptr && refusal->is_definite()) {
       abandon();
     } else {
@@ -74,67 +66,66 @@ void Binder::Write(BindTicket ticket, const std::string& node, Leadership::Term 
   const Pod& pod = *ticket.pod;
   Labels annotations = ticket.grants ? WriteAllocation(*ticket.grants) : Labels();
   annotations.merge(ticket.handover.annotations);
-  for (int writes = 1;; ++writes) {
-    try {
-      // After the revision was learned: a later leader then finds the pod, and fences it.
-      // Batched, since kube-scheduler goes on to the next pod during a bind.
-      leadership_.Confirm(term, Leadership::Pace::kBatched);
-      api_.Bind(pod, ticket.revision, node, annotations);
-      spdlog::debug("bound {} to {}", pod.FullName(), node);
-      if (const std::string& warning = ticket.handover.warning; !warning.empty()) {
-        events_.Warn(SubjectOf(pod), "DeviceNames", warning);
-      }
-      return;
-    } catch (const kube::ApiError& error) {
-      if (error.status() != kConflict || writes == kMostWrites) throw;
-      // Most often the pod has only a new status. The booking still holds if it asks the same.
-      const std::optional<PodObject> current = Reread(pod);
-      if (!current || !current->is_pending() || *current->pod != pod) throw;
-      ticket.revision = current->revision;
-    }
+  kWrites.Run<kube::ApiError>(
+      [&] {
+        // After the revision was learned: a later leader then finds the pod, and fences it.
+        // Batched, since kube-scheduler goes on to the next pod during a bind.
+        context_.leadership.Confirm(term, Leadership::Pace::kBatched);
+        context_.api.Bind(pod, ticket.revision, node, annotations);
+      },
+      [&](const kube::ApiError& error) {
+        if (error.status() != kConflict) return false;
+        // Most often the pod has only a new status. The booking still holds if it asks the same.
+        const std::optional<PodObject> current = Reread(pod);
+        if (!current || !current->is_pending() || *current->pod != pod) return false;
+        ticket.revision = current->revision;
+        return true;
+      });
+  spdlog::debug("bound {} to {}", pod.FullName(), node);
+  if (const std::string& warning = ticket.handover.warning; !warning.empty()) {
+    context_.events.Warn(SubjectOf(pod), "DeviceNames", warning);
   }
 }
 
-std::optional<PodObject> Binder::Reread(const Pod& pod) {
-  std::optional<PodObject> object = api_.GetPod(pod);
+std::optional<PodObject> Binder::Reread(const PodCore& pod) {
+  std::optional<PodObject> object = context_.api.GetPod(pod);
   if (object) {
-    planner_.Lock()->Refresh(*object);
+    state_.LockCache()->Refresh(*object);
   } else {
-    planner_.Lock()->RemovePod(pod.uid);
+    state_.LockCache()->RemovePod(pod.uid);
   }
   return object;
 }
 
 void Binder::Fence(std::shared_ptr<const Pod> pod, std::function<void()> done,
                    Leadership::Term term) {
-  const auto job = std::make_shared<FenceJob>(FenceJob{std::move(pod), std::move(done), term});
-  fences_.Post([this, job] { RunFence(job); });
+  const Time started = context_.time.Now();
+  fences_.PostUntilDone(kFences,
+                        [this, pod = std::move(pod), done = std::move(done), term, started] {
+                          if (term != Leadership::kNoTerm && !context_.leadership.IsCurrent(term))
+                            return true;
+                          try {
+                            if (!TryFence(*pod, started)) return false;
+                          } catch (const std::exception& error) {
+                            spdlog::warn("cannot read pod {}: {}", pod->FullName(), error.what());
+                            return false;
+                          }
+                          done();
+                          return true;
+                        });
 }
 
-void Binder::RunFence(const std::shared_ptr<FenceJob>& job) {
-  if (job->term != Leadership::kNoTerm && !leadership_.IsCurrent(job->term)) return;
-  bool settled = false;
+bool Binder::TryFence(const Pod& pod, Time started) {
   try {
-    settled = TryFence(*job);
-  } catch (const std::exception& error) {
-    spdlog::warn("cannot read pod {}: {}", job->pod->FullName(), error.what());
-  }
-  if (settled) return job->done();
-  job->pause = std::min<Clock::duration>(2 * job->pause, kLongestPause);
-  fences_.Post([this, job] { RunFence(job); }, job->pause);
-}
-
-bool Binder::TryFence(const FenceJob& job) {
-  try {
-    const PodObject object = ChangeRevision(api_, *job.pod);
-    planner_.Lock()->Refresh(object);
+    const PodObject object = ChangeRevision(context_.api, pod);
+    state_.LockCache()->Refresh(object);
     return true;
   } catch (const kube::ApiError& error) {
     // A pod that may not be changed must not stop scheduling for ever: outwait the write instead.
-    const bool outwaited = IsRefusedForGood(error) && Clock::now() > job.started + kLongestWrite;
-    const std::optional<PodObject> object = Reread(*job.pod);
+    const bool outwaited = IsRefusedForGood(error) && context_.time.Now() > started + kLongestWrite;
+    const std::optional<PodObject> object = Reread(pod);
     if (!object || !object->is_pending() || outwaited) return true;
-    spdlog::warn("cannot fence pod {}: {}", job.pod->FullName(), error.what());
+    spdlog::warn("cannot fence pod {}: {}", pod.FullName(), error.what());
     return false;
   }
 }

@@ -14,7 +14,6 @@
 namespace slicepack {
 namespace {
 
-constexpr auto kPodWatchCheck = std::chrono::seconds(1);
 // Freed room is known only from this watch, so a stall that nothing else betrays ends within 18 s.
 constexpr kube::ReflectorOptions kPodWatch{.watch_duration = std::chrono::seconds(8),
                                            .watch_grace = std::chrono::seconds(3),
@@ -31,10 +30,10 @@ const std::string& Metadata(const Json& object, std::string_view key) {
 
 }  // namespace
 
-ClusterMirror::ClusterMirror(kube::Client& client, Guarded<Planner>& planner,
-                             PolicyTrainer& trainer, Readiness& readiness, MirrorOptions options,
+ClusterMirror::ClusterMirror(kube::Client& client, SchedulerState& state, PolicyTrainer& trainer,
+                             Readiness& readiness, MirrorOptions options,
                              std::function<void()> on_complete)
-    : planner_(planner),
+    : state_(state),
       trainer_(trainer),
       readiness_(readiness),
       options_(std::move(options)),
@@ -49,18 +48,17 @@ ClusterMirror::ClusterMirror(kube::Client& client, Guarded<Planner>& planner,
       daemon_set_reflector_(
           client, kOperatorDaemonSetsPath,
           SignCallbacks(signs_.modes, has_daemon_sets_, RuntimeSigns::ReadDaemonSet)) {
-  checks_.Post([this] { CheckPodWatch(0, 0); });
+  checks_.Start();
 }
 
-void ClusterMirror::CheckPodWatch(int64_t reached, int64_t awaited) {
-  const int64_t watched = planner_.Lock()->watched_revision();
-  if (watched == reached && watched < awaited) {
+void ClusterMirror::CheckPodWatch() {
+  const int64_t watched = state_.LockCache()->watched_revision();
+  if (watched == std::exchange(reached_revision_, watched) && watched < awaited_revision_) {
     spdlog::info("the watch of pods is silent at revision {}, short of {}; watching again", watched,
-                 std::exchange(awaited, 0));
+                 std::exchange(awaited_revision_, 0));
     pod_reflector_.Reconnect();
   }
-  awaited = std::max(awaited, planner_.Lock()->TakeSeenRevision());
-  checks_.Post([this, watched, awaited] { CheckPodWatch(watched, awaited); }, kPodWatchCheck);
+  awaited_revision_ = std::max(awaited_revision_, state_.LockCache()->TakeSeenRevision());
 }
 
 kube::ReflectorCallbacks ClusterMirror::Heard(const char* resource,
@@ -130,25 +128,26 @@ kube::ReflectorCallbacks ClusterMirror::NodeCallbacks() {
 }
 
 kube::ReflectorCallbacks ClusterMirror::PodCallbacks() {
-  return {.on_list_begin = [this] { planner_.Lock()->BeginPodList(); },
-          .on_change =
-              [this](const Json& object) {
-                const PodObject pod = ReadPodObject(object);
-                planner_.Lock()->ObservePod(pod);
-              },
-          .on_delete =
-              [this](const Json& object) { planner_.Lock()->RemovePod(Metadata(object, "uid")); },
-          .on_list_end =
-              [this](const std::string& revision) {
-                planner_.Lock()->EndPodList(ParseInteger(revision).value_or(0));
-                const std::lock_guard lock(mutex_);
-                has_pods_ = true;
-                ReportProgress();
-              },
-          .on_progress =
-              [this](const std::string& revision) {
-                planner_.Lock()->NoteWatchReached(ParseInteger(revision).value_or(0));
-              }};
+  return {
+      .on_list_begin = [this] { state_.LockCache()->BeginPodList(); },
+      .on_change =
+          [this](const Json& object) {
+            const PodObject pod = ReadPodObject(object);
+            state_.LockCache()->ObservePod(pod);
+          },
+      .on_delete =
+          [this](const Json& object) { state_.LockCache()->RemovePod(Metadata(object, "uid")); },
+      .on_list_end =
+          [this](const std::string& revision) {
+            state_.LockCache()->EndPodList(ParseInteger(revision).value_or(0));
+            const std::lock_guard lock(mutex_);
+            has_pods_ = true;
+            ReportProgress();
+          },
+      .on_progress =
+          [this](const std::string& revision) {
+            state_.LockCache()->NoteWatchReached(ParseInteger(revision).value_or(0));
+          }};
 }
 
 kube::ReflectorCallbacks ClusterMirror::BudgetCallbacks() {
@@ -157,17 +156,16 @@ kube::ReflectorCallbacks ClusterMirror::BudgetCallbacks() {
               [this](const Json& object) {
                 DisruptionBudget budget = ReadBudget(object);
                 if (listed_budgets_) return listed_budgets_->Set(std::move(budget));
-                planner_.Lock()->SetBudget(std::move(budget), Clock::now());
+                state_.LockCache()->SetBudget(std::move(budget));
               },
           .on_delete =
               [this](const Json& object) {
-                planner_.Lock()->RemoveBudget(Metadata(object, "namespace"),
-                                              Metadata(object, "name"), Clock::now());
+                state_.LockCache()->RemoveBudget(Metadata(object, "namespace"),
+                                                 Metadata(object, "name"));
               },
           .on_list_end =
               [this](const std::string&) {
-                planner_.Lock()->ReplaceBudgets(*std::exchange(listed_budgets_, std::nullopt),
-                                                Clock::now());
+                state_.LockCache()->ReplaceBudgets(*std::exchange(listed_budgets_, std::nullopt));
                 const std::lock_guard lock(mutex_);
                 has_budgets_ = true;
                 ReportProgress();
@@ -180,7 +178,7 @@ kube::ReflectorCallbacks ClusterMirror::SignCallbacks(std::optional<Labels>& par
     const std::lock_guard lock(mutex_);
     change();
     is_known = true;
-    planner_.Lock()->SetRuntimeSigns(signs_);
+    state_.LockCache()->SetRuntimeSigns(signs_);
     ReportNri();
     ReportProgress();
   };
@@ -212,8 +210,7 @@ void ClusterMirror::ReportNri() {
 }
 
 void ClusterMirror::UseSettings(const Settings& settings) {
-  std::string policy = options_.policy.empty() ? settings.policy : options_.policy;
-  if (policy.empty()) policy = kDefaultPolicy;
+  const std::string policy = PolicyInForce(options_.policy, settings.policy);
   trainer_.Use(policy);
   settings_ = settings;
   if (options_.on_settings) options_.on_settings(settings);
@@ -228,8 +225,8 @@ void ClusterMirror::Rediscover(const KeptNode& kept) {
   NodeObject object = kept.without_labels;
   object.labels = kept.labels.Unpack();
   int counted_before = 0;
-  if (const auto planner = planner_.Lock();
-      const auto* old = planner->ledger().FindNode(object.name)) {
+  if (const auto cache = state_.LockCache();
+      const auto* old = cache->ledger().FindNode(object.name)) {
     counted_before = old->node.counted_gpus;
   }
   Node node = Discover(object, settings_, counted_before);
@@ -241,14 +238,14 @@ void ClusterMirror::Rediscover(const KeptNode& kept) {
   ReportNri();
   // They are kube-scheduler's to match, and scale-up's.
   if (!settings_.scale_up.is_on() || node.devices.empty()) node.labels.clear();
-  planner_.Lock()->SetNode(std::move(node));
+  state_.LockCache()->SetNode(std::move(node));
 }
 
 void ClusterMirror::RemoveNode(const std::string& name) {
   nodes_.erase(name);
   toolkit_nodes_.erase(name);
   ReportNri();
-  planner_.Lock()->RemoveNode(name);
+  state_.LockCache()->RemoveNode(name);
 }
 
 void ClusterMirror::ReportProgress() {

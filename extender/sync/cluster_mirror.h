@@ -7,12 +7,11 @@
 #include <string>
 
 #include "extender/kube/reflector.h"
-#include "extender/scheduler/planner.h"
+#include "extender/scheduler/scheduler_state.h"
 #include "extender/sync/policy_trainer.h"
 #include "extender/sync/readiness.h"
 #include "extender/util/guarded.h"
 #include "extender/util/object_name.h"
-#include "extender/util/work_queue.h"
 #include "formats/kubernetes/node_object.h"
 #include "formats/settings/settings.h"
 
@@ -27,12 +26,12 @@ struct MirrorOptions {
   std::function<void(const std::string& resource)> on_heard;  // Optional; see Meters::NoteHeard.
 };
 
-// Keeps the planner up to date with the cluster's settings, nodes, pods, disruption budgets and
+// Keeps the cache up to date with the cluster's settings, nodes, pods, disruption budgets and
 // signs of NVIDIA's runtime.
 class ClusterMirror {
  public:
   // `on_complete` runs once, when all have been read whole and the settings are sound.
-  ClusterMirror(kube::Client& client, Guarded<Planner>& planner, PolicyTrainer& trainer,
+  ClusterMirror(kube::Client& client, SchedulerState& state, PolicyTrainer& trainer,
                 Readiness& readiness, MirrorOptions options, std::function<void()> on_complete);
 
  private:
@@ -52,17 +51,17 @@ class ClusterMirror {
   // Keeps one `part` of the signs, and sets `is_known` once it is read or has been refused.
   kube::ReflectorCallbacks SignCallbacks(std::optional<Labels>& part, bool& is_known,
                                          RuntimeSigns::Entry (*read)(const Json&));
-  // Reconnects the watch of pods if it is still at `reached`, though `awaited` is known to exist.
-  void CheckPodWatch(int64_t reached, int64_t awaited);
+  // Reconnects the watch of pods if it has not moved, though a later revision is known to exist.
+  void CheckPodWatch();
 
-  // These need `mutex_`, which is taken before the planner's lock.
+  // These need `mutex_`, which is taken before the SchedulerState's lock.
   void UseSettings(const Settings& settings);
   void Rediscover(const KeptNode& kept);
   void RemoveNode(const std::string& name);
   void ReportNri();
   void ReportProgress();
 
-  Guarded<Planner>& planner_;
+  SchedulerState& state_;
   PolicyTrainer& trainer_;
   Readiness& readiness_;
   const MirrorOptions options_;
@@ -90,7 +89,10 @@ class ClusterMirror {
   kube::Reflector budget_reflector_;
   kube::Reflector class_reflector_;
   kube::Reflector daemon_set_reflector_;
-  WorkQueue checks_{1};
+  int64_t reached_revision_ = 0;  // Only CheckPodWatch uses these two.
+  int64_t awaited_revision_ = 0;
+  PeriodicTask checks_{
+      kRealTime, {"check the watch of pods", std::chrono::seconds(1)}, [this] { CheckPodWatch(); }};
 };
 
 }  // namespace slicepack

@@ -17,8 +17,9 @@ constexpr auto kConfirmPatience = std::chrono::seconds(3);
 
 }  // namespace
 
-Leadership::Leadership(ClusterApi& api, LeaseOptions options, std::function<void(Term)> on_change)
-    : api_(api), options_(std::move(options)), on_change_(std::move(on_change)) {}
+Leadership::Leadership(ClusterApi& api, const TimeSource& time, LeaseOptions options,
+                       std::function<void(Term)> on_change)
+    : api_(api), time_(time), options_(std::move(options)), on_change_(std::move(on_change)) {}
 
 void Leadership::Start() {
   if (has_lease()) {
@@ -37,6 +38,7 @@ void Leadership::Follow(const std::stop_token& stop) {
   while (!stop.stop_requested()) {
     const int64_t read = ++reads_begun_;
     const Time began = Clock::now();
+    const Time lease_read_at = time_.Now();
     const Term before = term_;
     lock.unlock();
     std::optional<Lease> lease;
@@ -56,7 +58,7 @@ void Leadership::Follow(const std::stop_token& stop) {
       if (term_ == kNoTerm || tenure_ != lease->tenure) term_ = ++terms_;
       tenure_ = lease->tenure;
       trouble_ = "the Lease is being read";
-      confirmed_until_ = began + lease->duration;
+      confirmed_until_ = lease_read_at + lease->duration;
     }
     if (lease) last_good_read_ = read;
     const Term after = term_;
@@ -86,7 +88,7 @@ bool Leadership::IsCurrent(Term term) {
   return term == term_;
 }
 
-bool Leadership::IsLeading() const { return established_ && Clock::now() < confirmed_until_; }
+bool Leadership::IsLeading() const { return established_ && time_.Now() < confirmed_until_; }
 
 Leadership::Term Leadership::Leading() {
   const std::lock_guard lock(mutex_);

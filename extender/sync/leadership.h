@@ -34,7 +34,8 @@ class Leadership {
   enum class Pace : uint8_t { kPrompt, kBatched };
 
   // `on_change` is told of each new term, and of kNoTerm when one ends; one call at a time.
-  Leadership(ClusterApi& api, LeaseOptions options, std::function<void(Term)> on_change);
+  Leadership(ClusterApi& api, const TimeSource& time, LeaseOptions options,
+             std::function<void(Term)> on_change);
 
   // Call once, when the ledger is complete.
   void Start();
@@ -60,6 +61,7 @@ class Leadership {
   bool AwaitRead(std::unique_lock<std::mutex>& lock, Time deadline, Pace pace);
 
   ClusterApi& api_;
+  const TimeSource& time_;  // Tells when the Lease lapses. Callers wait by the real clock.
   const LeaseOptions options_;
   const std::function<void(Term)> on_change_;
 

@@ -6,7 +6,7 @@ namespace slicepack {
 
 void PolicyTrainer::Use(const std::string& policy) {
   const auto in_use = in_use_.Lock();
-  if (in_use->name != policy) *in_use = {policy, MakePolicy(policy)};
+  if (in_use->name != policy) *in_use = {policy, Learner(policy)};
 }
 
 void PolicyTrainer::Start() {
@@ -16,17 +16,13 @@ void PolicyTrainer::Start() {
 
 void PolicyTrainer::Train() {
   const auto in_use = in_use_.Lock();
-  const Planner::WorkloadChanges changes =
-      in_use->is_new ? planner_.Lock()->RecallWorkload() : planner_.Lock()->TakeWorkloadChanges();
-  for (const auto& pod : changes.arrivals) in_use->policy->NoteArrival(Shape::Of(*pod));
-  for (size_t i = 0; i < changes.departures; ++i) in_use->policy->NoteDeparture();
-  if (!std::exchange(in_use->is_new, false) && !changes.nodes_changed &&
-      !in_use->policy->IsStale()) {
-    return;
-  }
-  const Census census = TakeCensus(planner_.Lock()->ledger());
-  std::shared_ptr<const Scorer> scorer = in_use->policy->MakeScorer(census);
-  planner_.Lock()->SetScorer(std::move(scorer));
+  Learner& learner = in_use->learner;
+  const WorkloadChanges changes = learner.is_trained() ? state_.LockCache()->TakeWorkloadChanges()
+                                                       : state_.LockCache()->RecallWorkload();
+  if (!learner.Learn(changes)) return;
+  const Census census = TakeCensus(state_.LockCache()->ledger());
+  std::shared_ptr<const Scorer> scorer = learner.Train(census);
+  state_.LockScheduler()->SetScorer(std::move(scorer));
 }
 
 }  // namespace slicepack

@@ -3,37 +3,36 @@
 #include <memory>
 #include <string>
 
-#include "extender/scheduler/planner.h"
+#include "extender/scheduler/scheduler_state.h"
 #include "extender/util/guarded.h"
 #include "extender/util/periodic_task.h"
-#include "policies/scoring/policy.h"
 
 namespace slicepack {
 
-// Teaches the policy what the planner has seen, and hands the planner each new Scorer. The policy's
-// tables are built on a thread of its own: the planner's lock is held only to take the census.
-// Thread-safe.
+// Teaches the policy what the cache has seen, and hands the Scheduler each new Scorer. The policy's
+// tables are built on a thread of its own: the SchedulerState's lock is held only to take the
+// census. Thread-safe.
 class PolicyTrainer {
  public:
-  explicit PolicyTrainer(Guarded<Planner>& planner) : planner_(planner) {}
+  explicit PolicyTrainer(SchedulerState& state) : state_(state) {}
 
   // Throws Error if there is no such policy. A new one starts from the pods that run.
   void Use(const std::string& policy);
-  // Call once, when the ledger is complete. Returns once the planner has an informed Scorer.
+  // Call once, when the ledger is complete. Returns once the Scheduler has an informed Scorer.
   void Start();
 
  private:
   struct PolicyInUse {
     std::string name;
-    std::unique_ptr<Policy> policy;
-    bool is_new = true;
+    Learner learner{kDefaultPolicy};
   };
 
   void Train();
 
-  Guarded<Planner>& planner_;
-  Guarded<PolicyInUse> in_use_;  // Locked before the planner.
-  PeriodicTask training_{{"train the policy", std::chrono::milliseconds(100)}, [this] { Train(); }};
+  SchedulerState& state_;
+  Guarded<PolicyInUse> in_use_;  // Locked before `state_`.
+  PeriodicTask training_{
+      kRealTime, {"train the policy", std::chrono::milliseconds(100)}, [this] { Train(); }};
 };
 
 }  // namespace slicepack

@@ -7,29 +7,36 @@
 namespace slicepack {
 
 void Takeover::Begin(Leadership::Term term) {
-  planner_.Lock()->StandDown();
+  state_.LockScheduler()->StandDown();
   if (term == Leadership::kNoTerm) return spdlog::info("on standby");
-  queue_.Post([this, term] { Run(term); });
+  constexpr auto kPause = std::chrono::milliseconds(500);
+  queue_.PostUntilDone({RetryPolicy::kUntilDone, kPause, kPause},
+                       [this, term] { return Run(term); });
 }
 
-void Takeover::Run(Leadership::Term term) {
-  if (!leadership_.IsCurrent(term)) return;
+bool Takeover::Run(Leadership::Term term) {
+  if (!context_.leadership.IsCurrent(term)) return true;
   std::vector<std::shared_ptr<const Pod>> pods;
   // A sole writer has only just listed the pods.
-  if (!leadership_.has_lease()) {
-    for (const PodObject& object : planner_.Lock()->PendingGpuPods()) pods.push_back(object.pod);
-    return Fence(term, pods, 0);
+  if (!context_.leadership.has_lease()) {
+    const std::vector<PodObject> pending = state_.LockScheduler()->ServedPendingPods();
+    for (const PodObject& object : pending) pods.push_back(object.pod);
+    Fence(term, pods, 0);
+    return true;
   }
   try {
-    const int64_t revision = api_.ListPendingPods([&](const PodObject& object) {
-      if (!object.is_pending() || !object.pod->gpu.wants_gpu()) return;
-      planner_.Lock()->Introduce(object, Clock::now());
+    const int64_t revision = context_.api.ListPendingPods([&](const PodObject& object) {
+      if (!object.is_pending() || !object.pod->gpu.wants_gpu() ||
+          !state_.LockScheduler()->Serves(object))
+        return;
+      state_.LockCache()->Introduce(object, context_.time.Now());
       pods.push_back(object.pod);
     });
     Fence(term, pods, revision);
+    return true;
   } catch (const Error& error) {
     spdlog::warn("cannot list the pending pods: {}", error.what());
-    queue_.Post([this, term] { Run(term); }, std::chrono::milliseconds(500));
+    return false;
   }
 }
 
@@ -37,12 +44,12 @@ void Takeover::Fence(Leadership::Term term, const std::vector<std::shared_ptr<co
                      int64_t revision) {
   const auto left = std::make_shared<std::atomic<size_t>>(pods.size() + 1);
   // It may run after this object has gone.
-  const auto done = [&guarded = planner_, &leadership = leadership_, term, revision, left,
+  const auto done = [&state = state_, &leadership = context_.leadership, term, revision, left,
                      fenced = pods.size()] {
     if (--*left > 0) return;
-    const auto planner = guarded.Lock();
+    const auto scheduler = state.LockScheduler();
     if (!leadership.Establish(term)) return;
-    planner->TakeCharge(revision);
+    scheduler->TakeCharge(revision);
     spdlog::info("ready; fenced {} pending GPU pods", fenced);
   };
   for (const auto& pod : pods) binder_.Fence(pod, done, term);

@@ -4,31 +4,31 @@
 #include <vector>
 
 #include "extender/sync/binder.h"
-#include "extender/sync/leadership.h"
+#include "extender/sync/loop_context.h"
 
 namespace slicepack {
 
 // Makes a new term safe to decide in: it fences every Binding that an earlier process, or the other
-// replica, may have sent, and has the planner wait for the watch to catch up. Thread-safe.
+// replica, may have sent, and has the Scheduler wait for the watch to catch up. Thread-safe.
 class Takeover {
  public:
-  Takeover(Guarded<Planner>& planner, ClusterApi& api, Binder& binder, Leadership& leadership)
-      : planner_(planner), api_(api), binder_(binder), leadership_(leadership) {}
+  Takeover(SchedulerState& state, LoopContext context, Binder& binder)
+      : state_(state), context_(context), binder_(binder) {}
 
-  // Works in the background until the term is established, or over. kNoTerm stands the planner
+  // Works in the background until the term is established, or over. kNoTerm stands the Scheduler
   // down.
   void Begin(Leadership::Term term);
 
  private:
-  void Run(Leadership::Term term);
+  // Returns false if it must be tried again.
+  bool Run(Leadership::Term term);
   void Fence(Leadership::Term term, const std::vector<std::shared_ptr<const Pod>>& pods,
              int64_t revision);
 
-  Guarded<Planner>& planner_;
-  ClusterApi& api_;
+  SchedulerState& state_;
+  const LoopContext context_;
   Binder& binder_;
-  Leadership& leadership_;
-  WorkQueue queue_{1};
+  WorkQueue queue_{1, context_.time};
 };
 
 }  // namespace slicepack

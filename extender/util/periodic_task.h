@@ -18,8 +18,8 @@ class PeriodicTask {
     Clock::duration backoff;  // After a failure, if that is longer.
   };
 
-  PeriodicTask(Options options, std::function<void()> work)
-      : options_(std::move(options)), work_(std::move(work)) {}
+  PeriodicTask(const TimeSource& time, Options options, std::function<void()> work)
+      : options_(std::move(options)), work_(std::move(work)), queue_(1, time) {}
 
   // Call once. The first run comes after one pause.
   void Start() {
@@ -32,7 +32,7 @@ class PeriodicTask {
   const Options options_;
   const std::function<void()> work_;
   std::string last_failure_;
-  WorkQueue queue_{1};
+  WorkQueue queue_;
 };
 
 }  // namespace slicepack

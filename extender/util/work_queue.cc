@@ -6,7 +6,7 @@
 
 namespace slicepack {
 
-WorkQueue::WorkQueue(int threads) {
+WorkQueue::WorkQueue(int threads, const TimeSource& time) : time_(time) {
   for (int i = 0; i < threads; ++i) threads_.emplace_back([this] { Work(); });
 }
 
@@ -21,8 +21,17 @@ WorkQueue::~WorkQueue() {
 
 void WorkQueue::Post(std::function<void()> task, Clock::duration delay) {
   const std::lock_guard lock(mutex_);
-  tasks_.emplace(Clock::now() + delay, std::move(task));
+  tasks_.emplace(time_.Now() + delay, std::move(task));
   changed_.notify_all();
+}
+
+void WorkQueue::PostUntilDone(const RetryPolicy& policy, std::function<bool()> attempt,
+                              int failures) {
+  if (failures >= policy.most_tries) return;
+  const auto run = [this, policy, attempt = std::move(attempt), failures] {
+    if (!attempt()) PostUntilDone(policy, attempt, failures + 1);
+  };
+  Post(run, failures == 0 ? Clock::duration() : policy.PauseAfter(failures));
 }
 
 size_t WorkQueue::size() const {
@@ -35,8 +44,8 @@ void WorkQueue::Work() {
   while (!stopping_) {
     if (tasks_.empty()) {
       changed_.wait(lock);
-    } else if (const Time due = tasks_.begin()->first; due > Clock::now()) {
-      changed_.wait_until(lock, due);
+    } else if (const Time due = tasks_.begin()->first; due > time_.Now()) {
+      changed_.wait_until(lock, time_.WakeTime(due));
     } else {
       const auto task = tasks_.extract(tasks_.begin());
       lock.unlock();

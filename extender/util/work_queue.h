@@ -7,7 +7,7 @@
 #include <thread>
 #include <vector>
 
-#include "extender/util/clock.h"
+#include "extender/util/retry.h"
 
 namespace slicepack {
 
@@ -15,15 +15,18 @@ namespace slicepack {
 // Destruction waits for the running tasks and drops the rest.
 class WorkQueue {
  public:
-  explicit WorkQueue(int threads);
+  explicit WorkQueue(int threads, const TimeSource& time = kRealTime);
   ~WorkQueue();
 
   void Post(std::function<void()> task, Clock::duration delay = {});
+  // Runs `attempt` until it returns true or has no try left. `failures` tries were made elsewhere.
+  void PostUntilDone(const RetryPolicy& policy, std::function<bool()> attempt, int failures = 0);
   size_t size() const;
 
  private:
   void Work();
 
+  const TimeSource& time_;
   mutable std::mutex mutex_;
   std::condition_variable changed_;
   std::multimap<Time, std::function<void()>> tasks_;

@@ -144,20 +144,20 @@ PodObject ReadPodObject(const Json& object) {
   const Json& status = ObjectAt(object, "status");
   const std::string& phase = StringAt(status, "phase");
 
-  Pod pod{.uid = StringAt(metadata, "uid"),
-          .ns = ScalarText(At(metadata, "namespace"), "namespace"),
-          .name = ScalarText(At(metadata, "name"), "name"),
-          .priority = static_cast<int32_t>(IntegerAt(spec, "priority")),
-          // A probe cannot say Never itself: that takes a PriorityClass.
-          .may_preempt = StringAt(spec, "preemptionPolicy") != "Never" &&
-                         !ObjectAt(metadata, "labels").contains(names::kProbe),
-          .belongs_to_node = BelongsToNode(metadata, annotations),
-          .has_controller = HasController(metadata),
-          .grace_s = static_cast<int32_t>(std::clamp<int64_t>(
-              IntegerAt(spec, "terminationGracePeriodSeconds", Pod().grace_s), 0, INT32_MAX)),
-          .labels = PackedLabels(TextMapAt(metadata, "labels")),
-          .tolerations = ReadTolerations(ArrayAt(spec, "tolerations")),
-          .node_selector = ReadNodeSelector(spec)};
+  Pod pod{{.uid = StringAt(metadata, "uid"),
+           .ns = ScalarText(At(metadata, "namespace"), "namespace"),
+           .name = ScalarText(At(metadata, "name"), "name"),
+           .priority = static_cast<int32_t>(IntegerAt(spec, "priority")),
+           .belongs_to_node = BelongsToNode(metadata, annotations),
+           .has_controller = HasController(metadata),
+           .grace_s = static_cast<int32_t>(std::clamp<int64_t>(
+               IntegerAt(spec, "terminationGracePeriodSeconds", Pod().grace_s), 0, INT32_MAX)),
+           .labels = PackedLabels(TextMapAt(metadata, "labels"))}};
+  // A probe cannot say Never itself: that takes a PriorityClass.
+  pod.may_preempt = StringAt(spec, "preemptionPolicy") != "Never" &&
+                    !ObjectAt(metadata, "labels").contains(names::kProbe);
+  pod.tolerations = ReadTolerations(ArrayAt(spec, "tolerations"));
+  pod.node_selector = ReadNodeSelector(spec);
   if (pod.name.empty()) throw Error("the pod has no metadata.name");
   if (pod.ns.empty()) pod.ns = "default";
   if (pod.uid.empty()) pod.uid = pod.FullName();

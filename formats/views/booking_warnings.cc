@@ -11,7 +11,7 @@ namespace slicepack {
 namespace {
 
 void WarnOfPod(const Node& node, const Booking& booking, std::vector<std::string>& warnings) {
-  const Pod& pod = *booking.pod;
+  const PodCore& pod = *booking.pod;
   if (booking.is_stray()) {
     warnings.push_back(
         fmt::format("pod {} asks for a GPU by annotation, but was bound without slicepack and has "

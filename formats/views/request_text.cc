@@ -49,7 +49,7 @@ std::string MibText(Mib mib) {
   return fmt::format("{}{}Gi", mib / 1024, mib % 1024 == 0 ? "" : ".5");
 }
 
-std::string RequestText(const Pod& pod) {
+std::string RequestText(const PodCore& pod) {
   if (!pod.request_error.empty()) return "an unreadable amount";
   if (!pod.gpu.wants_gpu()) return "no GPU";
   std::vector<std::string> models;

@@ -14,6 +14,6 @@ std::string ShareText(int64_t milli);
 std::string MibText(Mib mib);
 
 // "0.25 of a GPU", "6Gi of each of 2 GPUs (A100 or H100)", "1 nvidia.com/gpu".
-std::string RequestText(const Pod& pod);
+std::string RequestText(const PodCore& pod);
 
 }  // namespace slicepack

@@ -18,7 +18,7 @@ std::string RequiredLabel(const DisruptionBudget& budget) {
 }
 
 template <typename Found, typename ByNamespace>
-std::vector<Found*> FindCovering(ByNamespace& by_namespace, const Pod& pod) {
+std::vector<Found*> FindCovering(ByNamespace& by_namespace, const PodCore& pod) {
   const auto found = by_namespace.find(pod.ns);
   if (found == by_namespace.end()) return {};
   auto& space = found->second;
@@ -60,12 +60,30 @@ void DisruptionBudgets::Remove(const std::string& ns, const std::string& name) {
   if (space.by_name.empty()) by_namespace_.erase(ns);
 }
 
-std::vector<DisruptionBudget*> DisruptionBudgets::Covering(const Pod& pod) {
+std::vector<DisruptionBudget*> DisruptionBudgets::Covering(const PodCore& pod) {
   return FindCovering<DisruptionBudget>(by_namespace_, pod);
 }
 
-std::vector<const DisruptionBudget*> DisruptionBudgets::Covering(const Pod& pod) const {
+std::vector<const DisruptionBudget*> DisruptionBudgets::Covering(const PodCore& pod) const {
   return FindCovering<const DisruptionBudget>(by_namespace_, pod);
+}
+
+int BudgetCountdown::Left(const DisruptionBudget& budget) const {
+  const auto found = spent.find(&budget);
+  return budget.allowed - (found == spent.end() ? 0 : found->second);
+}
+
+BudgetCountdown::Allowance BudgetCountdown::AllowanceOf(const PodCore& pod) const {
+  if (budgets == nullptr) return {};
+  const std::vector<const DisruptionBudget*> covering = budgets->Covering(pod);
+  if (covering.empty()) return {};
+  return {covering[0], covering.size() > 1 ? 0 : Left(*covering[0]), covering.size() > 1};
+}
+
+BudgetCountdown::Allowance BudgetCountdown::Spend(const PodCore& pod) {
+  const Allowance before = AllowanceOf(pod);
+  if (before.budget != nullptr) ++spent[before.budget];
+  return before;
 }
 
 }  // namespace slicepack

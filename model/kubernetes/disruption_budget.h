@@ -41,8 +41,8 @@ class DisruptionBudgets {
   void Remove(const std::string& ns, const std::string& name);
 
   // By name. The time does not grow with the budgets that select other values of a label.
-  std::vector<DisruptionBudget*> Covering(const Pod& pod);
-  std::vector<const DisruptionBudget*> Covering(const Pod& pod) const;
+  std::vector<DisruptionBudget*> Covering(const PodCore& pod);
+  std::vector<const DisruptionBudget*> Covering(const PodCore& pod) const;
 
  private:
   struct Space {
@@ -52,6 +52,23 @@ class DisruptionBudgets {
   };
 
   StringMap<Space> by_namespace_;
+};
+
+// Counts evictions against budgets whose own figures do not show them yet.
+struct BudgetCountdown {
+  struct Allowance {
+    const DisruptionBudget* budget = nullptr;  // Null if none covers the pod.
+    int left = kNoLimit;
+    bool is_ambiguous = false;  // The Eviction API refuses a pod with two budgets, so none is left.
+  };
+
+  const DisruptionBudgets* budgets = nullptr;  // Null for none.
+  std::map<const DisruptionBudget*, int> spent;
+
+  int Left(const DisruptionBudget& budget) const;
+  Allowance AllowanceOf(const PodCore& pod) const;
+  // Counts the pod's eviction, and returns what it was allowed before that.
+  Allowance Spend(const PodCore& pod);
 };
 
 }  // namespace slicepack

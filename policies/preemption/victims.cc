@@ -15,7 +15,7 @@ namespace {
 // Beyond this many ways to choose a pod's devices, those that are cheapest to free alone are taken.
 constexpr double kMostDeviceSets = 256;
 
-bool IsAmong(const StringSet* uids, const Pod& pod) {
+bool IsAmong(const StringSet* uids, const PodCore& pod) {
   return uids != nullptr && uids->contains(pod.uid);
 }
 
@@ -72,7 +72,7 @@ class VictimSearch {
   int64_t LongestWait() const {
     int64_t quickest_s = std::numeric_limits<int32_t>::max();
     for (const Tenancy& tenant : result_.node->tenancies) {
-      if (tenant.priority < pod_.priority && tenant.booking->leaves_s == 0) {
+      if (MayDisplace(pod_, tenant.priority) && tenant.booking->leaves_s == 0) {
         quickest_s = std::min<int64_t>(quickest_s, tenant.booking->pod->grace_s);
       }
     }
@@ -81,8 +81,8 @@ class VictimSearch {
 
   // Empty if the pod may not be evicted; else the index of its budget, or -1.
   std::optional<int> Admit(const Booking& booking) {
-    const Pod& victim = *booking.pod;
-    if (victim.priority >= pod_.priority || !victim.is_evictable() ||
+    const PodCore& victim = *booking.pod;
+    if (!MayDisplace(pod_, victim.priority) || !MayEvict(victim, EvictionCause::kPreemption) ||
         IsAmong(rules_.spared, victim)) {
       return std::nullopt;
     }
@@ -90,17 +90,13 @@ class VictimSearch {
       return MatchesAll(selector, victim.labels.Unpack());
     };
     if (std::ranges::any_of(pod_.companions, selects)) return std::nullopt;
-    if (rules_.budgets == nullptr) return -1;
-    const std::vector<const DisruptionBudget*> covering = rules_.budgets->Covering(victim);
-    if (covering.empty()) return -1;
-    // The Eviction API refuses a pod with two budgets.
-    const auto allowed =
-        static_cast<int>(covering[0]->allowed - std::ranges::count(rules_.spent, covering[0]));
-    if (covering.size() > 1 || allowed <= 0) return std::nullopt;
-    const auto index = std::ranges::find(budgets_, covering[0]) - budgets_.begin();
+    const BudgetCountdown::Allowance allowance = rules_.budgets.AllowanceOf(victim);
+    if (allowance.budget == nullptr) return -1;
+    if (allowance.left <= 0) return std::nullopt;
+    const auto index = std::ranges::find(budgets_, allowance.budget) - budgets_.begin();
     if (index == std::ssize(budgets_)) {
-      budgets_.push_back(covering[0]);
-      allowed_.push_back(allowed);
+      budgets_.push_back(allowance.budget);
+      allowed_.push_back(allowance.left);
     }
     return static_cast<int>(index);
   }

@@ -25,12 +25,10 @@ struct VictimRules {
   // A node is left alone while a GPU pod on it is this late in stopping: more victims would be too.
   static constexpr int64_t kOverdueS = 20;
 
-  const DisruptionBudgets* budgets = nullptr;
+  BudgetCountdown budgets;
   const StringSet* doomed = nullptr;  // UIDs of pods that are being evicted already.
   const StringSet* spared = nullptr;  // UIDs of pods that must not be chosen.
   int64_t now_s = 0;
-  // Once for each eviction that is under way, and that its budget does not count yet.
-  std::vector<const DisruptionBudget*> spent;
   bool checks_host = false;  // CPU and the like too, where there is no kube-scheduler.
 };
 

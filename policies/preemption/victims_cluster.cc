@@ -12,7 +12,7 @@ constexpr int kEnoughNodes = 100;
 // No set that frees `lack` among these tenants of one device does less harm. Empty if none frees
 // it.
 std::optional<Harm> LeastHarmOnDevice(std::span<const Tenancy> tenants, const Load& lack,
-                                      int32_t priority) {
+                                      const Pod& pod) {
   const auto is_met = [&](const Load& freed) {
     return freed.milli >= lack.milli && freed.clients >= lack.clients &&
            freed.memory_mib >= lack.memory_mib;
@@ -21,7 +21,8 @@ std::optional<Harm> LeastHarmOnDevice(std::span<const Tenancy> tenants, const Lo
   Load freed;
   Load largest{1, 1, 1};
   for (const Tenancy& tenant : tenants) {
-    if (tenant.priority >= priority || (is_met(freed) && tenant.priority > least.top_priority))
+    if (!MayDisplace(pod, tenant.priority) ||
+        (is_met(freed) && tenant.priority > least.top_priority))
       break;
     if (!is_met(freed)) {
       freed.Add(tenant.load);
@@ -45,7 +46,7 @@ std::optional<Harm> LeastHarmOnDevice(std::span<const Tenancy> tenants, const Lo
 std::optional<Harm> LeastHarm(const NodeState& state, const Pod& pod,
                               std::vector<Harm>& by_device) {
   const Node& node = state.node;
-  const auto is_lower = [&](const Tenancy& tenant) { return tenant.priority < pod.priority; };
+  const auto is_lower = [&](const Tenancy& tenant) { return MayDisplace(pod, tenant.priority); };
   if (std::ranges::none_of(state.tenancies, is_lower)) return std::nullopt;
   if (state.unsettled > 0) return Harm();
   const bool is_presumed =
@@ -60,8 +61,7 @@ std::optional<Harm> LeastHarm(const NodeState& state, const Pod& pod,
     while (next != state.tenancies.end() && next->device == device) ++next;
     const Load lack = Shortfall(node, state.usage, pod, device,
                                 pod.gpu.PinnedLoad(state.usage.DeviceLike(node, device)));
-    if (const auto least = LeastHarmOnDevice({first, next}, lack, pod.priority))
-      by_device.push_back(*least);
+    if (const auto least = LeastHarmOnDevice({first, next}, lack, pod)) by_device.push_back(*least);
   }
   if (std::ssize(by_device) < pod.gpu.count) return std::nullopt;
   // Any `count` devices include one that is at least this dear.

@@ -7,7 +7,7 @@
 
 namespace slicepack {
 
-Shape Shape::Of(const Pod& pod) {
+Shape Shape::Of(const PodCore& pod) {
   Shape shape{pod.gpu, pod.resources.cpu_milli, pod.resources.memory_bytes};
   shape.gpu.separate.clear();
   return shape;

@@ -15,7 +15,7 @@ struct Shape {
   int64_t cpu_milli = 0;
   int64_t memory_bytes = 0;
 
-  static Shape Of(const Pod& pod);
+  static Shape Of(const PodCore& pod);
   uint64_t Hash() const;
   bool operator==(const Shape&) const = default;
 };

@@ -15,6 +15,7 @@ namespace {
 class Unchanging final : public Policy {
  public:
   explicit Unchanging(std::shared_ptr<const Scorer> scorer) : scorer_(std::move(scorer)) {}
+  bool reads_census() const override { return false; }
   std::shared_ptr<const Scorer> MakeScorer(const Census& /*census*/) override { return scorer_; }
 
  private:
@@ -22,6 +23,11 @@ class Unchanging final : public Policy {
 };
 
 }  // namespace
+
+std::string PolicyInForce(const std::string& flag, const std::string& setting) {
+  if (!flag.empty()) return flag;
+  return setting.empty() ? std::string(kDefaultPolicy) : setting;
+}
 
 std::unique_ptr<Policy> MakePolicy(std::string_view name, uint64_t seed) {
   if (name == "pack") return MakePack();

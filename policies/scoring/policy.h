@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <memory>
 #include <span>
+#include <string>
 #include <string_view>
 
 #include "policies/scoring/census.h"
@@ -24,6 +25,8 @@ class Policy {
   // Every pod to come. Only a simulation knows them, and only `fgd` asks to.
   virtual void Foresee(std::span<const Shape> /*shapes*/) {}
 
+  // Whether its Scorer depends on the census.
+  virtual bool reads_census() const { return true; }
   // Whether it has learned enough for another Scorer.
   virtual bool IsStale() const { return false; }
   virtual std::shared_ptr<const Scorer> MakeScorer(const Census& census) = 0;
@@ -31,6 +34,9 @@ class Policy {
 
 inline constexpr std::string_view kDefaultPolicy = "pack";
 inline constexpr std::string_view kPolicies[] = {"pack", "fgd", "best-fit", "spread", "random"};
+
+// A flag overrides the settings. Either may be empty.
+std::string PolicyInForce(const std::string& flag, const std::string& setting);
 
 // Throws an Error that lists the policies if there is none of that name.
 std::unique_ptr<Policy> MakePolicy(std::string_view name, uint64_t seed = 0);

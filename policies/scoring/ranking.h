@@ -1,9 +1,19 @@
 #pragma once
 
+#include <compare>
 #include <span>
+#include <string_view>
 #include <vector>
 
 namespace slicepack {
+
+// How well a node suits one pod. The least is the best: the lowest cost, and then the first name.
+struct Standing {
+  double cost = 0;
+  std::string_view node;
+
+  auto operator<=>(const Standing&) const = default;
+};
 
 inline constexpr int kTopScore = 10;
 

@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "simulations/capacity/defrag/defrag.h"
-#include "simulations/capacity/mig/mig_plan.h"
+#include "policies/planning/mig/mig_plan.h"
+#include "simulations/capacity/defrag.h"
 
 namespace slicepack {
 

@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "simulations/capacity/defrag/defrag.h"
-#include "simulations/capacity/mig/mig_plan.h"
+#include "policies/planning/mig/mig_plan.h"
+#include "simulations/capacity/defrag.h"
 #include "simulations/capacity/size/size.h"
 
 namespace slicepack {

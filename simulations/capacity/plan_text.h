@@ -3,8 +3,8 @@
 
 #include <string>
 
-#include "simulations/capacity/defrag/defrag.h"
-#include "simulations/capacity/mig/mig_plan.h"
+#include "policies/planning/mig/mig_plan.h"
+#include "simulations/capacity/defrag.h"
 #include "simulations/capacity/size/size.h"
 
 namespace slicepack {

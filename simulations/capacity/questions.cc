@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "simulations/capacity/kubectl.h"
+#include "simulations/capacity/mig.h"
 #include "simulations/capacity/plan_json.h"
 #include "simulations/capacity/plan_text.h"
 

@@ -94,19 +94,7 @@ void MakeSteady(double target, const Urn& urn, Dice& dice, Timetable& timetable)
   }
 }
 
-std::vector<int> ShuffledNodes(size_t nodes, Dice& dice) {
-  std::vector<int> order(nodes);
-  std::iota(order.begin(), order.end(), 0);
-  dice.Shuffle(order);
-  return order;
-}
-
 }  // namespace
-
-std::vector<int> NodeOrder(size_t nodes, uint64_t seed) {
-  Dice dice(seed);
-  return ShuffledNodes(nodes, dice);
-}
 
 Timetable MakeTimetable(const Inputs& inputs, const PodClasses& classes,
                         const Experiment& experiment, double capacity, double taken) {
@@ -116,7 +104,14 @@ Timetable MakeTimetable(const Inputs& inputs, const PodClasses& classes,
     if (!StaysPut(input_pod, experiment)) arrivals.push_back({&input_pod});
   }
   Dice dice(experiment.seed);
-  timetable.node_order = ShuffledNodes(inputs.nodes.size(), dice);
+  if (experiment.mode == Mode::kFill || experiment.mode == Mode::kSteady) {
+    // The FGD paper's protocol breaks ties at random, whatever the seed.
+    timetable.node_order.resize(inputs.nodes.size());
+    std::iota(timetable.node_order.begin(), timetable.node_order.end(), 0);
+    dice.Shuffle(timetable.node_order);
+  } else {
+    timetable.node_order = TieOrder(inputs.nodes, experiment.seed);
+  }
 
   const double target = experiment.load * capacity - taken;
   if (target <= 0 && (experiment.mode == Mode::kFill || experiment.mode == Mode::kSteady)) {

@@ -5,8 +5,9 @@
 #include <span>
 #include <vector>
 
+#include "policies/planning/pod_classes.h"
 #include "simulations/engine/experiment.h"
-#include "simulations/engine/pod_classes.h"
+#include "simulations/input/inputs.h"
 
 namespace slicepack {
 
@@ -15,7 +16,7 @@ inline constexpr size_t kMostArrivals = 5'000'000;
 
 struct Arrival {
   const InputPod* input_pod = nullptr;
-  bool is_copy = false;  // A further pod like the job's, which needs a name of its own.
+  bool is_copy = false;  // A further pod like the input's, which needs a name of its own.
   double at = 0;
   double lasts = kForever;
 };
@@ -29,13 +30,10 @@ struct Timetable {
   double mean_lifetime = 0;  // In a steady run, whose unit of time is one arrival.
 };
 
-// Whether the job is on its node from the start, rather than arriving.
+// Whether the pod is on its node from the start, rather than arriving.
 inline bool StaysPut(const InputPod& input_pod, const Experiment& experiment) {
   return !input_pod.node.empty() && (input_pod.is_fixed || !experiment.repack);
 }
-
-// That of a Timetable.
-std::vector<int> NodeOrder(size_t nodes, uint64_t seed);
 
 // `capacity`, and what is `taken` at the start, are in GPUs. Throws Error if the load cannot be
 // made.

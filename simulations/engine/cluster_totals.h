@@ -5,7 +5,8 @@
 #include <string>
 
 #include "model/ledger.h"
-#include "simulations/engine/pod_classes.h"
+#include "policies/planning/pod_classes.h"
+#include "simulations/input/inputs.h"
 
 namespace slicepack {
 

@@ -4,7 +4,7 @@
 #include <tuple>
 
 #include "policies/explain/refusals.h"
-#include "policies/preemption/victims.h"
+#include "policies/explain/remedies.h"
 #include "simulations/engine/simulation.h"
 
 namespace slicepack {
@@ -16,7 +16,7 @@ Simulation::Simulation(const Inputs& inputs, const Experiment& experiment, Ledge
       ledger_(ledger),
       classes_(inputs.input_pods, TakeCensus(ledger)),
       timetable_(MakeTimetable(inputs, classes_, experiment, capacity, allocated)),
-      dispatcher_(inputs, experiment, classes_, timetable_.node_order, ledger),
+      dispatcher_(inputs, experiment.placing(), classes_, timetable_.node_order, ledger),
       budgets_(inputs.budgets),
       recorder_(experiment, timetable_, capacity, allocated) {}
 
@@ -50,7 +50,7 @@ Outcome Simulation::Run(const Progress& progress) {
 
 void Simulation::Prepare() {
   for (const InputPod& input_pod : inputs_.input_pods) {
-    if (input_pod.pod->is_evictable())
+    if (MayEvict(*input_pod.pod, EvictionCause::kPreemption))
       lowest_priority_ = std::min(lowest_priority_, input_pod.pod->priority);
     if (!StaysPut(input_pod, experiment_)) continue;
     const double lasts =
@@ -76,7 +76,7 @@ void Simulation::Arrive(const Arrival& arrival, std::optional<size_t> event) {
   }
   const Pod& pod = *sim_pod.pod;
   if (arrival.is_copy || arrival.input_pod->node.empty() || !pod.gpu.wants_gpu()) {
-    dispatcher_.policy().NoteArrival(Shape::Of(pod));
+    dispatcher_.changes().arrivals.push_back(sim_pod.pod);
   }
   sim_pod.row = AddRow(pod);
   if (event) sim_pod.affected = AddAffected(pod, "", *event);
@@ -108,13 +108,9 @@ bool Simulation::Schedule(const SimPod& sim_pod) {
 const NodeState* Simulation::MakeRoom(const SimPod& sim_pod,
                                       std::span<const NodeState* const> nodes) {
   const Pod& pod = *sim_pod.pod;
-  if (!experiment_.preempts || pod.priority <= lowest_priority_) return nullptr;
-  std::vector<const NodeState*> resolvable;
-  std::ranges::copy_if(nodes, std::back_inserter(resolvable), [&](const NodeState* state) {
-    return CheckFit(state->node, state->usage, pod).is_resolvable();
-  });
+  if (!experiment_.preempts || !MayDisplace(pod, lowest_priority_)) return nullptr;
   const std::optional<Preemption> found =
-      FindVictims(resolvable, pod, {.budgets = &budgets_.budgets(), .checks_host = true});
+      FindVictimsAnywhere(nodes, pod, {.budgets = {&budgets_.budgets()}, .checks_host = true});
   if (!found) return nullptr;
   for (const Booking* booking : found->victims) {
     SimPod victim = Stop(booking->pod->uid, *found->node);
@@ -188,7 +184,7 @@ Simulation::SimPod Simulation::Stop(const std::string& uid, const NodeState& sta
   SimPod sim_pod = std::move(running_.extract(uid).mapped());
   Change(state, [&] { dispatcher_.Release(*sim_pod.pod); });
   budgets_.Note(*sim_pod.pod, -1, 0);
-  if (sim_pod.pod->gpu.wants_gpu()) dispatcher_.policy().NoteDeparture();
+  dispatcher_.changes().NoteDeparture(*sim_pod.pod);
   if (drains_.contains(state.node.name)) drains_to_retry_.insert(state.node.name);
   return sim_pod;
 }
@@ -230,7 +226,7 @@ void Simulation::AdmitWaiting(const std::vector<const NodeState*>& changed) {
   };
   std::set<std::tuple<int64_t, double, int>> heads;
   const auto offer = [&](const SimPod& head) {
-    if (head.pod->priority <= lowest_priority_ && !fits(*head.pod)) return;
+    if (!MayDisplace(*head.pod, lowest_priority_) && !fits(*head.pod)) return;
     heads.emplace(-int64_t{head.pod->priority}, head.arrival.at, ClassOf(head));
   };
   for (const auto& [pod_class, queue] : queues_) offer(queue.front());
@@ -251,20 +247,9 @@ void Simulation::AdmitWaiting(const std::vector<const NodeState*>& changed) {
   }
 }
 
-void LoadStartingState(const Inputs& inputs, const Experiment& experiment, Ledger& ledger) {
-  for (const Node& node : inputs.nodes) ledger.SetNode(node);
-  for (const InputPod& input_pod : inputs.input_pods) {
-    if (StaysPut(input_pod, experiment))
-      ledger.Book({.pod = input_pod.pod,
-                   .node = input_pod.node,
-                   .grants = input_pod.grants,
-                   .started_s = input_pod.started_s});
-  }
-}
-
 Outcome Simulate(const Inputs& inputs, const Experiment& experiment, const Progress& progress) {
   Ledger ledger;
-  LoadStartingState(inputs, experiment, ledger);
+  inputs.LoadInto(ledger, /*only_fixed_pods=*/experiment.repack);
   double capacity = 0;
   double allocated = 0;
   ledger.ForEachNode([&](const NodeState& state) {

@@ -16,7 +16,4 @@ using Progress = std::function<void(double done)>;
 // parallel.
 Outcome Simulate(const Inputs& inputs, const Experiment& experiment, const Progress& progress = {});
 
-// Adds the nodes, and the pods that stay put in this experiment.
-void LoadStartingState(const Inputs& inputs, const Experiment& experiment, Ledger& ledger);
-
 }  // namespace slicepack

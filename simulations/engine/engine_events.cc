@@ -95,7 +95,8 @@ void Simulation::Play(size_t event) {
       dispatcher_.SetCordon(*state, true);
       Drain& drain = drains_[state->node.name] = {event};
       for (const Booking& booking : BySeniority(*state)) {
-        if (!booking.pod->belongs_to_node) drain.uids.push_back(booking.pod->uid);
+        if (MayEvict(*booking.pod, EvictionCause::kForcedDrain))
+          drain.uids.push_back(booking.pod->uid);
       }
       drains_to_retry_.insert(state->node.name);
     }
@@ -175,11 +176,9 @@ void Simulation::ContinueDrain(const std::string& node) {
   std::erase_if(drain.uids, [&](const std::string& uid) {
     const Booking* booking = ledger_.FindBooking(uid);
     if (booking == nullptr || booking->node != node) return true;
-    const std::vector<const DisruptionBudget*> covering =
-        budgets_.budgets().Covering(*booking->pod);
-    if (covering.size() > 1) return false;
-    if (covering.size() == 1 && covering[0]->allowed <= 0) {
-      held_drains_[covering[0]].insert(node);
+    const auto allowance = BudgetCountdown{&budgets_.budgets()}.AllowanceOf(*booking->pod);
+    if (allowance.left <= 0) {
+      if (!allowance.is_ambiguous) held_drains_[allowance.budget].insert(node);
       return false;
     }
     Displace(uid, *state, drain.event);

@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <string>
 
-#include "policies/scoring/policy.h"
+#include "policies/planning/dispatcher.h"
 
 namespace slicepack {
 
@@ -21,11 +21,13 @@ struct Experiment {
   double load = 1;  // Of the GPUs' capacity.
   // With the mode and load, it fixes the arrivals, the lifetimes and the order in which tied nodes
   // win, whatever the policy.
-  uint64_t seed = 42;
+  uint64_t seed = kDefaultSeed;
   bool repack = false;           // Pods that run at the start are placed afresh too.
   bool spread_cpu_pods = false;  // Pods without GPUs go where the default scheduler would put them.
   bool preempts = true;
   bool keep_details = false;  // Of every pod and GPU.
+
+  Placing placing() const { return {policy, seed, spread_cpu_pods}; }
 };
 
 }  // namespace slicepack

@@ -7,8 +7,8 @@
 #include <queue>
 #include <set>
 
-#include "simulations/engine/budget_keeper.h"
-#include "simulations/engine/dispatcher.h"
+#include "policies/planning/budget_keeper.h"
+#include "policies/planning/dispatcher.h"
 #include "simulations/engine/engine.h"
 #include "simulations/engine/recorder.h"
 

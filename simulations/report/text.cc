@@ -150,7 +150,7 @@ void AddCluster(const Json& before, RowMaker& rows) {
   rows.Add("Hourly cost of empty nodes", Field("/cluster/hourlyCostEmpty", AsMoney));
   if (before.is_null()) return;
 
-  rows.Heading(fmt::format("WithoutYielding the input, with {} GPUs and {} nodes in use",
+  rows.Heading(fmt::format("Against the input, with {} GPUs and {} nodes in use",
                            AsAmount(before["gpusInUse"]), AsAmount(before["nodesInUse"])));
   const auto saved = [&](const char* key, Format format) -> Cell {
     return [&before, key, format](const Json& result) {

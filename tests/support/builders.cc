@@ -13,7 +13,7 @@ Builder With(Builder builder, const Change& change) {
 
 }  // namespace
 
-PodBuilder::PodBuilder(GpuRequest request) : pod_{.ns = "default", .gpu = std::move(request)} {
+PodBuilder::PodBuilder(GpuRequest request) : pod_{{.ns = "default", .gpu = std::move(request)}} {
   static int made = 0;
   pod_.uid = pod_.name = "pod-" + std::to_string(++made);
 }

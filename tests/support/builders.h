@@ -31,6 +31,7 @@ class PodBuilder {
   // NOLINTBEGIN(google-explicit-constructor)
   operator const Pod&() const { return pod_; }
   operator std::shared_ptr<const Pod>() const { return std::make_shared<Pod>(pod_); }
+  operator std::shared_ptr<const PodCore>() const { return std::make_shared<PodCore>(pod_); }
   // NOLINTEND(google-explicit-constructor)
 
   Pod* operator->() { return &pod_; }

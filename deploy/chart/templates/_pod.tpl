@@ -62,6 +62,9 @@ spec:
         - --webhook-cert=/etc/slicepack/tls/tls.crt
         - --webhook-key=/etc/slicepack/tls/tls.key
         - --scheduler-name={{ .Values.schedulerName }}
+        {{- if $own }}
+        - --served-schedulers={{ .Values.schedulerName }}
+        {{- end }}
         - --delivery={{ .Values.webhook.delivery }}
         - --runtime-class={{ .Values.webhook.runtimeClass | default "none" }}
         {{- range include "slicepack.trustedUsers" . | fromJsonArray }}

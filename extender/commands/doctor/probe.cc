@@ -209,11 +209,10 @@ void ProbeNodes(kube::Client& client, Installation& install, Findings& findings)
                          "name any image with sh and glibc");
   }
   Snapshot snapshot(client, install.settings_name.ns + "/" + install.settings_name.name);
-  snapshot.ReserveNominatedRoom(std::time(nullptr));
   std::map<std::string, std::vector<const NodeState*>> kinds;
   client.List(kNodesPath, [&](const Json& listed) {
     const NodeState* state =
-        snapshot.ledger.FindNode(StringAt(ObjectAt(listed, "metadata"), "name"));
+        snapshot.ledger().FindNode(StringAt(ObjectAt(listed, "metadata"), "name"));
     if (state == nullptr || state->node.pinning != Pinning::kAllowed ||
         state->node.devices.empty()) {
       return;

@@ -90,18 +90,6 @@ std::vector<Asked> ReadAsked(kube::Client& client, const std::string& file, cons
   return all;
 }
 
-// As a server that has just started would have it.
-std::shared_ptr<const Scorer> LearnScorer(const std::string& name, const Snapshot& snapshot) {
-  const std::unique_ptr<Policy> policy = MakePolicy(name);
-  for (const auto& [uid, booking] : snapshot.ledger.bookings()) {
-    if (booking.pod->gpu.wants_gpu()) policy->NoteArrival(Shape::Of(*booking.pod));
-  }
-  for (const PodObject& object : snapshot.pending) {
-    if (object.pod->gpu.wants_gpu()) policy->NoteArrival(Shape::Of(*object.pod));
-  }
-  return policy->MakeScorer(TakeCensus(snapshot.ledger));
-}
-
 DisruptionBudgets BudgetsIfReadable(kube::Client& client) {
   try {
     return FetchBudgets(client);
@@ -142,14 +130,15 @@ void PrintExplanations(const ExplainFlags& flags) {
                                      : ReadAsked(client, flags.file, ns);
   std::optional<Snapshot> kept;
   Snapshot& snapshot = TakeSnapshot(client, flags, all[0], kept);
-  std::string policy = flags.policy.empty() ? snapshot.settings.policy : flags.policy;
-  if (policy.empty()) policy = kDefaultPolicy;
-  const std::shared_ptr<const Scorer> scorer = LearnScorer(policy, snapshot);
+  const std::string policy = PolicyInForce(flags.policy, snapshot.settings().policy);
+  // It knows what a server that has just started would.
+  Learner learner(policy);
+  learner.Learn(snapshot.cache().RecallWorkload());
+  const std::shared_ptr<const Scorer> scorer = learner.Train(TakeCensus(snapshot.ledger()));
   const int64_t now_s = std::time(nullptr);
-  snapshot.ReserveNominatedRoom(now_s);
   const DisruptionBudgets budgets = BudgetsIfReadable(client);
-  const Situation situation{snapshot.ledger, budgets, *scorer,
-                            policy,          now_s,   RuntimeSignsIfReadable(client)};
+  const Situation situation{
+      snapshot.ledger(), budgets, *scorer, policy, now_s, RuntimeSignsIfReadable(client)};
 
   Json pods = Json::array();
   for (const Asked& asked : all) {

@@ -12,6 +12,7 @@
 #include "model/util/text.h"
 #include "policies/fit/fit.h"
 #include "policies/scoring/placer.h"
+#include "policies/scoring/ranking.h"
 
 namespace slicepack {
 namespace {
@@ -54,7 +55,9 @@ Json BestNodeDocuments(std::span<const NodeState* const> fitting,
   for (const NodeState* state : fitting) {
     places.emplace_back(state, placer.Place(state->node, state->UsageFor(*pod, scratch)));
   }
-  std::ranges::stable_sort(places, {}, [](const auto& place) { return place.second.cost; });
+  std::ranges::sort(places, {}, [](const auto& place) {
+    return Standing{place.second.cost, place.first->node.name};
+  });
   places.resize(std::min(places.size(), kMostBestNodes));
   Json documents = Json::array();
   for (const auto& [state, placement] : places) {
@@ -117,7 +120,8 @@ Json RemedyDocuments(std::span<const NodeState* const> nodes, const Pod& pod,
   Json documents = Json::array();
   for (const Remedy& remedy : FindRemedies(nodes, pod, rules)) {
     // It would preempt them itself.
-    if (remedy.kind == Remedy::Kind::kDepartures && pod.may_preempt && pod.priority > remedy.amount)
+    if (remedy.kind == Remedy::Kind::kDepartures && pod.may_preempt &&
+        MayDisplace(pod, static_cast<int32_t>(remedy.amount)))
       continue;
     const auto [name, text] = WordsOf(remedy, pod);
     documents.push_back({{"change", name}, {"node", remedy.node->name}, {"message", text}});
@@ -130,7 +134,7 @@ void NoteNominatedRoom(const PodObject& object, const Ledger& ledger,
   std::vector<std::string> nominations;
   for (const auto& [uid, booking] : ledger.bookings()) {
     if (booking.kind == Booking::Kind::kReserved && uid != object.pod->uid &&
-        booking.pod->priority >= object.pod->priority) {
+        !MayDisplace(*object.pod, booking.pod->priority)) {
       nominations.push_back(fmt::format("{} on {}", booking.pod->FullName(), booking.node));
     }
   }
@@ -184,7 +188,7 @@ void AddForecast(const PodObject& object, const Situation& situation, Json& docu
     return;
   }
   const VictimRules rules{
-      .budgets = &situation.budgets, .now_s = situation.now_s, .checks_host = true};
+      .budgets = {&situation.budgets}, .now_s = situation.now_s, .checks_host = true};
   document["remedies"] = RemedyDocuments(nodes, pod, rules);
   document["preemption"] = PreemptionDocument(nodes, object, rules);
 }

@@ -113,7 +113,7 @@ class MixSearch {
     Stock(mix);
     effort_ += EffortOf(mix);
     Trial trial{mix, Mix(mix.size()), std::vector<int>(pending_.size())};
-    Rehearsal rehearsal(inputs_, classes_, experiment_);
+    Rehearsal rehearsal(inputs_, classes_, experiment_.placing());
     for (const InputPod& input_pod : inputs_.input_pods) {
       if (!input_pod.node.empty() || rehearsal.Submit(input_pod) != nullptr) continue;
       ++trial.unplaced[classes_.IndexOf(input_pod)];
@@ -263,7 +263,7 @@ class MixSearch {
     Stock(Mix(types_.size(), 1));
     inputs_.nodes.erase(inputs_.nodes.begin(),
                         inputs_.nodes.begin() + static_cast<ptrdiff_t>(kept_));
-    Inputs samples{.nodes = std::move(inputs_.nodes)};
+    ClusterSnapshot samples{.nodes = std::move(inputs_.nodes)};
     Rehearsal rehearsal(samples, classes_, {.policy = "best-fit"});
     std::vector<int> left = best_.unplaced;
     // Of like pods, the last are those left over.

@@ -64,10 +64,11 @@ SizePlan PlanSize(Inputs inputs, const Experiment& experiment) {
 
   const auto pending = [&] { return std::ranges::count(inputs.input_pods, "", &InputPod::node); };
   const auto before = pending();
-  Settle(inputs, experiment);
+  Settle(inputs, experiment.placing());
   plan.fitting_pods = static_cast<int>(before - pending());
 
-  Inputs rest{.node_types = plan.types};
+  Inputs rest;
+  rest.node_types = plan.types;
   std::ranges::copy_if(inputs.input_pods, std::back_inserter(rest.input_pods),
                        [](const InputPod& input_pod) { return input_pod.node.empty(); });
   plan.shared = FindCheapestMix(std::move(inputs), experiment);

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "simulations/capacity/rehearsal.h"
+#include "policies/planning/rehearsal.h"
 
 namespace slicepack {
 

@@ -120,12 +120,12 @@ void ReadOpenbPods(CsvReader& csv, Draft& draft) {
   const size_t first = draft.entries.size();
   double earliest = kLatestOpenbTime;
   while (csv.Next()) {
-    Pod pod{.ns = "default",
-            .name = host.Name(),
-            .has_controller = true,
-            .resources = host.Amounts(1),
-            .gpu = OpenbRequest(csv.Integer(count, kMaxGpuCount), csv.Integer(share, kWholeGpu),
-                                csv.Text(spec))};
+    Pod pod{{.ns = "default",
+             .name = host.Name(),
+             .has_controller = true,
+             .resources = host.Amounts(1),
+             .gpu = OpenbRequest(csv.Integer(count, kMaxGpuCount), csv.Integer(share, kWholeGpu),
+                                 csv.Text(spec))}};
     pod.uid = pod.FullName();
     TolerateGpuNodes(pod);
     Entry entry{.input_pod = {.pod = std::make_shared<const Pod>(std::move(pod))}};

@@ -16,7 +16,7 @@ class Evicting : public ReplicaTest {
 
   PodObject urgent_;
   Meters meters_;
-  Evictor evictor_{planner, api, leadership, events, meters_};
+  Evictor evictor_{state, context, meters_};
 };
 
 TEST_F(Evicting, EveryVictimIsTriedAndTheNominationStoredBeforeAnyIsEvicted) {
@@ -31,7 +31,7 @@ TEST_F(Evicting, OneRefusalSparesAllAndGivesTheRoomBack) {
   evictor_.Start();
   ASSERT_TRUE(Eventually([&] { return api.Count("Withdraw urgent") == 1; }));
   EXPECT_THAT(api.Calls(), testing::ElementsAre("Try a", "Try b", "Withdraw urgent"));
-  EXPECT_FALSE(planner.Lock()->HasNomination(urgent_.pod->uid, "n1"));
+  EXPECT_FALSE(state.LockScheduler()->HasNomination(urgent_.pod->uid, "n1"));
 }
 
 }  // namespace

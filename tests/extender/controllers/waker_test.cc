@@ -16,12 +16,30 @@ TEST_F(Waking, PodsThatCannotBeChangedHoldUpNoOthers) {
     Filter(Add(Share(100).Named(name).Priority(1)));
   }
   Filter(Add(Share(100).Named("last")));
-  planner.Lock()->RemovePod(running.pod->uid);
+  state.LockCache()->RemovePod(running.pod->uid);
 
-  Waker waker(planner, api, leadership);
+  Waker waker(state, context);
   waker.Start();
   EXPECT_TRUE(Eventually([&] { return api.Count("Bump last") == 1; }));
   EXPECT_TRUE(Eventually([&] { return api.Count("Bump stuck-0") >= 2; }));
+}
+
+TEST_F(Waking, APodThatCannotBeChangedIsGivenUpAfterNineTries) {
+  Lead();
+  const PodObject running = Add(WholeGpus(1), "n1");
+  Fail("Bump stuck", 500);
+  Filter(Add(Share(100).Named("stuck")));
+  state.LockCache()->RemovePod(running.pod->uid);
+
+  Waker waker(state, context);
+  waker.Start();
+  const auto tries_a_minute_later = [&] {
+    time.Advance(std::chrono::minutes(1));
+    return api.Count("Bump stuck");
+  };
+  ASSERT_TRUE(Eventually([&] { return tries_a_minute_later() == 9; }));
+  EXPECT_TRUE(
+      Consistently([&] { return tries_a_minute_later() == 9; }, std::chrono::milliseconds(500)));
 }
 
 }  // namespace

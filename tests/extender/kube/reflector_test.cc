@@ -1,6 +1,5 @@
 #include "extender/kube/reflector.h"
 
-#include "extender/kube/backoff.h"
 #include "extender/kube/transport/event_stream.h"
 #include "tests/extender/kube/mock_api.h"
 #include "tests/support/eventually.h"
@@ -45,20 +44,6 @@ TEST(KubeEventStream, RefusesWhatIsNotAnEvent) {
   EXPECT_TRUE(Fails("unknown type", feed(Event("RENAMED", "a", "1"))));
   EXPECT_TRUE(Fails("no object", feed("{}\n")));
   EXPECT_TRUE(Fails(ApiError::kNoReply, "inside an event", feed(R"({"type": "ADD)")));
-}
-
-TEST(KubeBackoff, DoublesToItsCapWithJitter) {
-  std::mt19937 random(1);
-  Backoff backoff(100ms, 500ms);
-  std::vector<std::chrono::milliseconds> delays;
-  for (const auto step : {100ms, 200ms, 400ms, 500ms, 500ms}) {
-    delays.push_back(backoff.Next(random));
-    EXPECT_GE(delays.back(), step / 2);
-    EXPECT_LE(delays.back(), step);
-  }
-  EXPECT_NE(delays[3], delays[4]);
-  backoff.Reset();
-  EXPECT_LE(backoff.Next(random), 100ms);
 }
 
 class KubeReflector : public testing::Test {

@@ -28,12 +28,29 @@ TEST_F(Binding, AnUnknownOutcomeKeepsTheRoomUntilThePodHasBeenChanged) {
   EXPECT_TRUE(Eventually([&] { return Booked() == 0; }));
 }
 
+TEST_F(Binding, AFenceThatIsForbiddenOutwaitsTheWrite) {
+  Fail("Bind p", kube::ApiError::kNoReply);
+  Fail("Bump p", 403);
+  EXPECT_THROW(Bind(), kube::ApiError);
+  ASSERT_TRUE(Eventually([&] { return api.Count("Bump p") >= 2; }));
+  EXPECT_EQ(Booked(), 600);
+  time.Advance(std::chrono::seconds(70));
+  EXPECT_TRUE(Eventually([&] { return Booked() == 0; }));
+}
+
+TEST_F(Binding, AnotherSchedulersPodIsRefused) {
+  const PodObject other = Add(Share(100).Named("other"), "", "volcano");
+  EXPECT_THAT([&] { binder.Bind(*other.pod, "n1", term_); },
+              testing::ThrowsMessage<Error>(testing::HasSubstr("--served-schedulers")));
+  EXPECT_THAT(api.Calls(), testing::IsEmpty());
+}
+
 TEST_F(Binding, OneThatLandedAfterAllKeepsItsRoom) {
   Fail("Bind p", 500);
   Fail("Bump p", 503);
   EXPECT_THROW(Bind(), kube::ApiError);
   api.state.Lock()->pods["p"] = {.pod = pod_.pod, .revision = 2, .node = "n1", .grants = {{"0"}}};
-  ASSERT_TRUE(Eventually([&] { return planner.Lock()->PendingGpuPods().empty(); }));
+  ASSERT_TRUE(Eventually([&] { return state.LockCache()->PendingGpuPods().empty(); }));
   EXPECT_EQ(Booked(), 600);
 }
 

@@ -24,6 +24,28 @@ TEST_F(Leading, BeginsOnlyOnceEachPendingGpuPodHasBeenFenced) {
   EXPECT_EQ(api.Count("Bump plain"), 0);
 }
 
+TEST_F(Leading, NeitherWritesToNorWaitsForAnotherSchedulersPods) {
+  PodObject queued = Add(WholeGpus(1).Named("queued"), "", "volcano");
+  queued.nominated_node = "n1";
+  state.LockCache()->ObservePod(queued);
+  Fail("Bump queued", 503);
+  Lead();
+  state.LockScheduler()->Tick(time.Now(), 1);
+  EXPECT_EQ(Booked(), 0);
+  state.LockScheduler()->Tick(time.Now() + std::chrono::hours(2), 1);
+  EXPECT_THAT(state.LockScheduler()->TakePreemptionTasks(), testing::IsEmpty());
+  EXPECT_THAT(api.Calls(), testing::IsEmpty());
+}
+
+TEST_F(Leading, EndsWhenTheLeaseCannotBeReadForAsLongAsItLasts) {
+  const Leadership::Term term = Lead();
+  api.state.Lock()->is_lease_readable = false;
+  time.Advance(std::chrono::seconds(5));
+  EXPECT_EQ(leadership.Leading(), term);
+  time.Advance(std::chrono::seconds(15));
+  EXPECT_EQ(leadership.Leading(), Leadership::kNoTerm);
+}
+
 TEST_F(Leading, ALeaseThatLeftAndCameBackUnseenIsANewTerm) {
   const Leadership::Term first = Lead();
   EXPECT_NO_THROW(leadership.Confirm(first));

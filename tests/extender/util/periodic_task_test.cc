@@ -11,7 +11,7 @@ namespace {
 
 TEST(PeriodicTask, GoesOnAfterAnException) {
   std::atomic<int> runs = 0;
-  PeriodicTask task({"count", std::chrono::milliseconds(1)}, [&] {
+  PeriodicTask task(kRealTime, {"count", std::chrono::milliseconds(1)}, [&] {
     if (++runs < 3) throw std::out_of_range("a bug");
   });
   task.Start();

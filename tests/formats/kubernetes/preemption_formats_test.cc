@@ -54,7 +54,7 @@ metadata: {name: p, deletionTimestamp: "1970-01-02T00:00:05Z", labels: {a: "", b
 spec: {nodeName: n, preemptionPolicy: Never}
 status: {startTime: "1970-01-01T00:01:00Z"})"));
   EXPECT_EQ(std::pair(object.started_s, object.leaves_s), std::pair(60L, 86405L));
-  EXPECT_FALSE(object.pod->is_evictable());
+  EXPECT_TRUE(object.pod->belongs_to_node);
   EXPECT_FALSE(object.pod->may_preempt);
   EXPECT_EQ(object.pod->labels.Unpack(), (Labels{{"a", ""}, {"b", "c"}}));
 }

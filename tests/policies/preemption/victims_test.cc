@@ -74,11 +74,10 @@ TEST(Victims, ASetStaysWithinItsBudgetAsAWhole) {
   const NodeBuilder node = NodeWith(1).Using(0, web.Named("a")).Using(0, web.Named("b"));
   DisruptionBudgets budgets;
   budgets.Set(BudgetFor("web", 1));
-  EXPECT_THAT(VictimsOn(node, Share(500), {&budgets}), ElementsAre("b"));
-  EXPECT_THAT(VictimsOn(node, Share(1000), {&budgets}), ElementsAre("none"));
-  EXPECT_THAT(
-      VictimsOn(node, Share(500), {.budgets = &budgets, .spent = {budgets.Covering(web)[0]}}),
-      ElementsAre("none"));
+  EXPECT_THAT(VictimsOn(node, Share(500), {{&budgets}}), ElementsAre("b"));
+  EXPECT_THAT(VictimsOn(node, Share(1000), {{&budgets}}), ElementsAre("none"));
+  EXPECT_THAT(VictimsOn(node, Share(500), {.budgets = {&budgets, {{budgets.Covering(web)[0], 1}}}}),
+              ElementsAre("none"));
 }
 
 TEST(Victims, NeverAPodThatThePreemptorMustBeBeside) {
@@ -252,7 +251,7 @@ TEST(VictimsProperty, AreAsGoodAsTheBestOfEverySubsetOnEveryNode) {
     }
     if (best == Harm()) continue;  // It fits as things are.
     const auto found =
-        FindVictims(ledger.Nodes(), pod, {.budgets = &budgets, .checks_host = checks_host});
+        FindVictims(ledger.Nodes(), pod, {.budgets = {&budgets}, .checks_host = checks_host});
     ASSERT_EQ(found.has_value(), best.has_value());
     if (!found) continue;
     ASSERT_EQ(Judge(*found->node, pod, budgets, found->victims), best);

@@ -1,5 +1,3 @@
-#include "simulations/capacity/mig/mig_plan.h"
-
 #include <nlohmann/json.hpp>
 #include <set>
 
@@ -7,6 +5,7 @@
 #include "formats/discovery/inventory.h"
 #include "model/gpu/mig_layout.h"
 #include "simulations/capacity/kubectl.h"
+#include "simulations/capacity/mig.h"
 #include "tests/simulations/dumps.h"
 #include "tests/simulations/input_files.h"
 #include "tests/support/seeded.h"

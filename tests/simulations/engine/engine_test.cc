@@ -3,9 +3,9 @@
 #include <fmt/format.h>
 
 #include "policies/explain/refusals.h"
+#include "policies/planning/node_index.h"
 #include "policies/scoring/baselines/best_fit.h"
 #include "policies/scoring/placer.h"
-#include "simulations/engine/node_index.h"
 #include "simulations/study.h"
 #include "tests/simulations/input_files.h"
 #include "tests/support/seeded.h"
@@ -159,7 +159,7 @@ TEST(NodeIndexProperty, FindsTheNodeThatAskingAllWould) {
       {name: u, share: 0.5, nodeSelector: {zone: b}}, {name: v, resources: {nvidia.com/gpu: 1}},
       {name: w, share: 0.1, nodeSelector: {kubernetes.io/os: linux}})");
   Ledger ledger;
-  LoadStartingState(inputs, {}, ledger);
+  inputs.LoadInto(ledger);
   const PodClasses classes(inputs.input_pods, TakeCensus(ledger));
   NodeIndex index(ledger.Nodes(), classes);
   Seeded random(3);

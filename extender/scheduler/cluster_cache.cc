@@ -1,0 +1,221 @@
+#include "extender/scheduler/cluster_cache.h"
+
+#include <algorithm>
+
+namespace slicepack {
+
+namespace {
+
+using Stage = ClusterCache::Unbound::Stage;
+
+// The rest of the pod, a third of its size, is then freed.
+Booking WithOnlyPodCore(Booking booking) {
+  booking.pod = std::make_shared<const PodCore>(*booking.pod);
+  return booking;
+}
+
+}  // namespace
+
+void ClusterCache::SetNode(Node node) {
+  listener_.OnNodeChanged(node.name);
+  if (const NodeState* old = ledger_.FindNode(node.name); old != nullptr && old->node == node) {
+    return;
+  }
+  changed_nodes_.insert(node.name);
+  changes_.NoteNode(node);
+  ledger_.SetNode(std::move(node));
+}
+
+void ClusterCache::RemoveNode(std::string_view name) {
+  if (const NodeState* old = ledger_.FindNode(name)) changes_.NoteNode(old->node);
+  listener_.OnNodeRemoved(name);
+  changed_nodes_.emplace(name);
+  ledger_.RemoveNode(name);
+}
+
+void ClusterCache::ObservePod(const PodObject& object) {
+  const std::string& uid = object.pod->uid;
+  if (object.finished) return RemovePod(uid);
+  if (is_listing()) listed_.insert(uid);
+  // RecallWorkload follows the first list, whose pods would otherwise all be kept twice until then.
+  const bool is_first_list = is_listing() && watched_revision_ == 0;
+  if (!is_first_list && !unbound_.contains(uid) && ledger_.FindBooking(uid) == nullptr) {
+    changes_.NoteExisting(object.pod);
+  }
+  if (object.holds_room()) {
+    unbound_.erase(uid);
+    listener_.OnPodStoppedWaiting(uid);
+    if (object.leaves_s != 0) listener_.OnPodLeaving(uid);
+    return BookBound(object);
+  }
+  const auto [entry, is_new] = unbound_.try_emplace(uid, Unbound{object});
+  // Only a store restored from a backup takes a pod from bound back to pending.
+  if (is_new) Release(uid);
+  if (!object.is_pending()) listener_.OnPodStoppedWaiting(uid);
+  entry->second.watched = true;
+  Refresh(object);
+  listener_.OnUnboundPod(object);
+}
+
+void ClusterCache::RemovePod(const std::string& uid) {
+  if (const Booking* booking = ledger_.FindBooking(uid)) {
+    if (booking->is_firm()) changes_.NoteDeparture(*booking->pod);
+    listener_.OnPodLeaving(uid);
+  }
+  listener_.OnPodStoppedWaiting(uid);
+  Release(uid);
+  unbound_.erase(uid);
+}
+
+void ClusterCache::SetBudget(DisruptionBudget budget) {
+  if (budget.allowed > 0) listener_.OnBudgetEased();
+  budgets_.Set(std::move(budget));
+}
+
+void ClusterCache::RemoveBudget(const std::string& ns, const std::string& name) {
+  listener_.OnBudgetEased();
+  budgets_.Remove(ns, name);
+}
+
+void ClusterCache::ReplaceBudgets(DisruptionBudgets budgets) {
+  listener_.OnBudgetEased();
+  budgets_ = std::move(budgets);
+}
+
+void ClusterCache::BeginPodList() {
+  ++lists_begun_;
+  listed_.clear();
+}
+
+void ClusterCache::EndPodList(int64_t revision) {
+  std::vector<std::string> gone;
+  for (const auto& [uid, booking] : ledger_.bookings()) {
+    if (!listed_.contains(uid) && !unbound_.contains(uid)) gone.push_back(uid);
+  }
+  for (const auto& [uid, pod] : unbound_) {
+    if (!listed_.contains(uid) && (pod.watched || pod.object.revision <= revision)) {
+      gone.push_back(uid);
+    }
+  }
+  for (const std::string& uid : gone) RemovePod(uid);
+  lists_ended_ = lists_begun_;
+  listed_ = StringSet();
+  watched_revision_ = revision;
+}
+
+// A later list will do even if the store was restored from a backup, and its revisions went back.
+bool ClusterCache::HasReached(const Checkpoint& checkpoint) const {
+  return watched_revision_ >= checkpoint.revision || lists_ended_ > checkpoint.lists_begun;
+}
+
+bool ClusterCache::Introduce(const PodObject& object, Time now) {
+  const std::string& uid = object.pod->uid;
+  if (!unbound_.contains(uid) && ledger_.FindBooking(uid) != nullptr) return false;
+  const auto [entry, is_new] = unbound_.try_emplace(uid, Unbound{object});
+  entry->second.last_offered = now;
+  const bool is_first = !std::exchange(entry->second.offered, true);
+  // A policy learns of a pod without GPUs only when it is offered, since most are not slicepack's.
+  if (object.pod->gpu.wants_gpu() ? is_new : is_first) changes_.arrivals.push_back(object.pod);
+  Refresh(object);
+  return is_first;
+}
+
+void ClusterCache::Refresh(const PodObject& object) {
+  NoteRevision(object.revision);
+  const auto found = unbound_.find(object.pod->uid);
+  if (found == unbound_.end()) return;
+  if (object.finished) return RemovePod(object.pod->uid);
+  if (object.holds_room()) {
+    found->second.stage = Stage::kLanded;
+    listener_.OnPodStoppedWaiting(object.pod->uid);
+    BookBound(object);
+  }
+  if (object.revision >= found->second.object.revision) found->second.object = object;
+}
+
+// A pod that only a verb has mentioned, and the watch never, was deleted just before.
+void ClusterCache::ExpireUnwatched(Time now) {
+  constexpr auto kUnwatchedLifetime = std::chrono::minutes(10);
+  std::vector<std::string> stale;
+  for (const auto& [uid, pod] : unbound_) {
+    if (!pod.watched && pod.stage == Stage::kPending &&
+        pod.last_offered + kUnwatchedLifetime <= now) {
+      stale.push_back(uid);
+    }
+  }
+  for (const std::string& uid : stale) RemovePod(uid);
+}
+
+WorkloadChanges ClusterCache::RecallWorkload() {
+  changes_ = {};
+  WorkloadChanges all;
+  for (const auto& [uid, booking] : ledger_.bookings()) {
+    if (!unbound_.contains(uid)) all.NoteExisting(booking.pod);
+  }
+  for (const auto& [uid, pod] : unbound_) all.NoteExisting(pod.object.pod);
+  return all;
+}
+
+const ClusterCache::Unbound* ClusterCache::FindUnbound(std::string_view uid) const {
+  const auto found = unbound_.find(uid);
+  return found != unbound_.end() && found->second.stage == Stage::kPending ? &found->second
+                                                                           : nullptr;
+}
+
+bool ClusterCache::CanBind(std::string_view uid) const {
+  const Unbound* pod = FindUnbound(uid);
+  return pod != nullptr && pod->object.revision > 0;
+}
+
+bool ClusterCache::IsPending(std::string_view uid) const {
+  const Unbound* pod = FindUnbound(uid);
+  return pod != nullptr && pod->object.is_pending();
+}
+
+std::vector<PodObject> ClusterCache::PendingGpuPods() const {
+  std::vector<PodObject> pods;
+  for (const auto& [uid, pod] : unbound_) {
+    if (pod.object.is_pending() && pod.object.pod->concerns_gpus()) pods.push_back(pod.object);
+  }
+  return pods;
+}
+
+void ClusterCache::Assume(Booking booking) {
+  unbound_.at(booking.pod->uid).stage = Stage::kBinding;
+  Release(booking.pod->uid);
+  ledger_.Book(WithOnlyPodCore(std::move(booking)));
+}
+
+bool ClusterCache::Forget(const std::string& uid) {
+  const auto found = unbound_.find(uid);
+  if (found == unbound_.end() || found->second.stage != Stage::kBinding) return false;
+  found->second.stage = Stage::kPending;
+  Release(uid);
+  return true;
+}
+
+void ClusterCache::BookBound(const PodObject& object) {
+  Booking booking = object.ToBooking();
+  const Booking* old = ledger_.FindBooking(booking.pod->uid);
+  if (old != nullptr && old->is_firm() && old->node == booking.node &&
+      old->grants == booking.grants && old->started_s == booking.started_s &&
+      old->leaves_s == booking.leaves_s && *old->pod == *booking.pod) {
+    return;
+  }
+  Release(booking.pod->uid);
+  if (booking.pod->gpu.wants_gpu()) changed_nodes_.insert(booking.node);
+  ledger_.Book(WithOnlyPodCore(std::move(booking)));
+}
+
+void ClusterCache::Release(std::string_view uid) {
+  const Booking* booking = ledger_.FindBooking(uid);
+  if (booking == nullptr) return;
+  if ((booking->is_pinned() || booking->pod->gpu.is_plugin()) &&
+      ledger_.FindNode(booking->node) != nullptr) {
+    listener_.OnRoomFreed(booking->node);
+    if (booking->is_firm()) changed_nodes_.insert(booking->node);
+  }
+  ledger_.Release(uid);
+}
+
+}  // namespace slicepack

@@ -1,0 +1,155 @@
+#pragma once
+
+#include <deque>
+#include <exception>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "extender/scheduler/cluster_cache.h"
+#include "extender/scheduler/preemptions.h"
+#include "extender/scheduler/wait_list.h"
+#include "policies/fit/reason.h"
+#include "policies/scoring/scorer.h"
+
+namespace slicepack {
+
+// A node's answer to filter. Equal reasons share one text.
+struct Verdicts {
+  static constexpr int kFits = -1;
+  struct Answer {
+    std::string words;
+    bool resolvable = false;
+  };
+
+  std::vector<int> by_node;  // In the order asked: kFits, or an index into `refusals`.
+  std::vector<Answer> refusals;
+};
+
+// What a Binding must carry.
+struct BindTicket {
+  std::shared_ptr<const Pod> pod;
+  int64_t revision = 0;
+  // Absent only for a pod that needs none, and carries no other pod's that must be overwritten.
+  std::optional<std::vector<Grant>> grants;
+  Handover handover;
+};
+
+struct SchedulerOptions {
+  bool evicts = true;  // Otherwise only kube-scheduler does, with what Preempt answers.
+  Time unix_epoch;
+  // The spec.schedulerName of the pods that it may bind. If empty, that is any pod.
+  std::vector<std::string> served_schedulers;
+};
+
+// Decides where each pod goes, whom it preempts and when it is woken, from what its ClusterCache
+// knows. It does no I/O, reads no clock and is not thread-safe. A pod's way through it:
+//
+//              Filter, Prioritize           Reserve
+//    pending ---------------------> held -----------> binding, which is the cache's
+//       ^                            |                   |
+//       +------- the hold expires ---+                   |
+//       +------- Unreserve: refused, or fenced ----------+
+class Scheduler : private ClusterCache::Listener {
+ public:
+  static constexpr auto kHoldTime = std::chrono::seconds(5);
+
+  explicit Scheduler(std::shared_ptr<const Scorer> scorer, SchedulerOptions options = {})
+      : scorer_(std::move(scorer)), options_(std::move(options)) {}
+  void SetScorer(std::shared_ptr<const Scorer> scorer) { scorer_ = std::move(scorer); }
+
+  ClusterCache& cache() { return cache_; }
+  const ClusterCache& cache() const { return cache_; }
+
+  // On standby it has no holds, nominations or waiting pods.
+  void StandDown();
+  // Once the cache has reached `revision`, it decides on GPU pods again and adopts nominations.
+  void TakeCharge(int64_t revision);
+  bool IsCaughtUp() const { return in_charge_from_ && cache_.HasReached(*in_charge_from_); }
+  // Another scheduler's pod is counted once it is bound, but is never written to or waited for.
+  bool Serves(const PodObject& object) const;
+  std::vector<PodObject> ServedPendingPods() const;
+
+  // These throw Error if the pod is bound, or may be. Filter may make a nomination.
+  Verdicts Filter(const PodObject& object, std::span<const std::string_view> nodes, Time now);
+  std::vector<int> Prioritize(const PodObject& object, std::span<const std::string_view> nodes,
+                              Time now);
+  std::vector<VictimList> Preempt(const PodObject& object, std::vector<VictimList> offered,
+                                  Time now);
+  // Chooses the devices and books them. Throws Error if the pod is not pending or does not fit.
+  BindTicket Reserve(const std::string& uid, const std::string& node);
+  // The Binding did not land, and never can.
+  void Unreserve(const std::string& uid);
+
+  bool HasNomination(std::string_view uid, std::string_view node) const;
+  void FailNomination(std::string_view uid, const std::string& victim, Time now);
+  std::vector<PreemptionTask> TakePreemptionTasks() { return preemptions_.TakeTasks(); }
+
+  // Expires holds and nominations, and returns at most `most` pods that should be woken.
+  std::vector<std::shared_ptr<const Pod>> Tick(Time now, size_t most);
+  // What went wrong since the last call, without failing a verb, by the pod's full name.
+  StringMap<std::string> TakeFaults() { return std::exchange(faults_, {}); }
+
+ private:
+  // What it remembers of the tries to place one pending pod.
+  struct Tries {
+    Time held_since;
+    std::optional<Time> blocked_since;  // When something first kept it from preempting.
+    std::string nominated_node;         // As the watch last showed it, without a stored nomination.
+    bool was_probed = false;            // The last filter call offered only its nominated node.
+  };
+
+  void OnNodeChanged(const std::string& name) override { waiting_.NoteNodeChange(name); }
+  void OnNodeRemoved(std::string_view name) override { waiting_.ForgetNode(name); }
+  void OnRoomFreed(const std::string& node) override { waiting_.NoteRoom(node); }
+  void OnBudgetEased() override { has_budget_eased_ = true; }
+  void OnUnboundPod(const PodObject& object) override;
+  void OnPodStoppedWaiting(const std::string& uid) override;
+  void OnPodLeaving(const std::string& uid) override { preemptions_.NoteLeaving(uid); }
+
+  // Runs work on one pod or node that the other pods and nodes can do without. Returns false if it
+  // threw; the first such failure for each pod is kept for TakeFaults.
+  template <typename Work>
+  bool Contain(const Pod& pod, const Work& work) {
+    try {
+      work();
+      return true;
+    } catch (const std::exception& error) {
+      faults_.try_emplace(pod.FullName(), error.what());
+      return false;
+    }
+  }
+
+  void RequireMayDecide(const PodObject& object) const;
+  // The refusal may be by kube-scheduler's own filters, of which no verb tells.
+  void WaitIfRefused(const PodObject& object);
+  // Starts a scheduling attempt: the pod gives up its hold and its place in the wait list.
+  const std::shared_ptr<const Pod>& BeginAttempt(const PodObject& object, Time now);
+  // Decides what a pod that fits none of `nodes` waits for, and marks its nominated node.
+  void Refuse(const PodObject& object, std::span<const std::string_view> nodes, bool is_probe,
+              Time now, Verdicts& verdicts);
+  Time NextRetry(const Pod& pod, Time now);
+  void AdoptNominees(Time now);
+  int64_t Seconds(Time time) const;
+  void Hold(const std::shared_ptr<const Pod>& pod, const NodeState& state, Time now);
+  void ReleaseHold(std::string_view uid);
+
+  std::shared_ptr<const Scorer> scorer_;
+  SchedulerOptions options_;
+  ClusterCache cache_{*this};
+  Ledger& ledger_ = cache_.ledger_;
+  std::optional<ClusterCache::Checkpoint> in_charge_from_{std::in_place};  // Empty on standby.
+  StringMap<Tries> tries_;                                                 // By UID.
+  std::deque<std::pair<Time, std::string>> holds_;  // By age; some are long released.
+  WaitList waiting_;
+  bool has_budget_eased_ = false;
+  Preemptions preemptions_{ledger_, cache_.budgets(), waiting_};
+  StringSet nominees_;  // Pending pods whose nominated node or nomination is yet to be adopted.
+  StringMap<std::string> faults_;
+};
+
+}  // namespace slicepack

@@ -1,0 +1,69 @@
+// A cluster at one moment, with whole pods. Simulations and plans start from one.
+#pragma once
+
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "model/kubernetes/disruption_budget.h"
+#include "model/ledger.h"
+
+namespace slicepack {
+
+// A pod of a snapshot, with where it runs and whether it may move.
+struct InputPod {
+  // What a pod of a dump says against evicting it; of several, the last here.
+  enum class Caveat {
+    kNone,
+    kUnchecked,          // It has a requirement that is not modelled, so it might fit nowhere else.
+    kLocalData,          // It would lose what it keeps on its node.
+    kUnknownController,  // Which may take an eviction for a failure, and make no other pod.
+    kNoRetry,            // Its Job would fail.
+    kOptedOut,           // Of an autoscaler's evictions.
+    kLeaving,            // It is being deleted.
+  };
+
+  std::shared_ptr<const Pod> pod;  // Its UID is unique in the snapshot.
+  std::string workload;            // NAMESPACE/NAME of its Deployment, Job or the like, or its own.
+
+  std::string node;  // Where it runs at the start; empty if it is yet to be placed.
+  std::vector<Grant> grants;
+  int64_t started_s = 0;  // Since 1970, if known.
+  bool is_fixed = false;  // A DaemonSet or static pod: it belongs to its node, and never moves.
+  Caveat caveat = Caveat::kNone;
+  bool is_batch = false;  // A Kubernetes Job's: each eviction uses up one of its retries.
+
+  double arrives_s = 0;          // Since the first arrival.
+  std::optional<double> runs_s;  // Empty if it never ends.
+};
+
+// A term of some pod's required anti-affinity. It also keeps the pods that it selects away.
+struct Repulsion {
+  std::string ns;  // Empty for any.
+  std::vector<Requirement> selector;
+};
+
+struct ClusterSnapshot {
+  std::vector<Node> nodes;           // With distinct names.
+  StringMap<double> hourly_prices;   // By node, where known.
+  std::vector<InputPod> input_pods;  // Pending ones are placed in this order.
+  // `allowed` is the cluster's own figure, or -1 if it gave none.
+  std::vector<DisruptionBudget> budgets;
+  std::map<std::string, Repulsion> repulsions;  // By their text.
+  StringSet lasting_nodes;                      // Those that are marked for autoscalers to keep.
+
+  // Adds the nodes and the pods that run on them, or only those that belong to their nodes.
+  Ledger& LoadInto(Ledger& ledger, bool only_fixed_pods = false) const {
+    for (const Node& node : nodes) ledger.SetNode(node);
+    for (const InputPod& one : input_pods) {
+      if (one.node.empty() || (only_fixed_pods && !one.is_fixed)) continue;
+      ledger.Book(
+          {.pod = one.pod, .node = one.node, .grants = one.grants, .started_s = one.started_s});
+    }
+    return ledger;
+  }
+};
+
+}  // namespace slicepack

@@ -1,0 +1,104 @@
+#include "policies/planning/defrag/movable_cluster.h"
+
+#include <algorithm>
+#include <tuple>
+#include <utility>
+
+#include "policies/planning/budget_keeper.h"
+
+namespace slicepack {
+namespace {
+
+DisruptionBudgets AllowancesOf(const ClusterSnapshot& snapshot) {
+  BudgetKeeper keeper(snapshot.budgets);
+  for (const InputPod& input_pod : snapshot.input_pods) {
+    if (input_pod.caveat != InputPod::Caveat::kLeaving)
+      keeper.Note(*input_pod.pod, input_pod.node.empty() ? 0 : 1, 1);
+  }
+  DisruptionBudgets budgets = keeper.budgets();
+  // The cluster's own figure also knows which pods are not ready.
+  for (const DisruptionBudget& budget : snapshot.budgets) {
+    if (budget.allowed >= 0) budgets.Set(budget);
+  }
+  return budgets;
+}
+
+void MarkRepelled(ClusterSnapshot& snapshot) {
+  if (snapshot.repulsions.empty()) return;
+  const Pod* previous = nullptr;
+  bool is_repelled = false;
+  for (InputPod& input_pod : snapshot.input_pods) {
+    if (input_pod.caveat != InputPod::Caveat::kNone) continue;
+    const Pod& pod = *input_pod.pod;
+    // Replicas come in a row.
+    if (previous == nullptr || previous->ns != pod.ns || previous->labels != pod.labels) {
+      const Labels labels = pod.labels.Unpack();
+      is_repelled = std::ranges::any_of(snapshot.repulsions, [&](const auto& entry) {
+        const Repulsion& term = entry.second;
+        return (term.ns.empty() || term.ns == pod.ns) && MatchesAll(term.selector, labels);
+      });
+    }
+    previous = &pod;
+    if (is_repelled) input_pod.caveat = InputPod::Caveat::kUnchecked;
+  }
+}
+
+}  // namespace
+
+MovableCluster::MovableCluster(ClusterSnapshot snapshot, const Placing& placing,
+                               bool moves_unchecked)
+    : snapshot_(std::move(snapshot)),
+      classes_(ClassesOf(snapshot_)),
+      is_live_(std::ranges::any_of(snapshot_.input_pods,
+                                   [](const InputPod& input_pod) {
+                                     return !input_pod.node.empty() && !input_pod.is_fixed;
+                                   })),
+      moves_unchecked_(moves_unchecked) {
+  MarkRepelled(snapshot_);
+  for (const InputPod& input_pod : snapshot_.input_pods)
+    was_pending_.push_back(is_live_ && input_pod.node.empty());
+  if (is_live_) budgets_ = AllowancesOf(snapshot_);
+  Settle(snapshot_, placing);
+  if (!is_live_) budgets_ = AllowancesOf(snapshot_);
+
+  for (const Node& node : snapshot_.nodes) tenants_[node.name];
+  for (const InputPod& input_pod : snapshot_.input_pods) {
+    if (input_pod.node.empty() || input_pod.pod->belongs_to_node ||
+        input_pod.caveat == InputPod::Caveat::kLeaving)
+      continue;
+    tenants_[input_pod.node].push_back(&input_pod);
+  }
+  for (auto& [node, input_pods] : tenants_) SortHardestFirst(input_pods);
+}
+
+const std::vector<const InputPod*>& MovableCluster::Tenants(const std::string& node) const {
+  return tenants_.at(node);
+}
+
+Obstacle MovableCluster::ObstacleOf(const InputPod& input_pod) const {
+  const Pod& pod = *input_pod.pod;
+  if (was_pending_[&input_pod - snapshot_.input_pods.data()]) return Obstacle::kNotYetPlaced;
+  const Protection protection = ProtectionOf(pod, EvictionCause::kMove);
+  if (protection == Protection::kNoController) return Obstacle::kNoController;
+  if (protection != Protection::kNone) return Obstacle::kSystem;
+  if (input_pod.caveat == InputPod::Caveat::kOptedOut) return Obstacle::kOptedOut;
+  if (input_pod.caveat == InputPod::Caveat::kNoRetry) return Obstacle::kNoRetry;
+  if (!moves_unchecked_) {
+    if (input_pod.caveat == InputPod::Caveat::kUnknownController)
+      return Obstacle::kUnknownController;
+    if (input_pod.caveat == InputPod::Caveat::kLocalData) return Obstacle::kLocalData;
+    if (input_pod.caveat == InputPod::Caveat::kUnchecked) return Obstacle::kUnchecked;
+  }
+  const BudgetCountdown::Allowance allowance = countdown().AllowanceOf(pod);
+  if (allowance.is_ambiguous) return Obstacle::kTwoBudgets;
+  return allowance.left <= 0 ? Obstacle::kBudget : Obstacle::kNone;
+}
+
+void MovableCluster::SortHardestFirst(std::vector<const InputPod*>& input_pods) const {
+  std::ranges::sort(input_pods, {}, [&](const InputPod* input_pod) {
+    const Resources& host = input_pod->pod->resources;
+    return std::tuple(-classes_.GpusOf(*input_pod), -host.cpu_milli, -host.memory_bytes, input_pod);
+  });
+}
+
+}  // namespace slicepack

@@ -1,0 +1,72 @@
+#pragma once
+
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "policies/planning/node_index.h"
+#include "policies/scoring/baselines/baselines.h"
+#include "policies/scoring/learner.h"
+
+namespace slicepack {
+
+inline constexpr uint64_t kDefaultSeed = 42;
+
+// How pods are placed where there is no server to ask.
+struct Placing {
+  std::string policy{kDefaultPolicy};
+  uint64_t seed = kDefaultSeed;
+  bool spread_cpu_pods = false;  // Pods without GPUs go where the default scheduler would put them.
+};
+
+// Indexes into `nodes`, in the order in which they win ties. With the default seed that is the
+// server's order. Any other shuffles them, which shows how much a result owes to ties.
+std::vector<int> TieOrder(const std::vector<Node>& nodes, uint64_t seed);
+
+// slicepack and kube-scheduler together: it says where the policy sends a pod. Every change to the
+// ledger must go through it.
+class Dispatcher {
+ public:
+  // `ledger` holds the starting state, from which the policy learns as a server that has just
+  // started would. `tie_order` has the indexes of the snapshot's nodes.
+  Dispatcher(const ClusterSnapshot& snapshot, const Placing& placing, const PodClasses& classes,
+             std::span<const int> tie_order, Ledger& ledger);
+
+  // Where to note each pod that comes or goes.
+  WorkloadChanges& changes() { return changes_; }
+  const std::vector<const NodeState*>& nodes() const { return nodes_; }
+
+  // Null if the pod fits nowhere.
+  const NodeState* Best(const Pod& pod, int pod_class);
+  Fit NearestMiss(const Pod& pod, int pod_class) { return index_.NearestMiss(pod, pod_class); }
+  // Books the pod, which must fit, on the devices that the policy chooses.
+  std::vector<DeviceLoad> Place(const std::shared_ptr<const Pod>& pod, const NodeState& state);
+
+  // The pod must not be booked already.
+  void Book(Booking booking);
+  // Returns the booking that the pod had.
+  Booking Release(const PodCore& pod);
+
+  // Adds or replaces one. A new node loses ties.
+  const NodeState& SetNode(Node node);
+  void SetCordon(const NodeState& state, bool cordoned);
+  // It must have no pods.
+  void RemoveNode(const NodeState& state);
+
+ private:
+  const Scorer& ScorerFor(const Pod& pod);
+  void NoteChanged(const Node& node);
+
+  Ledger& ledger_;
+  std::vector<const NodeState*> nodes_;
+  NodeIndex index_;
+  Learner learner_;
+  WorkloadChanges changes_;
+  size_t changed_nodes_ = 0;  // Of which the policy has not been told.
+  std::shared_ptr<const Scorer> scorer_;
+  const Spread spread_{};
+  bool spreads_cpu_pods_;
+  int64_t last_start_ = 0;  // Counts on from the input's, so that later pods are younger.
+};
+
+}  // namespace slicepack

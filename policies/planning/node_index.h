@@ -1,0 +1,101 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <set>
+#include <unordered_map>
+#include <vector>
+
+#include "policies/fit/reason.h"
+#include "policies/planning/pod_classes.h"
+#include "policies/scoring/scorer.h"
+
+namespace slicepack {
+
+// Finds the node that asking every one would find, without asking every one. Nodes that differ only
+// in name form a *group*, and each class of pods remembers the groups that it fits, and at what
+// cost. So a pod pays only for the groups that have formed since the last of its class.
+class NodeIndex {
+ public:
+  // Of nodes with equal costs, the first in `nodes` wins: see TieOrder.
+  NodeIndex(const std::vector<const NodeState*>& nodes, const PodClasses& classes);
+
+  // Call after each change to a node's bookings.
+  void Update(const NodeState& state);
+  // Call after a node is added or replaced, and before one is removed. A new node loses ties.
+  void SetNode(const NodeState& state);
+  void RemoveNode(const NodeState& state);
+  // Call when a scorer is replaced.
+  void ForgetCosts() { ++costs_epoch_; }
+
+  // Null if the pod fits nowhere.
+  const NodeState* Best(const Pod& pod, int pod_class, const Scorer& scorer);
+  // For a pod that fits nowhere, the reason of the node that came nearest. In a large cluster it
+  // may be that of a few placements ago.
+  Fit NearestMiss(const Pod& pod, int pod_class);
+
+ private:
+  struct NodeHash {
+    size_t operator()(const Node& node) const;
+  };
+  struct Key {
+    int model = 0;  // Equal for nodes that are the same when empty.
+    Usage usage;
+    bool operator==(const Key&) const = default;
+  };
+  struct KeyHash {
+    size_t operator()(const Key& key) const;
+  };
+  struct Group {
+    const Key* key = nullptr;
+    std::set<int> members;
+  };
+  // What the search reads of a group. Slots are reused, and `born` tells their tenants apart.
+  struct Slot {
+    uint64_t born = 0;  // 0 if it is free.
+    int first_member = 0;
+  };
+  struct Candidate {
+    uint64_t born = 0;
+    double cost = 0;
+    int slot = 0;
+  };
+  struct Memory {
+    std::vector<Candidate> candidates;
+    uint64_t seen = 0;  // Every group born up to this has been tried.
+    uint64_t costs_epoch = 0;
+    Fit miss;
+    uint64_t miss_until = 0;
+    uint64_t nodes_epoch = 0;  // `miss` points into a node.
+  };
+
+  // The same number for nodes that no pod can tell apart when they are empty.
+  int ModelOf(const Node& node);
+  void Join(int node);
+  void Leave(int node);
+  void LookAtNewGroups(const Pod& pod, Memory& memory);
+  const NodeState* BestOfAll(const Pod& pod, const Scorer& scorer) const;
+
+  std::set<std::string> label_keys_;  // Those that pods read.
+  bool pods_read_names_ = false;
+  std::unordered_map<Node, int, NodeHash> model_by_node_;
+
+  std::vector<const NodeState*> nodes_;  // Null where one was removed.
+  std::unordered_map<const NodeState*, int> numbers_;
+  std::vector<int> models_;
+  std::vector<int> slot_by_node_;
+
+  std::unordered_map<Key, int, KeyHash> slot_by_key_;
+  std::vector<Slot> slots_;
+  std::vector<Group> groups_;  // By slot.
+  std::vector<int> free_slots_;
+  std::vector<std::pair<uint64_t, int>> births_;  // Of slots, in order; some have died since.
+  uint64_t last_born_ = 0;
+
+  std::vector<Memory> memories_;  // By class.
+  size_t remembered_ = 0;
+  uint64_t costs_epoch_ = 1;
+  uint64_t nodes_epoch_ = 1;
+};
+
+}  // namespace slicepack

@@ -1,0 +1,75 @@
+#include "policies/planning/pod_classes.h"
+
+#include <unordered_map>
+
+#include "model/util/hash.h"
+#include "policies/scoring/demand.h"
+
+namespace slicepack {
+namespace {
+
+// Everything about a pod that placement reads.
+struct ClassKey {
+  Pod nameless;
+
+  explicit ClassKey(Pod pod) : nameless(std::move(pod)) {
+    nameless.uid.clear();
+    nameless.name.clear();
+    nameless.labels = {};
+    if (nameless.gpu.separate.empty()) nameless.ns.clear();
+  }
+  bool operator==(const ClassKey&) const = default;
+};
+
+struct ClassKeyHash {
+  size_t operator()(const ClassKey& key) const {
+    const Pod& pod = key.nameless;
+    uint64_t hash = HashOf(Shape::Of(pod).Hash(), pod.priority, pod.ns, pod.gpu.separate);
+    const auto mix = [&](const std::vector<Requirement>& requirements) {
+      for (const Requirement& requirement : requirements) {
+        for (const std::string& value : requirement.values) hash = HashOf(hash, value);
+      }
+    };
+    mix(pod.node_selector.labels);
+    if (pod.node_selector.affinity) {
+      for (const NodeSelectorTerm& term : *pod.node_selector.affinity) {
+        mix(term.labels);
+        mix(term.fields);
+      }
+    }
+    return hash;
+  }
+};
+
+double MeanGpus(const GpuRequest& request, const Census& census) {
+  double gpus = 0;
+  double devices = 0;
+  for (const Census::Supply& supply : census.supplies) {
+    const Portion portion = supply.kind.PortionOf(request);
+    if (portion.devices == 0) continue;
+    gpus += supply.kind.weight() * portion.devices * portion.share / kWholeGpu * supply.devices;
+    devices += supply.devices;
+  }
+  if (devices > 0) return gpus / devices;
+  // Nothing suits it, but it is load all the same.
+  const int count = request.is_plugin() ? request.plugin[0].units : request.count;
+  return count * (request.share > 0 ? request.share / double{kWholeGpu} : 1);
+}
+
+}  // namespace
+
+PodClasses::PodClasses(const std::vector<InputPod>& input_pods, const Census& census)
+    : first_pod_(input_pods.data()) {
+  std::unordered_map<ClassKey, int, ClassKeyHash> indexes;
+  by_pod_.reserve(input_pods.size());
+  for (const InputPod& input_pod : input_pods) {
+    const auto [entry, is_new] = indexes.try_emplace(ClassKey(*input_pod.pod), classes_.size());
+    if (is_new)
+      classes_.push_back(
+          {.example = input_pod.pod.get(), .gpus = MeanGpus(input_pod.pod->gpu, census)});
+    ++classes_[entry->second].input_pods;
+    by_pod_.push_back(entry->second);
+  }
+}
+
+}  // namespace slicepack

@@ -1,0 +1,82 @@
+#include "policies/planning/rehearsal.h"
+
+#include <algorithm>
+#include <utility>
+
+namespace slicepack {
+
+Rehearsal::Rehearsal(const ClusterSnapshot& snapshot, const PodClasses& classes,
+                     const Placing& placing)
+    : classes_(classes),
+      dispatcher_(snapshot, placing, classes, TieOrder(snapshot.nodes, placing.seed),
+                  snapshot.LoadInto(ledger_)) {}
+
+void Rehearsal::SetCordon(const std::string& node, bool cordoned) {
+  dispatcher_.SetCordon(*ledger_.FindNode(node), cordoned);
+}
+
+const NodeState* Rehearsal::Best(const InputPod& input_pod) {
+  return dispatcher_.Best(*input_pod.pod, classes_.IndexOf(input_pod));
+}
+
+std::string Rehearsal::WhyNot(const InputPod& input_pod) {
+  return Describe(dispatcher_.NearestMiss(*input_pod.pod, classes_.IndexOf(input_pod)),
+                  *input_pod.pod);
+}
+
+const NodeState* Rehearsal::Submit(const InputPod& input_pod) {
+  dispatcher_.changes().arrivals.push_back(input_pod.pod);
+  const NodeState* state = Best(input_pod);
+  if (state != nullptr) dispatcher_.Place(input_pod.pod, *state);
+  return state;
+}
+
+const NodeState* Rehearsal::Evict(const InputPod& input_pod) {
+  Booking old = dispatcher_.Release(*input_pod.pod);
+  dispatcher_.changes().NoteDeparture(*input_pod.pod);
+  dispatcher_.changes().arrivals.push_back(input_pod.pod);
+  const NodeState* state = Best(input_pod);
+  if (state == nullptr || state->node.cordoned) {
+    dispatcher_.Book(std::move(old));
+    return nullptr;
+  }
+  dispatcher_.Place(input_pod.pod, *state);
+  evicted_.push_back(std::move(old));
+  return state;
+}
+
+void Rehearsal::Undo() {
+  for (; !evicted_.empty(); evicted_.pop_back()) {
+    dispatcher_.Release(*evicted_.back().pod);
+    dispatcher_.Book(std::move(evicted_.back()));
+  }
+}
+
+PodClasses ClassesOf(const ClusterSnapshot& snapshot) {
+  Ledger ledger;
+  for (const Node& node : snapshot.nodes) ledger.SetNode(node);
+  return {snapshot.input_pods, TakeCensus(ledger)};
+}
+
+void Settle(ClusterSnapshot& snapshot, const Placing& placing) {
+  if (snapshot.nodes.empty() || std::ranges::count(snapshot.input_pods, "", &InputPod::node) == 0)
+    return;
+  const PodClasses classes = ClassesOf(snapshot);
+  Rehearsal rehearsal(snapshot, classes, placing);
+  for (InputPod& input_pod : snapshot.input_pods) {
+    if (!input_pod.node.empty() || rehearsal.Submit(input_pod) == nullptr) continue;
+    const Booking& booking = *rehearsal.ledger().FindBooking(input_pod.pod->uid);
+    input_pod.node = booking.node;
+    input_pod.grants = booking.grants;
+    input_pod.started_s = booking.started_s;
+  }
+}
+
+void CountUnplaced(const InputPod& input_pod, const std::string& reason,
+                   std::vector<Unplaced>& unplaced) {
+  auto row = std::ranges::find(unplaced, reason, &Unplaced::reason);
+  if (row == unplaced.end()) row = unplaced.insert(row, {reason, 0, input_pod.pod->FullName()});
+  ++row->pods;
+}
+
+}  // namespace slicepack

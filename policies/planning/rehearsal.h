@@ -1,0 +1,56 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "policies/planning/dispatcher.h"
+
+namespace slicepack {
+
+// A copy of the cluster on which a plan is tried. Pods go where the policy sends them,
+// exactly as in `run`, but none preempts. Pods passed to it must be those of `snapshot`.
+class Rehearsal {
+ public:
+  // `snapshot` must outlive this, and `classes` are those of its pods.
+  Rehearsal(const ClusterSnapshot& snapshot, const PodClasses& classes, const Placing& placing);
+
+  const Ledger& ledger() const { return ledger_; }
+  void SetCordon(const std::string& node, bool cordoned);
+
+  // Where a pod like this would go now; null if it fits nowhere.
+  const NodeState* Best(const InputPod& input_pod);
+  // For one that fits nowhere, in the words that its owner would see.
+  std::string WhyNot(const InputPod& input_pod);
+
+  // Places a pending pod. Null if it fits nowhere.
+  const NodeState* Submit(const InputPod& input_pod);
+  // Evicts a running pod, and places the one that its controller makes. If that fits nowhere, or
+  // would go to a cordoned node, the pod stays and the result is null.
+  const NodeState* Evict(const InputPod& input_pod);
+
+  // Takes back the evictions since the last Commit. The policy does not forget them.
+  void Undo();
+  void Commit() { evicted_.clear(); }
+
+ private:
+  const PodClasses& classes_;
+  Ledger ledger_;
+  Dispatcher dispatcher_;
+  std::vector<Booking> evicted_;
+};
+
+PodClasses ClassesOf(const ClusterSnapshot& snapshot);
+
+// Places the pending pods that fit, in their order, as the scheduler is about to.
+void Settle(ClusterSnapshot& snapshot, const Placing& placing);
+
+// Pods that are left out for one reason.
+struct Unplaced {
+  std::string reason;
+  int pods = 0;
+  std::string example;  // NAMESPACE/NAME.
+};
+void CountUnplaced(const InputPod& input_pod, const std::string& reason,
+                   std::vector<Unplaced>& unplaced);
+
+}  // namespace slicepack

@@ -1,0 +1,131 @@
+// The scheduler alone, without HTTP: the search for victims, and memory over a long life.
+#include "extender/scheduler/scheduler.h"
+
+#include <fmt/core.h>
+#include <gtest/gtest.h>
+#include <malloc.h>
+
+#include <deque>
+
+#include "policies/scoring/policy.h"
+#include "tests/benchmarks/figures.h"
+#include "tests/support/builders.h"
+#include "tests/support/seeded.h"
+
+namespace slicepack {
+namespace {
+
+class Bench {
+ public:
+  explicit Bench(int nodes) {
+    for (int i = 0; i < nodes; ++i)
+      scheduler.cache().SetNode(
+          NodeWith(8).Named(names_.emplace_back(fmt::format("node-{}", i))).node());
+    names.assign(names_.begin(), names_.end());
+  }
+
+  // Fills each GPU to `milli` with pods of random sizes, priorities and ages.
+  void Fill(Milli milli) {
+    for (const std::string& node : names_) {
+      for (int gpu = 0; gpu < 8; ++gpu) {
+        for (Milli left = milli; left > 0;) {
+          const Milli share = std::min(left, random.Between(milli / 10, milli * 9 / 10));
+          left -= share;
+          scheduler.cache().ObservePod({.pod = Share(share).Priority(random.Between(0, 3)),
+                                        .revision = 1,
+                                        .node = node,
+                                        .grants = {{std::to_string(gpu)}},
+                                        .started_s = random.Between(1, 1'000'000)});
+        }
+      }
+    }
+    Train();
+  }
+
+  // As the PolicyTrainer does.
+  void Train() {
+    learner.Learn(scheduler.cache().TakeWorkloadChanges());
+    scheduler.SetScorer(learner.Train(TakeCensus(scheduler.cache().ledger())));
+  }
+
+  Learner learner{"pack"};
+  Scheduler scheduler{learner.Train({})};
+  Seeded random{1};
+  std::vector<std::string_view> names;
+
+ private:
+  std::deque<std::string> names_;
+};
+
+TEST(Decisions, FindsVictimsAmongFiveThousandFullNodesQuickly) {
+  Bench roomy(5000);
+  roomy.Fill(500);
+  Bench full(5000);
+  full.Fill(1000);
+  std::vector<double> ordinary;
+  std::map<int, std::vector<double>> preempting;
+  for (int i = 0; i < 300; ++i) {
+    const PodObject pod{.pod = Share(roomy.random.Between(50, 500)), .revision = 1};
+    ordinary.push_back(SecondsOf([&] {
+      roomy.scheduler.Filter(pod, roomy.names, {});
+      roomy.scheduler.Prioritize(pod, roomy.names, {});
+    }));
+    roomy.scheduler.cache().RemovePod(pod.pod->uid);
+
+    const int count = std::array{1, 2, 4}[i % 3];
+    const PodObject urgent{.pod = Share(full.random.Between(50, 1000)).Count(count).Priority(9),
+                           .revision = 1};
+    preempting[count].push_back(SecondsOf([&] { full.scheduler.Filter(urgent, full.names, {}); }));
+    ASSERT_EQ(full.scheduler.TakePreemptionTasks().size(), 1);
+    full.scheduler.cache().RemovePod(urgent.pod->uid);
+  }
+  const double floor = Quantile(ordinary, 0.5);
+  fmt::print("filter and prioritize: {:.2f} ms\n", 1e3 * floor);
+  for (const auto& [count, seconds] : preempting) {
+    fmt::print("filter with a search among {} pods, for {} GPUs: {:.2f} ms, {:.2f} times that\n",
+               full.scheduler.cache().ledger().bookings().size(), count,
+               1e3 * Quantile(seconds, 0.5), Quantile(seconds, 0.5) / floor);
+    EXPECT_LE(Quantile(seconds, 0.5), 5 * floor);
+  }
+}
+
+TEST(Decisions, DoesNotGrowOverAMillionPodLifetimes) {
+  constexpr int kLifetimes = 1'000'000;
+  Bench bench(20);
+  Scheduler& scheduler = bench.scheduler;
+  std::deque<std::string> alive;
+  Time now;
+  size_t early_bytes = 0;
+  for (int i = 1; i <= kLifetimes; ++i) {
+    PodObject object{.pod = Share(bench.random.Between(1, 100) * 10)
+                                .Priority(bench.random.OneIn(50) ? 1 : 0)
+                                .Cores(bench.random.Between(1, 4)),
+                     .revision = i};
+    scheduler.cache().ObservePod(object);
+    const std::vector<int> verdicts = scheduler.Filter(object, bench.names, now).by_node;
+    if (std::ranges::count(verdicts, Verdicts::kFits) > 0) {
+      const std::vector<int> scores = scheduler.Prioritize(object, bench.names, now);
+      object.node = bench.names[std::ranges::max_element(scores) - scores.begin()];
+      object.grants = *scheduler.Reserve(object.pod->uid, object.node).grants;
+      scheduler.cache().ObservePod(object);
+    }
+    alive.push_back(object.pod->uid);
+    if (alive.size() > 330) {
+      scheduler.cache().RemovePod(alive.front());
+      alive.pop_front();
+    }
+    if (i % 1000 != 0) continue;
+    scheduler.Tick(now += std::chrono::seconds(10), 4);
+    scheduler.TakePreemptionTasks();
+    scheduler.cache().TakeChangedNodes();
+    bench.Train();
+    if (i == kLifetimes / 10) early_bytes = mallinfo2().uordblks;
+  }
+  const size_t bytes = mallinfo2().uordblks;
+  fmt::print("heap after 100,000 lifetimes: {} kB; after 1,000,000: {} kB\n", early_bytes / 1000,
+             bytes / 1000);
+  EXPECT_LT(static_cast<double>(bytes), 1.05 * static_cast<double>(early_bytes));
+}
+
+}  // namespace
+}  // namespace slicepack
