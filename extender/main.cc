@@ -8,13 +8,9 @@
 #include <span>
 
 #include "extender/agent/command.h"
-#include "extender/commands/cluster_flags.h"
-#include "extender/commands/doctor/doctor.h"
-#include "extender/commands/drain.h"
-#include "extender/commands/explain/explain.h"
-#include "extender/commands/listener_flags.h"
+#include "extender/commands/commands.h"
+#include "extender/commands/flags.h"
 #include "extender/commands/scheduler_config.h"
-#include "extender/commands/status.h"
 #include "extender/server.h"
 #include "extender/util/logging.h"
 

@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <utility>
 
 #include "formats/settings/catalog.h"
 
@@ -41,7 +40,7 @@ void Admit(Card card, std::vector<Card>& cards) {
   cards.push_back(std::move(card));
 }
 
-// The cards of both, with the faults that `scan` shows.
+// Returns the known cards and the scanned ones together, with the faults that `scan` shows.
 std::vector<Card> MergeCards(const std::vector<Card>& known, const std::vector<Card>& scan) {
   const auto is_known = [&](const Card& card) { return FindCard(known, card.uuid) != nullptr; };
   // With none in common, this is the first look, or another machine under the same name.

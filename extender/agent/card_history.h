@@ -13,7 +13,7 @@ namespace slicepack::agent {
 struct HealthRules {
   // A card is unhealthy for this long after a critical Xid error.
   std::chrono::duration<double> recover_after = std::chrono::minutes(5);
-  // Those that NVIDIA's device plugin puts down to the application, not the card.
+  // NVIDIA's device plugin blames these errors on the application, and not on the card.
   std::vector<int> ignored_xids = {13, 31, 43, 45, 68, 109};
 };
 
@@ -31,7 +31,7 @@ class CardHistory {
   // Call when the device plugin withholds no card that has recovered.
   void ForgetRecoveries();
 
-  // `scan` is as Driver::Scan gives it.
+  // Takes in a result of Driver::Scan, and returns the inventory to publish.
   const Inventory& Update(const Inventory& scan, Time now);
   const Inventory& inventory() const { return inventory_; }
 

@@ -29,7 +29,7 @@ void Require(const Api& api, Status status, std::string_view what) {
   if (!Ok(status)) throw Error(fmt::format("cannot {}: {}", what, api.error_string(status)));
 }
 
-// For what some cards lack, and what needs more rights than the agent may have.
+// Like Require, but returns false if the card lacks the feature or the agent lacks the right.
 bool Offered(const Api& api, Status status, std::string_view what) {
   if (status == Status::kNotSupported || status == Status::kNoPermission ||
       status == Status::kNotFound) {
@@ -51,7 +51,7 @@ Mib MemoryOf(const Api& api, Handle device) {
   return static_cast<Mib>(memory.total_bytes >> 20);
 }
 
-// Rounded up, so that what is left exists. A card that fails only this call is still usable.
+// Rounds up, so that no pod is promised reserved memory. A failure here leaves the card usable.
 Mib ReservedOf(const Api& api, Handle card, Mib total_mib) {
   nvml::MemoryInfoV2 memory{};
   if (api.memory_v2 == nullptr || !Ok(api.memory_v2(card, &memory))) return 0;
@@ -64,7 +64,7 @@ std::string BusId(const nvml::PciInfo& pci) {
   return fmt::format("{:04x}:{:02x}:{:02x}", pci.domain, pci.bus, pci.device);
 }
 
-// Empty if the driver asks for nothing.
+// Returns the recovery action that the driver asks for, in words, or "" if there is none.
 std::string RecoveryFault(const Api& api, Handle card) {
   nvml::Field action{.id = nvml::kRecoveryActionField};
   if (!Ok(api.fields(card, 1, &action)) || !Ok(action.status)) return "";
@@ -84,7 +84,7 @@ std::string RecoveryFault(const Api& api, Handle card) {
   return fmt::format("needs recovery action {}", action.value);
 }
 
-// Each of these is known only to some drivers and cards.
+// Some cards remap faulty rows of memory and others retire pages, so this asks about both.
 bool AwaitsMemoryRepair(const Api& api, Handle card) {
   unsigned rows[2] = {};
   unsigned pending = 0;
@@ -159,9 +159,9 @@ Inventory::Card ReadCard(const Api& api, Handle handle, int index) {
   return card;
 }
 
-// Returns whether the driver told the memory of each. A process of both kinds is in both lists.
+// Returns whether the driver told each process's memory. One may be listed as compute and graphics.
 bool AddProcesses(decltype(Api::compute_processes) list, Handle device, DeviceUse& use) {
-  constexpr unsigned kSpareRoom = 64;  // For those that start between two calls.
+  constexpr unsigned kSpareRoom = 64;  // More processes may start between two calls.
   std::vector<nvml::ProcessInfo> processes;
   unsigned count = 0;
   Status status = Status::kInsufficientSize;

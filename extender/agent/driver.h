@@ -11,7 +11,7 @@
 namespace slicepack::agent {
 
 struct XidError {
-  std::string uuid;  // Of the card.
+  std::string uuid;  // The UUID of the card that reported it.
   int xid = 0;
 };
 
@@ -37,9 +37,9 @@ class Driver {
   // The cards as they are now, under the driver's indexes. One that does not answer is lost, and
   // has nothing but its index.
   Inventory Scan() const;
-  // Of each device that answers.
+  // Returns the processes on each device that answers.
   std::vector<DeviceUse> ReadUse() const;
-  // Those since the last call, of whatever kind. It does not wait.
+  // Returns every Xid error since the last call, without waiting.
   std::vector<XidError> TakeXidErrors();
 
  private:

@@ -87,7 +87,7 @@ void Publisher::Publish(const Inventory& scan, CardHistory::Time now) {
   std::string text = WriteInventory(inventory);
   if (text == published_) return;
 
-  ReadInventory(text);  // What no reader would take is better reported here.
+  ReadInventory(text);  // Throws now if the server would be unable to read it.
   Json patch;
   patch["metadata"]["annotations"][std::string(names::kInventory)] = text;
   client_.MergePatch(path_, patch, {.stop = &stop_});

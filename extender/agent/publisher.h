@@ -27,7 +27,7 @@ class Publisher {
   // Ends the session with the driver, until the next poll.
   void LetGo() { driver_.reset(); }
 
-  // Nothing while there is no session.
+  // Returns the processes on each device, or nothing while there is no session with the driver.
   std::vector<DeviceUse> ReadUse() const;
   const Inventory& inventory() const { return history_.inventory(); }
 

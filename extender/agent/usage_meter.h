@@ -24,18 +24,18 @@ class UsageMeter {
   UsageMeter(std::string node, std::filesystem::path proc)
       : node_(std::move(node)), proc_(std::move(proc)) {}
 
-  // For a reflector of the node's pods, which must not outlive this.
+  // Returns the callbacks for a reflector of the node's pods, which must not outlive this.
   kube::ReflectorCallbacks PodCallbacks();
   // Replaces what is known of the devices. `inventory` gives the indexes that pods may name.
   void Record(const std::vector<DeviceUse>& devices, const Inventory& inventory);
 
-  // In Prometheus's text format.
+  // Returns the metrics in Prometheus's text format.
   std::string Render() const;
 
  private:
   struct Reading {
     DeviceUse device;
-    std::string index;                // Of a whole card.
+    std::string index;                // The card's index; empty for a slice.
     StringMap<int64_t> bytes_by_pod;  // By UID; "" for processes outside any pod.
   };
 

@@ -1,5 +1,3 @@
-#include "extender/commands/drain.h"
-
 #include <fmt/format.h>
 
 #include <CLI/CLI.hpp>
@@ -9,6 +7,7 @@
 #include <set>
 #include <thread>
 
+#include "extender/commands/commands.h"
 #include "extender/commands/snapshot.h"
 #include "extender/kube/cluster_api.h"
 #include "extender/util/retry.h"

@@ -1,6 +1,6 @@
-#include "extender/commands/listener_flags.h"
-
 #include <CLI/CLI.hpp>
+
+#include "extender/commands/commands.h"
 
 namespace slicepack {
 namespace {

@@ -4,7 +4,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "extender/commands/cluster_flags.h"
+#include "extender/commands/flags.h"
 #include "extender/kube/cluster_api.h"
 #include "formats/discovery/discovery.h"
 #include "formats/kubernetes/budget_object.h"

@@ -1,12 +1,11 @@
-#include "extender/commands/status.h"
-
 #include <fnmatch.h>
 
 #include <CLI/CLI.hpp>
 #include <ctime>
 #include <nlohmann/json.hpp>
 
-#include "extender/commands/output.h"
+#include "extender/commands/commands.h"
+#include "extender/commands/flags.h"
 #include "extender/commands/snapshot.h"
 #include "extender/commands/status_text.h"
 #include "model/util/text.h"

@@ -13,14 +13,14 @@ namespace slicepack {
 enum class Detail { kGpus, kNodes, kSummary };
 
 struct StatusLook {
-  std::optional<Detail> detail;  // Otherwise the most that stays within a few screens.
+  std::optional<Detail> detail;  // If absent, it is the most that fits a few screens.
   bool wide = false;             // No list is cut short.
   Colors colors = Colors::kOff;
-  std::string ns;  // If the nodes show only its pods.
+  std::string ns;  // If set, the nodes show only this namespace's pods.
   int64_t now_s = 0;
 };
 
-// The nodes, and below them, where a terminal leaves it in view, the summary.
+// Renders the nodes and then the summary, which comes last so that a terminal leaves it in view.
 std::string RenderStatus(const std::vector<NodeView>& nodes, const Summary& summary,
                          const StatusLook& look);
 

@@ -21,7 +21,7 @@ using std::chrono_literals::operator""ms;
 constexpr auto kKeepAlive = std::chrono::seconds(120);
 constexpr size_t kMaxHeaderBytes = 64 << 10;
 
-// That of the calling thread.
+// The connection that the calling thread serves.
 thread_local HttpConnection* current_connection = nullptr;
 
 class ConnectionStream final : public httplib::Stream {
@@ -201,7 +201,7 @@ class HttpServer::Impl {
         request.ranges.clear();  // Each could repeat the whole reply.
         is_understood = TakesBody(request) || (!request.has_header("Transfer-Encoding") &&
                                                !request.has_header("Content-Length"));
-        // With room for the framing of chunks.
+        // The allowance leaves room for the framing of a chunked body.
         if (TakesBody(request))
           connection.Allow(max_body_bytes_ + max_body_bytes_ / 4 + kMaxHeaderBytes);
       });

@@ -34,7 +34,7 @@ struct HttpOptions {
   // Without this, a listener beyond loopback must ask for client certificates.
   bool allow_anyone = false;
   size_t max_body_bytes = size_t{256} << 20;
-  // One more takes the place of the one that has gone longest without a reply, and awaits none.
+  // At this limit, a new connection replaces the idle one that has gone longest without a reply.
   size_t max_connections = 400;
 };
 

@@ -22,7 +22,7 @@ class ServerTls {
   // Throws Error if the files will not do now.
   explicit ServerTls(TlsFiles files);
 
-  // For new connections. This must outlive them.
+  // Returns the context for new connections, which must not outlive this object.
   ssl_ctx_st* listener() const { return listener_.get(); }
 
  private:

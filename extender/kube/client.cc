@@ -29,25 +29,6 @@ void CheckPath(const std::string& path) {
   throw ApiError(ApiError::kNotSent, Quoted(path) + " is not an escaped API path");
 }
 
-// Stops when either of two tokens does.
-class EitherStop {
- public:
-  EitherStop(const std::stop_token& first, const std::stop_token& second)
-      : first_(first, Forward{source_}), second_(second, Forward{source_}) {}
-
-  std::stop_token token() const { return source_.get_token(); }
-
- private:
-  struct Forward {
-    std::stop_source target;
-    void operator()() const { target.request_stop(); }
-  };
-
-  std::stop_source source_;
-  std::stop_callback<Forward> first_;
-  std::stop_callback<Forward> second_;
-};
-
 }  // namespace
 
 class Client::Impl {
@@ -80,12 +61,16 @@ class Client::Impl {
   // Returns the body of a 2xx reply.
   std::string Exchange(const HttpRequest& request, const CallOptions& options) {
     CheckPath(request.path);
-    const EitherStop either(stop.get_token(),
-                            options.stop != nullptr ? *options.stop : std::stop_token());
-    const Deadline deadline{Clock::now() + options.timeout, either.token()};
+    // The call ends when either the whole client or this one call is stopped.
+    std::stop_source either;
+    const auto forward = [&] { either.request_stop(); };
+    const std::stop_callback on_client_stop(stop.get_token(), forward);
+    const std::stop_callback on_call_stop(
+        options.stop != nullptr ? *options.stop : std::stop_token(), forward);
+    const Deadline deadline{Clock::now() + options.timeout, either.get_token()};
     for (bool renewed = false;;) {
       const std::shared_ptr<const Identity> identity = Authenticate(request, deadline);
-      HttpReply reply = transport_.Send(request, *identity, deadline);
+      ApiReply reply = transport_.Send(request, *identity, deadline);
       if (reply.ok()) return std::move(reply.body);
       const ApiError error = ReplyError(request, std::move(reply), identity->token);
       if (error.status() == 401 && !renewed) {

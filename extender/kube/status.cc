@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
+#include "formats/codec/messages.h"
 #include "model/util/text.h"
 
 namespace slicepack::kube {
@@ -16,17 +17,6 @@ constexpr size_t kShortestSecret = 8;  // Anything shorter would match ordinary 
 
 std::chrono::seconds RetryAfter(int64_t seconds) {
   return std::chrono::seconds(std::clamp<int64_t>(seconds, 0, kMaxRetryAfterSeconds));
-}
-
-std::string Redacted(std::string_view text, std::string_view secret) {
-  std::string result;
-  while (secret.size() >= kShortestSecret) {
-    const size_t at = text.find(secret);
-    if (at == std::string_view::npos) break;
-    result.append(text.substr(0, at)).append("[token]");
-    text.remove_prefix(at + secret.size());
-  }
-  return result.append(text);
 }
 
 std::string MessageOf(const Json& status) {
@@ -44,9 +34,9 @@ std::string Describe(const HttpRequest& request) {
   return request.method + " " + request.path.substr(0, request.path.find('?'));
 }
 
-ApiError ReplyError(const HttpRequest& request, HttpReply reply, std::string_view token) {
+ApiError ReplyError(const HttpRequest& request, ApiReply reply, std::string_view token) {
   if (reply.status <= 0) return {reply.status, Describe(request) + ": " + reply.body};
-  reply.body = Redacted(reply.body, token);
+  if (token.size() >= kShortestSecret) reply.body = Replacing(reply.body, token, "[token]");
   std::string message;
   try {
     message = MessageOf(ParseJson(reply.body));

@@ -8,13 +8,13 @@
 
 namespace slicepack::kube {
 
-// Such as "GET /api/v1/pods": the request without its query.
+// Names the request without its query, as in "GET /api/v1/pods".
 std::string Describe(const HttpRequest& request);
 
-// For a reply that is not ok. If its body echoes `token`, the message does not.
-ApiError ReplyError(const HttpRequest& request, HttpReply reply, std::string_view token);
+// Makes the error for a reply that is not ok. If the body echoes `token`, the message hides it.
+ApiError ReplyError(const HttpRequest& request, ApiReply reply, std::string_view token);
 
-// For the Status object in a watch's ERROR event.
+// Makes the error for the Status object in a watch's ERROR event.
 ApiError EventError(const Json& status);
 
 }  // namespace slicepack::kube

@@ -7,8 +7,6 @@
 #include <functional>
 #include <utility>
 
-#include "policies/fit/reason.h"
-
 namespace slicepack {
 namespace {
 

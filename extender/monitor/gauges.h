@@ -17,7 +17,7 @@ struct ReplicaState {
   std::map<std::string, double> watch_ages_s;  // By resource.
 };
 
-// One card, in far less memory than its series take.
+// The figures of one card, which take far less memory than the series made from them.
 struct GpuReading {
   GpuReading(const std::string& node_name, const GpuView& view);
 

@@ -38,7 +38,7 @@ struct Meters::Impl {
   }
 
   prometheus::Registry registry;
-  // In the order of their enums.
+  // These are indexed by Verb or by Binding.
   std::vector<prometheus::Histogram*> calls;
   std::vector<prometheus::Counter*> errors;
   std::vector<prometheus::Counter*> bindings;

@@ -27,7 +27,7 @@ class Meters {
   // The API server has answered a list or a watch of `resource`, or the first is being sent.
   void NoteHeard(const std::string& resource);
 
-  // The seconds since then, by resource.
+  // Returns the seconds since the last NoteHeard of each resource.
   std::map<std::string, double> WatchAges() const;
 
   // The counters, in Prometheus' text format.

@@ -1,10 +1,9 @@
-#include "extender/webhook/device_access.h"
-
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
+#include "extender/webhook/mutation.h"
 #include "extender/webhook/pod_edits.h"
 #include "formats/delivery/delivery.h"
 #include "formats/kubernetes/names.h"
@@ -33,7 +32,7 @@ void PointVariableAtBooking(Json& pod, const StringSet& chosen, AdmissionWarning
   }
 }
 
-// It gets the device nodes of every card, whatever the runtime is told.
+// A privileged container gets the device nodes of every card, whatever the runtime is told.
 void SteerPrivileged(Json& container, AdmissionWarnings& warnings) {
   if (!BoolAt(ObjectAt(container, "securityContext"), "privileged")) return;
   SetVariable(container, AnnotationVariable("CUDA_VISIBLE_DEVICES", names::kDevices));

@@ -6,7 +6,6 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
-#include "extender/webhook/device_access.h"
 #include "extender/webhook/pod_edits.h"
 #include "formats/kubernetes/gpu_request.h"
 #include "formats/kubernetes/names.h"
@@ -14,7 +13,6 @@
 #include "formats/kubernetes/pod_object.h"
 #include "formats/kubernetes/resource_list.h"
 #include "model/util/error.h"
-#include "model/util/string_map.h"
 #include "model/util/text.h"
 
 namespace slicepack {
@@ -123,7 +121,7 @@ void RequestPluginUnit(Json& pod, const GpuRequest& request) {
   });
 }
 
-// On one container that runs to the end, so that the pod's total is exactly `milli`.
+// Charges one container that runs to the end, so that the pod's total is exactly `milli`.
 void ChargeQuota(Json& pod, const StringSet& chosen, int64_t milli) {
   Json& containers = pod["spec"]["containers"];
   const auto first_chosen = std::ranges::find_if(containers, [&](const Json& container) {

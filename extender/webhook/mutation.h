@@ -4,8 +4,9 @@
 #include <string>
 #include <vector>
 
-#include "extender/webhook/rules.h"
+#include "extender/webhook/review.h"
 #include "formats/codec/json.h"
+#include "model/util/string_map.h"
 
 namespace slicepack {
 
@@ -18,5 +19,17 @@ AdmissionWarnings MutateNewPod(Json& pod, const AdmissionRules& rules);
 // Hides the GPUs from the ephemeral containers that a pinned pod has gained since `before`. A CUDA
 // image would otherwise see every card of the node.
 void MutateEphemeralContainers(Json& pod, const Json& before);
+
+// What the webhook sets so that containers get the devices, and learn the amounts, that are booked
+// later. Each function may be called again on its own result.
+
+// Gives the `chosen` containers the variables that hold the booked amounts.
+void TellGrant(Json& pod, const StringSet& chosen);
+
+// Makes a pinned pod's devices visible to the `chosen` containers, and to no others.
+void ShowDevices(Json& pod, const StringSet& chosen, const AdmissionRules& rules,
+                 AdmissionWarnings& warnings);
+
+void HideDevices(Json& container);
 
 }  // namespace slicepack

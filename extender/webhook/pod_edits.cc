@@ -1,11 +1,10 @@
 #include "extender/webhook/pod_edits.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
 #include "formats/codec/quantity.h"
+#include "formats/delivery/delivery.h"
 
 namespace slicepack {
 
@@ -50,10 +49,8 @@ Json FixedVariable(std::string_view name, std::string_view value) {
 }
 
 Json AnnotationVariable(std::string_view name, std::string_view annotation) {
-  Json variable = {{"name", name}};
-  variable["valueFrom"]["fieldRef"] = {
-      {"apiVersion", "v1"}, {"fieldPath", fmt::format("metadata.annotations['{}']", annotation)}};
-  return variable;
+  const Json field = {{"apiVersion", "v1"}, {"fieldPath", AnnotationFieldPath(annotation)}};
+  return {{"name", name}, {"valueFrom", {{"fieldRef", field}}}};
 }
 
 bool SetVariable(Json& container, const Json& variable) {

@@ -9,13 +9,13 @@
 
 namespace slicepack {
 
-// The init containers, then the others.
+// Visits the init containers, and then the others.
 void ForEachContainer(Json& pod, const std::function<void(Json& container)>& visit);
 
 void SetAnnotation(Json& pod, std::string_view key, std::string_view value);
 void TolerateNoSchedule(Json& pod, std::string_view taint);
 
-// As both limit and request. An amount of 0 removes them.
+// Sets both the limit and the request. An amount of 0 removes them.
 void SetResource(Json& container, std::string_view resource, int64_t amount);
 
 // Entries for a container's `env`, as the API server would default them.

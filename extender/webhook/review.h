@@ -2,10 +2,32 @@
 
 #include <string>
 #include <string_view>
+#include <vector>
 
-#include "extender/webhook/rules.h"
+#include "formats/settings/settings.h"
 
 namespace slicepack {
+
+// How a pod that asks by annotation gets its GPU.
+enum class Delivery {
+  kVariable,  // slicepack chooses the card, and NVIDIA's runtime reads it from a variable.
+  kPlugin,    // The pod gets a unit of nvidia.com/gpu, for GKE's own device plugin.
+};
+
+// All that an admission decision depends on, besides the request.
+struct AdmissionRules {
+  std::string scheduler_name = "slicepack";
+  std::string runtime_class = "nvidia";  // Empty for none.
+  Delivery delivery = Delivery::kVariable;
+  // Whether a plugin pod that states no amount gets the quota resource too. The cluster's own
+  // scheduler needs it, to call slicepack; but no autoscaler adds a node for a pod that has it.
+  bool mark_plugin_pods = false;
+  bool charges_quota = true;               // Otherwise no pod gets the quota resource.
+  std::vector<std::string> trusted_users;  // They may write what slicepack writes.
+  bool adopt = false;                      // The pod's namespace has opted in.
+  bool has_nri = false;                    // Some node seems to run NVIDIA's NRI plugin.
+  Settings settings;
+};
 
 // Answers an AdmissionReview, as a pure function: it mutates a new pod, and guards slicepack's
 // annotations on any other write. A refusal is an answer. Throws Error only if `body` is no review.

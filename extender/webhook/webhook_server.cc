@@ -5,7 +5,6 @@
 #include <utility>
 
 #include "extender/util/object_name.h"
-#include "extender/webhook/review.h"
 #include "model/util/error.h"
 #include "model/util/text.h"
 

@@ -2,13 +2,12 @@
 
 #include <atomic>
 #include <functional>
-#include <memory>
 #include <optional>
 #include <string>
 
 #include "extender/http/http_server.h"
 #include "extender/util/guarded.h"
-#include "extender/webhook/rules.h"
+#include "extender/webhook/review.h"
 
 namespace slicepack {
 

@@ -6,7 +6,6 @@
 #include <cctype>
 #include <nlohmann/json.hpp>
 
-#include "formats/codec/quantity.h"
 #include "model/util/error.h"
 #include "model/util/text.h"
 
@@ -24,7 +23,9 @@ void RequireKnownKeys(const Json& object, std::initializer_list<std::string_view
   }
 }
 
-int BoundedIntegerAt(const Json& object, std::string_view key, int least, int most) {
+int BoundedIntegerAt(const Json& object, std::string_view key, int least, int most,
+                     std::optional<int> absent) {
+  if (absent && At(object, key).is_null()) return *absent;
   if (At(object, key).is_null()) throw Error(fmt::format("{} is missing", key));
   const int64_t value = IntegerAt(object, key);
   if (value < least || value > most) {
@@ -35,7 +36,7 @@ int BoundedIntegerAt(const Json& object, std::string_view key, int least, int mo
 
 Mib GpuMemoryAt(const Json& object, std::string_view key) {
   if (At(object, key).is_null()) throw Error(fmt::format("{} is missing", key));
-  const std::string text = ScalarText(At(object, key), key);
+  const std::string text = ScalarAt(object, key);
   const auto refuse = [&](std::string_view why) {
     return Error(fmt::format("{} is {}, which {}; write an amount such as 512Mi or 16Gi", key,
                              Quoted(text), why));

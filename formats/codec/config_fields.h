@@ -2,6 +2,7 @@
 #pragma once
 
 #include <initializer_list>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -14,8 +15,9 @@ namespace slicepack {
 // Requires `object` to be null, or a mapping with no key outside `known`.
 void RequireKnownKeys(const Json& object, std::initializer_list<std::string_view> known);
 
-// A whole number from `least` to `most`, which must be there.
-int BoundedIntegerAt(const Json& object, std::string_view key, int least, int most);
+// Reads a whole number from `least` to `most`. The key may be missing only if `absent` is given.
+int BoundedIntegerAt(const Json& object, std::string_view key, int least, int most,
+                     std::optional<int> absent = std::nullopt);
 
 // An amount of GPU memory such as 512Mi, rounded up. Only 0 may lack a unit.
 Mib GpuMemoryAt(const Json& object, std::string_view key);

@@ -173,7 +173,7 @@ class TreeBuilder {
   Lines lines_;
 };
 
-// What cannot be seen in an editor, on the line of an error (from 0) or before it.
+// Looks for a cause that an editor hides, such as a tab, on or before `line`, counted from 0.
 std::string LikelyCause(std::string_view text, int line) {
   std::string cause;
   for (int i = 0; i <= line && !text.empty(); ++i) {

@@ -97,10 +97,22 @@ bool BoolAt(const Json& object, std::string_view key) {
   return TypedAt(object, key, &Json::is_boolean, "true or false") == true;
 }
 
+const Json& EntryWith(const Json& list, std::string_view key, std::string_view value) {
+  static const Json kNoEntry;
+  for (const Json& entry : list) {
+    if (StringAt(entry, key) == value) return entry;
+  }
+  return kNoEntry;
+}
+
 std::string ScalarText(const Json& value, std::string_view what) {
   if (value.is_string()) return value.get<std::string>();
   if (value.is_structured()) ThrowWrongType(what, value, "a single value");
   return value.is_null() ? "" : value.dump();
+}
+
+std::string ScalarAt(const Json& object, std::string_view key) {
+  return ScalarText(At(object, key), key);
 }
 
 Labels TextMapAt(const Json& object, std::string_view key) {
@@ -109,6 +121,11 @@ Labels TextMapAt(const Json& object, std::string_view key) {
     map.emplace_hint(map.end(), name, ScalarText(value, name));
   }
   return map;
+}
+
+std::string_view ValueIn(const Labels& map, std::string_view key) {
+  const auto found = map.find(key);
+  return found == map.end() ? std::string_view() : found->second;
 }
 
 }  // namespace slicepack

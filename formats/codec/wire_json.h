@@ -20,7 +20,7 @@ class WireObject {
   ~WireObject();
 
   bool Has(std::string_view key) const;
-  // Null if it is absent.
+  // Returns null if the member is absent.
   Json Member(std::string_view key) const;
   // These two throw Error if the member is neither null nor a list. The views last as long as this.
   std::optional<std::vector<std::string_view>> Strings(std::string_view key) const;

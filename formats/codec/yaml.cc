@@ -6,7 +6,6 @@
 #include <nlohmann/json.hpp>
 #include <utility>
 
-#include "formats/codec/documents.h"
 #include "model/util/error.h"
 
 namespace slicepack {

@@ -29,7 +29,7 @@ std::string DeviceList(std::string_view kind, const std::vector<Grant>& grants) 
   return list;
 }
 
-// Of the memory that CUDA shows as the device's total, in thousandths.
+// Returns the pod's part of the memory that CUDA shows as the device's total, in thousandths.
 Milli MemoryFraction(const Node& node, const Grant& grant) {
   const Device& device = node.devices.at(node.FindDevice(grant.device));
   const Gpu& gpu = node.gpus[device.gpu];
@@ -78,16 +78,19 @@ std::string_view RuntimeSigns::HandlerOf(std::string_view name) const {
   return found == handlers->end() ? name : found->second;
 }
 
+std::string AnnotationFieldPath(std::string_view key) {
+  return fmt::format("metadata.annotations['{}']", key);
+}
+
 Receiver ReadReceiver(const Json& pod) {
-  static const std::string kPlainPath = fmt::format("metadata.annotations['{}']", names::kDevices);
-  static const std::string kPath =
-      fmt::format("metadata.annotations['{}']", names::kVisibleDevices);
+  static const std::string kPlainPath = AnnotationFieldPath(names::kDevices);
+  static const std::string kPath = AnnotationFieldPath(names::kVisibleDevices);
   const Json& spec = ObjectAt(pod, "spec");
   const Json& annotations = ObjectAt(ObjectAt(pod, "metadata"), "annotations");
   Receiver receiver{.runtime_class = StringAt(spec, "runtimeClassName")};
   for (const char* list : {"initContainers", "containers"}) {
     for (const Json& container : ArrayAt(spec, list)) {
-      std::string_view path;  // Of a repeated variable, the last counts.
+      std::string_view path;  // If the variable is repeated, the last one counts.
       for (const Json& variable : ArrayAt(container, "env")) {
         if (StringAt(variable, "name") != kVisibleDevicesVariable) continue;
         path = StringAt(ObjectAt(ObjectAt(variable, "valueFrom"), "fieldRef"), "fieldPath");

@@ -54,13 +54,15 @@ struct RuntimeSigns {
 // How a pod is set up to receive its devices.
 struct Receiver {
   std::string runtime_class;
-  // Those whose variable reads one of slicepack's annotations.
+  // The containers whose NVIDIA_VISIBLE_DEVICES reads one of slicepack's annotations.
   std::vector<std::string> containers;
   bool reads_plain_ids = false;  // Some read slicepack.io/devices, which has no other form.
   bool has_nri_annotation = false;
 };
 
 Receiver ReadReceiver(const Json& pod);
+// Returns the fieldPath with which a variable reads the annotation `key` of its pod.
+std::string AnnotationFieldPath(std::string_view key);
 
 // "auto", "cdi" or "plain", in any letter case. Throws Error.
 DeviceNames ParseDeviceNames(std::string_view text);
@@ -81,7 +83,7 @@ struct Handover {
   std::string warning;  // Why the pod is not expected to start; usually empty.
 };
 
-// `grants` are those of `pod` on `node`.
+// Works out the annotations that hand `grants`, which are on `node`, to `pod`.
 Handover PrepareHandover(const Node& node, const Pod& pod, const std::vector<Grant>& grants,
                          const Receiver& receiver, const RuntimeSigns& signs);
 

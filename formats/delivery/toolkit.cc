@@ -44,10 +44,7 @@ Toolkit::Toolkit(const Json& daemon_set) {
 }
 
 bool Toolkit::RunsOn(const Node& node) const {
-  return std::ranges::all_of(node_selector, [&](const auto& wanted) {
-    const auto label = node.labels.find(wanted.first);
-    return label != node.labels.end() && label->second == wanted.second;
-  });
+  return std::ranges::includes(node.labels, node_selector);
 }
 
 bool Toolkit::IsOlderThan(int major, int minor) const {

@@ -1,5 +1,3 @@
-#include "formats/discovery/cards.h"
-
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -7,7 +5,8 @@
 #include <string>
 #include <utility>
 
-#include "formats/discovery/mig.h"
+#include "formats/codec/messages.h"
+#include "formats/discovery/steps.h"
 #include "model/gpu/mig_layout.h"
 
 namespace slicepack::discovery {
@@ -40,7 +39,7 @@ class CardBuilder {
     return cards;
   }
 
-  // Not if the labels are those of a second model, one without MIG.
+  // Whether the count includes the sliced cards. It does not if it is of a model without MIG.
   bool CountCoversSlices() const {
     const GpuModel* model = hardware_.card.model;
     return hardware_.count > 0 && (model == nullptr || !model->mig.empty());
@@ -90,7 +89,7 @@ class CardBuilder {
     }
     if (CountCoversSlices()) {
       return {std::max(hardware_.count - fewest_sliced_, 0),
-              fmt::format("MIG slices fill {} and {} gives {}", Gpus(fewest_sliced_),
+              fmt::format("MIG slices fill {} and {} gives {}", Counted(fewest_sliced_, "GPU"),
                           hardware_.count_source, hardware_.count)};
     }
     if (hardware_.count == 0 && WholeCards() == fewest_sliced_ && whole_.front().product.empty()) {
@@ -107,7 +106,7 @@ class CardBuilder {
     for (Offer& offer : whole_) {
       if (offer.devices > room) {
         evidence_.Doubt(fmt::format("{} is {}, but {}; leaving out {}", offer.pool.resource,
-                                    offer.capacity, reason, Gpus(offer.devices - room)));
+                                    offer.capacity, reason, Counted(offer.devices - room, "GPU")));
         offer.devices = room;
       }
       room -= offer.devices;
@@ -125,11 +124,6 @@ class CardBuilder {
     Pool& pool = node_.pools.emplace_back(offer.pool);
     pool.allocatable = std::min(pool.allocatable, offer.devices * pool.replicas);
     return static_cast<int>(node_.pools.size()) - 1;
-  }
-
-  void AddDevice(Device device) {
-    device.max_clients = MaxClients(node_.pools[device.pool], settings_);
-    node_.AddDevice(std::move(device));
   }
 
   // Every counted card that is not offered whole is in MIG mode.
@@ -156,7 +150,8 @@ class CardBuilder {
                    .pool = slices[i].group,
                    .profile = profile.name,
                    .part_of_gpu = kWholeGpu * profile.compute_slices / slicing_.compute_slices,
-                   .usable_mib = profile.usable_mib});
+                   .usable_mib = profile.usable_mib},
+                  settings_, node_);
       }
     }
     sliced_cards_ = GpuCount();
@@ -174,7 +169,8 @@ class CardBuilder {
         AddDevice({.id = node_.gpus[gpu].id,
                    .gpu = gpu,
                    .pool = pool,
-                   .usable_mib = UsableMemory(node_.gpus[gpu], settings_, evidence_)});
+                   .usable_mib = UsableMemory(node_.gpus[gpu], settings_, evidence_)},
+                  settings_, node_);
       }
     }
   }
@@ -184,7 +180,7 @@ class CardBuilder {
     const bool partial = GpuCount() > hardware_.count && !hardware_.count_is_complete;
     evidence_.Doubt(fmt::format(
         "{} gives {}, but the advertised resources amount to {}{}", hardware_.count_source,
-        Gpus(hardware_.count), GpuCount(),
+        Counted(hardware_.count, "GPU"), GpuCount(),
         partial ? "; the node may have several models, of which the labels describe one" : ""));
   }
 
@@ -214,9 +210,11 @@ Mib UsableMemory(const Gpu& gpu, const Settings& settings, Evidence& evidence) {
   return gpu.UsableMib(settings.memory_reserve_mib);
 }
 
-int MaxClients(const Pool& pool, const Settings& settings) {
+void AddDevice(Device device, const Settings& settings, Node& node) {
+  const Pool& pool = node.pools[device.pool];
   const bool shares = pool.sharing != Sharing::kNone || pool.replicas > 1;
-  return shares ? pool.replicas : settings.max_clients_per_gpu;
+  device.max_clients = shares ? pool.replicas : settings.max_clients_per_gpu;
+  node.AddDevice(std::move(device));
 }
 
 }  // namespace slicepack::discovery

@@ -5,13 +5,11 @@
 #include <algorithm>
 #include <vector>
 
+#include "formats/codec/messages.h"
 #include "formats/delivery/delivery.h"
-#include "formats/discovery/cards.h"
 #include "formats/discovery/evidence.h"
-#include "formats/discovery/hardware.h"
-#include "formats/discovery/inventory_cards.h"
 #include "formats/discovery/maintenance.h"
-#include "formats/discovery/offers.h"
+#include "formats/discovery/steps.h"
 #include "formats/kubernetes/names.h"
 #include "formats/kubernetes/resource_list.h"
 #include "model/usage.h"
@@ -91,7 +89,7 @@ void ApplyCordon(Node& node, Evidence& evidence) {
   }
 }
 
-// It goes on the last device that takes pods, since packing fills the first ones first.
+// The reserve goes on the last device that takes pods, since packing fills the first ones first.
 void ApplyReserve(const Settings& settings, Node& node, Evidence& evidence) {
   node.reserve = settings.system_reserve;
   if (const std::string_view text = evidence.Annotation(names::kSystemReserve); !text.empty()) {
@@ -111,7 +109,7 @@ void ApplyReserve(const Settings& settings, Node& node, Evidence& evidence) {
 }
 
 void ApplyDeviceNames(const Settings& settings, Node& node, Evidence& evidence) {
-  // It also has other values while the Operator pauses the toolkit.
+  // The label is "true", or some other text while the Operator pauses the toolkit.
   const std::string_view toolkit = evidence.Label("nvidia.com/gpu.deploy.container-toolkit");
   node.has_operator_toolkit = !toolkit.empty() && toolkit != "false";
   node.device_names = settings.device_names;
@@ -169,7 +167,7 @@ void RecallCount(int counted_before, discovery::Hardware& hardware, Evidence& ev
   for (const discovery::Offer& offer : discovery::ReadOffers(trial, hardware)) {
     if (!offer.is_mig()) cards += offer.devices;
   }
-  // Fewer cards are believed, unless that is only a guess too.
+  // A count that has not grown is believed, unless it is itself in doubt.
   if (cards <= counted_before && (cards == 0 || !trial.in_doubt())) return;
   hardware.count = counted_before;
   hardware.count_source = "the last count";
@@ -177,7 +175,7 @@ void RecallCount(int counted_before, discovery::Hardware& hardware, Evidence& ev
   evidence.Doubt(fmt::format(
       "the labels or the inventory that counted {} have gone; no pod is pinned here until they "
       "return, or the label {} is set",
-      discovery::Gpus(counted_before), discovery::kCountLabel));
+      Counted(counted_before, "GPU"), discovery::kCountLabel));
 }
 
 // Returns whether there is any sign of a GPU.

@@ -12,11 +12,6 @@ namespace {
 
 constexpr size_t kMaxWarnings = 20;
 
-std::string_view ValueOf(const Labels& map, std::string_view key) {
-  const auto found = map.find(key);
-  return found == map.end() ? std::string_view() : found->second;
-}
-
 Product ParseProduct(std::string_view text) {
   constexpr std::string_view kShared = "-SHARED";
   constexpr std::string_view kMig = "-MIG-";
@@ -39,8 +34,6 @@ std::string ProfileName(std::string_view text) {
   return name;
 }
 
-std::string Gpus(int count) { return fmt::format("{} GPU{}", count, count == 1 ? "" : "s"); }
-
 Evidence::Evidence(const NodeObject& object)
     : object_(&object), product_(ParseProduct(Label(kProductLabel))) {}
 
@@ -48,14 +41,6 @@ bool Evidence::RunsGkePlugin() const {
   if (Label("gke-no-default-nvidia-gpu-device-plugin") == "true") return false;
   return !Label(kGkeAcceleratorLabel).empty() || !Label(kGkeSharingLabel).empty() ||
          !Label(kGkeClientsLabel).empty() || !Label(kGkePartitionLabel).empty();
-}
-
-std::string_view Evidence::Label(std::string_view key) const {
-  return ValueOf(object_->labels, key);
-}
-
-std::string_view Evidence::Annotation(std::string_view key) const {
-  return ValueOf(object_->annotations, key);
 }
 
 std::optional<int> Evidence::Number(std::string_view key, int least, int64_t most) {

@@ -31,15 +31,12 @@ struct Product {
   bool shared = false;
   bool invalid_mig = false;
 
-  // If not, gpu.count and gpu.memory are about slices, or about nothing.
+  // If this is false, the labels gpu.count and gpu.memory are about slices, or about nothing.
   bool describes_cards() const { return profile.empty() && !invalid_mig; }
 };
 
 // "1g.10gb+me", from the "1g.10gb.me" that labels and resource names must use.
 std::string ProfileName(std::string_view text);
-
-// "1 GPU", "2 GPUs".
-std::string Gpus(int count);
 
 class Evidence {
  public:
@@ -51,9 +48,11 @@ class Evidence {
   bool RunsGkePlugin() const;
   bool RunsHami() const { return object_->annotations.contains(kHamiInventory); }
 
-  // Empty if absent.
-  std::string_view Label(std::string_view key) const;
-  std::string_view Annotation(std::string_view key) const;
+  // These return "" if the key is absent.
+  std::string_view Label(std::string_view key) const { return ValueIn(object_->labels, key); }
+  std::string_view Annotation(std::string_view key) const {
+    return ValueIn(object_->annotations, key);
+  }
   // Empty if the label is absent or, with a doubt, if it is no number from `least` to `most`.
   std::optional<int> Number(std::string_view key, int least, int64_t most);
 

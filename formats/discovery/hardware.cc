@@ -1,5 +1,3 @@
-#include "formats/discovery/hardware.h"
-
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -8,6 +6,7 @@
 
 #include "formats/codec/config_fields.h"
 #include "formats/discovery/hami.h"
+#include "formats/discovery/steps.h"
 #include "model/util/error.h"
 #include "model/util/text.h"
 

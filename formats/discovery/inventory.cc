@@ -7,7 +7,6 @@
 #include <cctype>
 #include <nlohmann/json.hpp>
 #include <set>
-#include <utility>
 
 #include "formats/codec/json.h"
 #include "formats/codec/quantity.h"
@@ -81,7 +80,7 @@ class InventoryReader {
     return OneLine(StringAt(object, key).substr(0, kLongestInventoryText));
   }
 
-  // It ends up in NVIDIA_VISIBLE_DEVICES, where a comma or "all" would mean other cards.
+  // A UUID ends up in NVIDIA_VISIBLE_DEVICES, where a comma or "all" would mean other cards.
   std::string Uuid(const Json& entry, std::string_view prefix) {
     const std::string& uuid = StringAt(entry, "uuid");
     const auto is_plain = [](unsigned char c) { return std::isalnum(c) != 0 || c == '-'; };

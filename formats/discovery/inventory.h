@@ -19,7 +19,7 @@ struct Inventory {
   // The fault of a card that does not answer. What else is listed of it is from when it last did.
   static constexpr std::string_view kLost = "lost";
 
-  // In memory slices.
+  // Where a MIG slice lies on its card, counted in memory slices.
   struct Placement {
     int start = 0;
     int size = 0;
@@ -37,12 +37,12 @@ struct Inventory {
   };
 
   struct Card {
-    int index = 0;     // The one that it had when it was first seen.
+    int index = 0;     // Its index when it was first seen.
     std::string uuid;  // Empty only for a lost card that has never answered.
     std::string name;
     std::string bus_id;
     Mib memory_mib = 0;      // 0 if unknown.
-    Mib reserved_mib = 0;    // What the driver keeps of that, and so less. 0 if unknown.
+    Mib reserved_mib = 0;    // The part of `memory_mib` that the driver keeps; 0 if unknown.
     std::string fault;       // Empty if it is healthy.
     bool recovered = false;  // It had a fault, so the device plugin may still withhold it.
     bool mig = false;        // In MIG mode, with or without slices.

@@ -1,23 +1,18 @@
-#include "formats/discovery/inventory_cards.h"
-
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <utility>
 #include <vector>
 
-#include "formats/discovery/cards.h"
-#include "formats/discovery/hardware.h"
+#include "formats/codec/messages.h"
 #include "formats/discovery/inventory.h"
-#include "formats/discovery/offers.h"
+#include "formats/discovery/steps.h"
 #include "formats/kubernetes/names.h"
 #include "model/util/error.h"
 #include "model/util/text.h"
 
 namespace slicepack::discovery {
 namespace {
-
-constexpr int kUsualComputeSlices = 7;
 
 class InventoryBuilder {
  public:
@@ -36,8 +31,7 @@ class InventoryBuilder {
         }
         continue;
       }
-      device.max_clients = MaxClients(node_.pools[device.pool], settings_);
-      node_.AddDevice(std::move(device));
+      AddDevice(std::move(device), settings_, node_);
     }
     Connect();
     bool is_complete = true;
@@ -132,7 +126,7 @@ class InventoryBuilder {
     }
     if (unlisted > 0 && offer.pool.allocatable > std::ssize(behind) * offer.pool.replicas) {
       evidence_.Warn(fmt::format("{} counts {} in MIG mode, which cannot be used whole", resource,
-                                 Gpus(static_cast<int>(unlisted))));
+                                 Counted(unlisted, "GPU")));
     }
     if (behind.empty()) return;
     for (Device* device : behind) {

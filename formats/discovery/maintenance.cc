@@ -1,16 +1,14 @@
 #include "formats/discovery/maintenance.h"
 
+#include "formats/codec/json.h"
+
 namespace slicepack {
 
 Maintenance MaintenanceOf(const Labels& labels) {
-  const auto label = [&](std::string_view key) {
-    const auto found = labels.find(key);
-    return found == labels.end() ? std::string_view() : found->second;
-  };
   // The driver manager and the MIG manager stop the device plugin by changing this one.
-  const std::string_view plugin = label("nvidia.com/gpu.deploy.device-plugin");
-  const std::string_view upgrade = label("nvidia.com/gpu-driver-upgrade-state");
-  const std::string_view mig = label("nvidia.com/mig.config.state");
+  const std::string_view plugin = ValueIn(labels, "nvidia.com/gpu.deploy.device-plugin");
+  const std::string_view upgrade = ValueIn(labels, "nvidia.com/gpu-driver-upgrade-state");
+  const std::string_view mig = ValueIn(labels, "nvidia.com/mig.config.state");
 
   if (plugin.ends_with("paused-for-driver-upgrade") || upgrade == "pod-deletion-required" ||
       upgrade == "drain-required" || upgrade == "pod-restart-required") {

@@ -1,11 +1,9 @@
-#include "formats/discovery/mig.h"
-
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <string>
-#include <utility>
 
+#include "formats/discovery/steps.h"
 #include "model/util/text.h"
 
 namespace slicepack::discovery {

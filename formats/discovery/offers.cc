@@ -1,5 +1,3 @@
-#include "formats/discovery/offers.h"
-
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -9,6 +7,8 @@
 #include <utility>
 
 #include "formats/codec/config_fields.h"
+#include "formats/codec/messages.h"
+#include "formats/discovery/steps.h"
 #include "formats/kubernetes/resource_list.h"
 #include "model/util/text.h"
 
@@ -224,7 +224,7 @@ void PresumeTimeSlicing(const Hardware& hardware, Declared& declared, const Offe
   declared.sharing = Sharing::kTimeSlicing;
   const std::string facts =
       fmt::format("{} is {}, but {} gives {}", offer.pool.resource, offer.capacity,
-                  hardware.count_source, Gpus(hardware.count));
+                  hardware.count_source, Counted(hardware.count, "GPU"));
   if (hardware.has_no_mig || (hardware.card.model != nullptr && hardware.card.model->mig.empty())) {
     evidence.Warn(facts + "; time-slicing is presumed");
   } else {

@@ -8,8 +8,8 @@
 
 namespace slicepack {
 
-// Both annotations, always: one that was copied from another pod is thereby overwritten.
-// With any grant, also the amounts that the containers' variables read.
+// Always returns both annotations, so as to overwrite any that were copied from another pod. If
+// there is a grant, it adds the amounts that the containers' variables read.
 Labels WriteAllocation(const std::vector<Grant>& grants);
 
 // The devices annotation decides which devices, since it is what the container sees. Amounts come

@@ -15,7 +15,7 @@ constexpr int64_t kMostBudgetedPods = 1'000'000;
 
 std::optional<DisruptionBudget::Amount> ReadBudgetAmount(const Json& spec, std::string_view key) {
   if (At(spec, key).is_null()) return std::nullopt;
-  const std::string text = ScalarText(At(spec, key), key);
+  const std::string text = ScalarAt(spec, key);
   const bool is_percent = text.ends_with('%');
   const auto value = ParseInteger(is_percent ? text.substr(0, text.size() - 1) : text);
   if (!value || *value < 0 || (is_percent && *value > 100)) {
@@ -32,8 +32,8 @@ DisruptionBudget ReadBudget(const Json& object) {
   const Json& metadata = ObjectAt(object, "metadata");
   const Json& spec = ObjectAt(object, "spec");
   const Json& status = ObjectAt(object, "status");
-  DisruptionBudget budget{.ns = ScalarText(At(metadata, "namespace"), "namespace"),
-                          .name = ScalarText(At(metadata, "name"), "name"),
+  DisruptionBudget budget{.ns = ScalarAt(metadata, "namespace"),
+                          .name = ScalarAt(metadata, "name"),
                           .min_available = ReadBudgetAmount(spec, "minAvailable"),
                           .max_unavailable = ReadBudgetAmount(spec, "maxUnavailable")};
   if (budget.ns.empty()) budget.ns = "default";

@@ -12,7 +12,6 @@ namespace {
 
 constexpr std::string_view kKubectlContainerKey = "kubectl.kubernetes.io/default-container";
 constexpr std::string_view kSliceResourcePrefix = "nvidia.com/mig-";
-constexpr int kUsualComputeSlices = 7;
 
 bool IsProxySidecar(std::string_view name) {
   constexpr auto kProxies = std::to_array<std::string_view>(

@@ -27,7 +27,7 @@ struct PodObject {
   // In seconds since 1970. `leaves_s` is the end of its grace period, or 0.
   int64_t started_s = 0;
   int64_t leaves_s = 0;
-  // Of a pending pod only.
+  // These are set only for a pending pod.
   std::string nominated_node;
   std::string nomination;  // The text of formats/kubernetes/stored_nomination.h.
   std::string scheduler;   // Its schedulerName.

@@ -11,7 +11,7 @@
 namespace slicepack {
 
 struct StoredNomination {
-  std::string pod_uid;  // So that a copy of the pod claims nothing.
+  std::string pod_uid;  // A copy of the pod has another UID, and so inherits no nomination.
   std::string node;
   std::vector<std::string> devices;
   std::vector<std::string> victims;  // UIDs.

@@ -34,8 +34,7 @@ Toleration::Operator ReadOperator(const Json& object) {
 std::vector<Taint> ReadTaints(const Json& list) {
   std::vector<Taint> taints;
   for (const Json& taint : list) {
-    taints.push_back(
-        {StringAt(taint, "key"), ScalarText(At(taint, "value"), "value"), ReadEffect(taint)});
+    taints.push_back({StringAt(taint, "key"), ScalarAt(taint, "value"), ReadEffect(taint)});
   }
   return taints;
 }
@@ -44,7 +43,7 @@ std::vector<Toleration> ReadTolerations(const Json& list) {
   std::vector<Toleration> tolerations;
   for (const Json& toleration : list) {
     tolerations.push_back({StringAt(toleration, "key"), ReadOperator(toleration),
-                           ScalarText(At(toleration, "value"), "value"), ReadEffect(toleration)});
+                           ScalarAt(toleration, "value"), ReadEffect(toleration)});
   }
   return tolerations;
 }

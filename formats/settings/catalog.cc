@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "formats/codec/config_fields.h"
+#include "formats/codec/messages.h"
 #include "formats/codec/yaml.h"
 #include "model/gpu/model_name.h"
 #include "model/util/error.h"
@@ -31,7 +32,7 @@ std::string ModelKey(std::string_view name) {
   return key;
 }
 
-// Kept whole, or GKE's "nvidia-tesla-a100" would make every bare "A100" the 40 GB one.
+// The name is kept whole, or GKE's "nvidia-tesla-a100" would make every bare "A100" the 40 GB one.
 std::string AcceleratorKey(std::string_view name) { return "gke/" + Lowercase(name); }
 
 template <typename Row>
@@ -44,17 +45,12 @@ template <typename Read>
 void ForEachRow(const Json& object, std::string_view key, const Read& read) {
   int number = 0;
   for (const Json& row : ArrayAt(object, key)) {
-    ++number;
-    try {
-      read(row);
-    } catch (const Error& error) {
-      throw Error(fmt::format("{}, row {}: {}", key, number, error.what()));
-    }
+    Within(fmt::format("{}, row {}", key, ++number), [&] { read(row); });
   }
 }
 
 std::string NameAt(const Json& row, std::string_view key) {
-  std::string name(Trim(ScalarText(At(row, key), key)));
+  std::string name(Trim(ScalarAt(row, key)));
   if (ModelKey(name).empty()) throw Error(fmt::format("{} is missing or blank", key));
   return name;
 }

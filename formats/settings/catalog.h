@@ -12,6 +12,9 @@
 
 namespace slicepack {
 
+// The compute slices of a card with MIG, where the catalog does not say.
+inline constexpr int kUsualComputeSlices = 7;
+
 struct InstanceType {
   std::string name;   // "g5.12xlarge", "Standard_NC6s_v3".
   std::string model;  // The name of a model of the same catalog.
@@ -35,7 +38,7 @@ class Catalog {
   // By GKE accelerator name, or by short, product or Distributed Cloud name. Of those three, all
   // tokens but "NVIDIA" and "Tesla" must match, in any order and case: "A100" finds nothing.
   const GpuModel* FindModel(std::string_view name) const;
-  // In any letter case.
+  // The name may be in any letter case.
   const InstanceType* FindInstanceType(std::string_view name) const;
 
   const std::vector<GpuModel>& models() const;

@@ -5,6 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include "formats/codec/config_fields.h"
+#include "formats/codec/messages.h"
 #include "formats/discovery/discovery.h"
 #include "formats/discovery/evidence.h"
 #include "formats/kubernetes/resource_list.h"
@@ -33,7 +34,7 @@ Resources ReadTypeAllocatable(const Json& list) {
 
 NodeType ReadNodeType(const Json& row, const Catalog& catalog) {
   RequireKnownKeys(row, {"model", "gpus", "allocatable", "labels", "taints"});
-  NodeType type{.model = std::string(Trim(ScalarText(At(row, "model"), "model"))),
+  NodeType type{.model = std::string(Trim(ScalarAt(row, "model"))),
                 .gpus = BoundedIntegerAt(row, "gpus", 1, kMaxGpusPerNode),
                 .allocatable = ReadTypeAllocatable(ObjectAt(row, "allocatable")),
                 .labels = TextMapAt(row, "labels"),
@@ -58,17 +59,14 @@ ScaleUpSettings ReadScaleUp(const Json& section, const Catalog& catalog) {
   RequireKnownKeys(section, {"nodeTypes", "maxPlaceholders", "waitSeconds", "minPriority"});
   ScaleUpSettings settings;
   const auto read = [&](std::string_view key, int least, int most, int& value) {
-    if (!At(section, key).is_null()) value = BoundedIntegerAt(section, key, least, most);
+    value = BoundedIntegerAt(section, key, least, most, value);
   };
   read("maxPlaceholders", 0, 1000, settings.max_placeholders);
   read("waitSeconds", 0, 3600, settings.wait_s);
   read("minPriority", INT32_MIN, INT32_MAX, settings.min_priority);
   for (const Json& row : ArrayAt(section, "nodeTypes")) {
-    try {
-      settings.node_types.push_back(ReadNodeType(row, catalog));
-    } catch (const Error& error) {
-      throw Error(fmt::format("node type {}: {}", settings.node_types.size() + 1, error.what()));
-    }
+    Within(fmt::format("node type {}", settings.node_types.size() + 1),
+           [&] { settings.node_types.push_back(ReadNodeType(row, catalog)); });
   }
   if (!section.empty() && At(section, "nodeTypes").is_null()) {
     throw Error("nodeTypes is missing; list the kinds of node that the autoscaler can add");

@@ -26,7 +26,7 @@ struct NodeType {
 struct ScaleUpSettings {
   std::vector<NodeType> node_types;  // In order of preference.
   int max_placeholders = 20;
-  int wait_s = 10;         // Before a waiting pod counts.
+  int wait_s = 10;         // How long a pod must wait before it counts.
   int min_priority = -10;  // Cluster Autoscaler's own cut-off.
 
   bool is_on() const { return !node_types.empty(); }

@@ -5,6 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include "formats/codec/config_fields.h"
+#include "formats/codec/messages.h"
 #include "formats/codec/yaml.h"
 #include "formats/delivery/delivery.h"
 #include "formats/kubernetes/gpu_request.h"
@@ -27,23 +28,11 @@ void CheckVersion(const Json& document) {
     throw Error(fmt::format("version must be {}, not {}", kSettingsVersion, version));
 }
 
-// Calls `read` with the member `key`, which an error then names.
-template <typename Read>
-auto ReadSettingsSection(const Json& document, std::string_view key, const Read& read) {
-  try {
-    return read(At(document, key));
-  } catch (const Error& error) {
-    throw Error(fmt::format("{}: {}", key, error.what()));
-  }
-}
-
 EvictionSettings ReadEvictions(const Json& section) {
   RequireKnownKeys(section, {"lostGpu", "lostGpuSeconds", "driverUpgrade"});
   EvictionSettings settings{.lost_gpu = BoolAt(section, "lostGpu"),
                             .driver_upgrade = BoolAt(section, "driverUpgrade")};
-  if (!At(section, "lostGpuSeconds").is_null()) {
-    settings.lost_gpu_s = BoundedIntegerAt(section, "lostGpuSeconds", 0, 86400);
-  }
+  settings.lost_gpu_s = BoundedIntegerAt(section, "lostGpuSeconds", 0, 86400, settings.lost_gpu_s);
   return settings;
 }
 
@@ -57,16 +46,14 @@ Settings ParseSettings(std::string_view yaml) {
                    {"version", "policy", "maxClientsPerGpu", "memoryReserve", "systemReserve",
                     "quotaReferenceMemory", "catalog", "deviceNames", "evictions", "scaleUp"});
 
-  Settings settings{.policy = StringAt(document, "policy"),
-                    .catalog = ReadSettingsSection(
-                        document, "catalog", [](const Json& rows) { return Catalog().With(rows); }),
-                    .evictions = ReadSettingsSection(document, "evictions", ReadEvictions)};
-  settings.scale_up = ReadSettingsSection(document, "scaleUp", [&](const Json& section) {
-    return ReadScaleUp(section, settings.catalog);
-  });
-  if (!At(document, "maxClientsPerGpu").is_null()) {
-    settings.max_clients_per_gpu = BoundedIntegerAt(document, "maxClientsPerGpu", 1, kWholeGpu);
-  }
+  Settings settings{
+      .policy = StringAt(document, "policy"),
+      .catalog = Within("catalog", [&] { return Catalog().With(At(document, "catalog")); }),
+      .evictions = Within("evictions", [&] { return ReadEvictions(At(document, "evictions")); })};
+  settings.scale_up =
+      Within("scaleUp", [&] { return ReadScaleUp(At(document, "scaleUp"), settings.catalog); });
+  settings.max_clients_per_gpu =
+      BoundedIntegerAt(document, "maxClientsPerGpu", 1, kWholeGpu, settings.max_clients_per_gpu);
   if (!At(document, "memoryReserve").is_null()) {
     settings.memory_reserve_mib = GpuMemoryAt(document, "memoryReserve");
   }
@@ -76,8 +63,7 @@ Settings ParseSettings(std::string_view yaml) {
       throw Error("quotaReferenceMemory must be above 0, such as 16Gi");
     }
   }
-  if (const std::string text = ScalarText(At(document, "deviceNames"), "deviceNames");
-      !text.empty()) {
+  if (const std::string text = ScalarAt(document, "deviceNames"); !text.empty()) {
     try {
       settings.device_names = ParseDeviceNames(text);
     } catch (const Error& error) {
@@ -141,11 +127,7 @@ Settings ReadSettings(const Json& config_map) {
     }
     return {};
   }
-  try {
-    return ParseSettings(StringAt(data, kDataKey));
-  } catch (const Error& error) {
-    throw Error(fmt::format("{}: {}", kDataKey, error.what()));
-  }
+  return Within(kDataKey, [&] { return ParseSettings(StringAt(data, kDataKey)); });
 }
 
 }  // namespace slicepack

@@ -31,7 +31,7 @@ struct GpuView {
   std::string_view trouble;         // Why it takes no pods, if that is its own fault.
   bool in_service = true;           // Neither it nor its node has any trouble.
 
-  // In thousandths of the card.
+  // Sums the loads of its devices, with the share in thousandths of the whole card.
   Load Used() const;
 };
 
@@ -44,7 +44,7 @@ struct NodeView {
   std::string_view trouble;
 };
 
-// A copy, which depends only on what is booked and not on the order in which it was.
+// A view is a copy. It depends only on what is booked, and not on the order of booking.
 NodeView ViewNode(const NodeState& state);
 std::vector<NodeView> ViewCluster(const Ledger& ledger);
 

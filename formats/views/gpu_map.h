@@ -12,7 +12,7 @@ namespace slicepack {
 // and the warnings.
 std::string RenderGpuMap(const std::vector<NodeView>& nodes);
 
-// Its parts.
+// These are the three parts of RenderGpuMap.
 Table GpuTable(const std::vector<NodeView>& nodes);
 std::string GpuTotals(const std::vector<NodeView>& nodes);
 std::vector<std::string> WarningLines(const std::vector<NodeView>& nodes);

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include "formats/codec/messages.h"
+
 namespace slicepack {
 namespace embedded {
 std::string_view PageCss();
@@ -18,26 +20,13 @@ constexpr std::string_view kContentSecurityPolicy =
     "default-src 'none'; style-src 'unsafe-inline'; script-src 'unsafe-inline'; base-uri 'none'; "
     "form-action 'none'; require-trusted-types-for 'script'";
 
-std::string Replacing(std::string_view text, char unwanted, std::string_view replacement) {
-  std::string replaced;
-  replaced.reserve(text.size());
-  for (const char c : text) {
-    if (c == unwanted) {
-      replaced += replacement;
-    } else {
-      replaced += c;
-    }
-  }
-  return replaced;
-}
-
 // For an element's content, not for an attribute.
 std::string HtmlText(std::string_view text) {
-  return Replacing(Replacing(text, '&', "&amp;"), '<', "&lt;");
+  return Replacing(Replacing(text, "&", "&amp;"), "<", "&lt;");
 }
 
 // With no "<" left, neither </script> nor <!-- can end the block or change how it is read.
-std::string DataBlock(const Json& data) { return Replacing(DumpJson(data), '<', "\\u003c"); }
+std::string DataBlock(const Json& data) { return Replacing(DumpJson(data), "<", "\\u003c"); }
 
 }  // namespace
 

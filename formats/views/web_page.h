@@ -10,11 +10,11 @@
 namespace slicepack {
 
 struct WebPage {
-  // Any text.
+  // These two may hold any text, since they are escaped.
   std::string title;
   std::string without_scripts;  // Shown, as in a terminal, where scripts do not run.
 
-  // Our own code, never a user's. It follows that of formats/web/, so it can call pageData() and
+  // Our own code, never a user's. It follows that of views/web/, so it can call pageData() and
   // drawGpuMap(element, clusterDocument), and draws into <main>.
   std::vector<std::string_view> styles;
   std::vector<std::string_view> scripts;

@@ -48,8 +48,8 @@ Reason CheckRoom(const Node& node, const Usage& usage, const Pod& pod, int devic
                                                                    : Reason::kFits;
 }
 
-// For a pinned pod. It works out what does not depend on a device's load once for a run of like
-// ones.
+// Checks devices for a pinned pod. What does not depend on a device's load is worked out only once
+// for each run of like devices.
 class DeviceChecker {
  public:
   DeviceChecker(const Node& node, const Usage& usage, const Pod& pod)
@@ -67,7 +67,7 @@ class DeviceChecker {
     return CheckRoom(node_, usage_, pod_, device, load_);
   }
 
-  // On the device last found to fit.
+  // Returns what the pod would take from the device that was last found to fit.
   const Load& load() const { return load_; }
 
  private:

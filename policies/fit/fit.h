@@ -6,7 +6,7 @@
 
 namespace slicepack {
 
-// Cordons, taints and GPUs. CPU and the like are kube-scheduler's to check.
+// Checks cordons, taints and GPUs. CPU and the like are kube-scheduler's to check.
 Fit CheckGpuFit(const Node& node, const Usage& usage, const Pod& pod);
 
 inline Fit CheckGpuFit(const NodeState& state, const Pod& pod) {
@@ -15,7 +15,7 @@ inline Fit CheckGpuFit(const NodeState& state, const Pod& pod) {
   return CheckGpuFit(state.node, state.UsageFor(pod, scratch), pod);
 }
 
-// The two parts of that: the node's cordon and taints, and the GPU request.
+// These are the two parts of CheckGpuFit: the node's cordon and taints, and the GPU request.
 Fit CheckTaints(const Node& node, const Pod& pod);
 Fit CheckGpuRequest(const Node& node, const Usage& usage, const Pod& pod);
 

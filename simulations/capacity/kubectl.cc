@@ -6,6 +6,7 @@
 #include <cctype>
 #include <map>
 
+#include "formats/codec/messages.h"
 #include "model/util/hash.h"
 #include "model/util/text.h"
 
@@ -21,9 +22,7 @@ std::string ShellWord(const std::string& text) {
     return IsNameCharacter(c) || c == '/' || c == '=' || c == ',';
   };
   if (std::ranges::all_of(text, is_plain)) return text;
-  std::string word = "'";
-  for (const char c : OneLine(text)) word += c == '\'' ? "'\\''" : std::string(1, c);
-  return word + "'";
+  return "'" + Replacing(OneLine(text), "'", "'\\''") + "'";
 }
 
 // Kubernetes' own names stay as they are. Any other can then change no URL, selector or JSON.

@@ -9,8 +9,6 @@
 namespace slicepack {
 namespace {
 
-Json TextOrNull(const std::string& text) { return text.empty() ? Json() : Json(text); }
-
 std::string Finished(Json document, const PlanContext& context) {
   document.update({{"version", 1}, {"policy", context.policy}, {"warnings", context.warnings}});
   return DumpJson(document, 2) + "\n";

@@ -4,8 +4,8 @@
 
 #include <algorithm>
 #include <numeric>
-#include <span>
 
+#include "formats/codec/messages.h"
 #include "formats/views/table.h"
 #include "model/util/text.h"
 #include "simulations/capacity/kubectl.h"
@@ -13,47 +13,27 @@
 namespace slicepack {
 namespace {
 
-std::string Counted(int64_t count, std::string_view noun) {
-  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
-}
+constexpr size_t kMostNamedNodes = 8;
 
 std::string Money(double amount) { return fmt::format("{:.2f}", amount); }
 
-std::string SomeOf(const std::vector<std::string>& names) {
-  constexpr size_t kMostNamed = 8;
-  const size_t named = std::min(names.size(), kMostNamed);
-  return fmt::format("{}{}", fmt::join(std::span(names).first(named), ", "),
-                     named < names.size() ? fmt::format(" and {} more", names.size() - named) : "");
-}
-
 std::string Paragraph(const std::string& text) { return "\n" + OneLine(text) + "\n"; }
 
-// A row for each reason, with how many things have it and the first of them.
-class ReasonTable {
- public:
-  void Add(const std::string& reason, const std::string& example, int count = 1) {
-    auto row = std::ranges::find(rows_, reason, &Unplaced::reason);
-    if (row == rows_.end()) row = rows_.insert(row, {reason, 0, example});
-    row->pods += count;
-  }
+// Counts one more thing that has `reason`. The first such thing is kept as the example.
+void CountReason(const std::string& reason, const std::string& example,
+                 std::vector<Unplaced>& rows) {
+  auto row = std::ranges::find(rows, reason, &Unplaced::reason);
+  if (row == rows.end()) row = rows.insert(row, {reason, 0, example});
+  ++row->pods;
+}
 
-  std::string Render(const std::string& heading, const std::string& because) const {
-    if (rows_.empty()) return "";
-    Table table;
-    table.AddRow({heading, because, "SUCH AS"});
-    for (const auto& [reason, count, example] : rows_)
-      table.AddRow({std::to_string(count), reason, example});
-    return "\n" + table.Render();
-  }
-
- private:
-  std::vector<Unplaced> rows_;
-};
-
-std::string RenderUnplaced(const std::vector<Unplaced>& unplaced) {
-  ReasonTable table;
-  for (const auto& [reason, pods, example] : unplaced) table.Add(reason, example, pods);
-  return table.Render("PODS LEFT", "BECAUSE");
+std::string RenderReasons(const std::string& heading, const std::vector<Unplaced>& rows) {
+  if (rows.empty()) return "";
+  Table table;
+  table.AddRow({heading, "BECAUSE", "SUCH AS"});
+  for (const auto& [reason, count, example] : rows)
+    table.AddRow({std::to_string(count), reason, example});
+  return "\n" + table.Render();
 }
 
 std::string RenderCommands(const std::string& heading, const std::vector<std::string>& commands) {
@@ -120,7 +100,7 @@ std::string HeadlineOf(const DefragPlan& plan, const std::string& policy) {
                      plan.hourly_saving
                          ? ", for " + Money(*plan.hourly_saving * kHoursPerMonth) + " less a month"
                          : "",
-                     SomeOf(plan.freed_nodes));
+                     SomeOf(plan.freed_nodes, kMostNamedNodes));
 }
 
 std::string CutInWords(const Cut& cut) {
@@ -179,24 +159,24 @@ std::string PlanAsText(const SizePlan& plan, const std::string& policy) {
                         Counted(plan.shared.placed, "pod"));
     text += RenderMix(plan) + RenderComparisons(plan);
   }
-  return text + RenderUnplaced(plan.shared.unplaced);
+  return text + RenderReasons("PODS LEFT", plan.shared.unplaced);
 }
 
 std::string PlanAsText(const DefragPlan& plan, const std::string& policy) {
   std::string text = OneLine(HeadlineOf(plan, policy)) + "\n";
   if (!plan.empty_nodes.empty())
-    text += OneLine("Empty already: " + SomeOf(plan.empty_nodes)) + ".\n";
+    text += OneLine("Empty already: " + SomeOf(plan.empty_nodes, kMostNamedNodes)) + ".\n";
   if (!plan.moves.empty()) {
     Table table;
     table.AddRow({"POD", "FROM", "TO"});
     for (const auto& [pod, from, to] : plan.moves) table.AddRow({pod->FullName(), from, to});
     text += "\n" + table.Render();
   }
-  ReasonTable kept;
+  std::vector<Unplaced> kept;
   for (const auto& [node, obstacle, pod] : plan.kept_nodes) {
-    kept.Add(Describe(obstacle), pod.empty() ? node : fmt::format("{} ({})", node, pod));
+    CountReason(Describe(obstacle), pod.empty() ? node : fmt::format("{} ({})", node, pod), kept);
   }
-  return text + kept.Render("NODES KEPT", "BECAUSE") +
+  return text + RenderReasons("NODES KEPT", kept) +
          RenderCommands(
              "Run these, and uncordon the nodes if one fails or a new pod stays pending:",
              CommandsFor(plan));
@@ -222,9 +202,9 @@ std::string PlanAsText(const MigPlan& plan, const std::string& policy,
     }
     text += "\n" + table.Render();
   }
-  ReasonTable skipped;
-  for (const auto& [node, reason] : plan.skipped) skipped.Add(reason, node);
-  text += RenderUnplaced(plan.unplaced) + skipped.Render("NODES LEFT ALONE", "BECAUSE");
+  std::vector<Unplaced> skipped;
+  for (const auto& [node, reason] : plan.skipped) CountReason(reason, node, skipped);
+  text += RenderReasons("PODS LEFT", plan.unplaced) + RenderReasons("NODES LEFT ALONE", skipped);
   if (plan.changes.empty()) return text;
   text += config_file.empty()
               ? Paragraph("The mig-parted configuration:") + MigPartedConfig(plan)

@@ -6,8 +6,8 @@
 #include <utility>
 
 #include "formats/discovery/discovery.h"
+#include "model/util/error.h"
 #include "model/util/text.h"
-#include "simulations/input/text.h"
 
 namespace slicepack::input {
 namespace {
@@ -36,7 +36,7 @@ std::string DaemonNode(const InputPod& input_pod) {
 
 class Assembler {
  public:
-  explicit Assembler(Draft draft) : draft_(std::move(draft)) {}
+  explicit Assembler(Draft draft) : draft_(std::move(draft)), inputs_(std::move(draft_.inputs)) {}
 
   Inputs Run() {
     DiscoverNodes();
@@ -49,15 +49,10 @@ class Assembler {
       if (entry.controller) {
         Expand(entry);
       } else if (entry.input_pod.pod) {
-        AddJob(std::move(entry.input_pod), entry);
+        AddInputPod(std::move(entry.input_pod), entry);
       }
     }
     AddNodeTypes();
-    inputs_.settings = std::move(draft_.settings);
-    inputs_.budgets = std::move(draft_.budgets);
-    inputs_.repulsions = std::move(draft_.repulsions);
-    inputs_.lasting_nodes = std::move(draft_.lasting_nodes);
-    inputs_.hourly_prices = std::move(draft_.hourly_prices);
     inputs_.warnings = draft_.tally.Warnings();
     if (!draft_.ignored_kinds.empty()) {
       inputs_.warnings.push_back(
@@ -77,8 +72,9 @@ class Assembler {
     inputs_.nodes.reserve(nodes.size());
     for (DraftNode& read : nodes) {
       const NodeObject* const object = std::get_if<NodeObject>(&read);
-      Node& node = inputs_.nodes.emplace_back(object != nullptr ? Discover(*object, draft_.settings)
-                                                                : std::get<Node>(std::move(read)));
+      Node& node =
+          inputs_.nodes.emplace_back(object != nullptr ? Discover(*object, inputs_.settings)
+                                                       : std::get<Node>(std::move(read)));
       node_indexes_[node.name] = static_cast<int>(inputs_.nodes.size()) - 1;
       if (node.allocatable.pods == 0) node.allocatable.pods = kKubeletDefaultPods;
       if (node.allocatable.cpu_milli == 0 || node.allocatable.memory_bytes == 0) {
@@ -101,7 +97,7 @@ class Assembler {
   void AddNodeTypes() {
     for (DraftPool& pool : draft_.pools) {
       NodeTemplate& type = inputs_.node_types.emplace_back(std::move(pool.type));
-      type.node = Discover(pool.node, draft_.settings);
+      type.node = Discover(pool.node, inputs_.settings);
       for (const std::string& name : pool.members) type.members.push_back(node_indexes_.at(name));
       for (const auto& [key, daemon] : daemon_patterns_) {
         if (RunsDaemon(type.node, daemon)) type.node.allocatable.Add(daemon.resources, -1);
@@ -206,7 +202,7 @@ class Assembler {
       while (draft_.pod_names.contains(fmt::format("{}-{}", name, ordinal))) ++ordinal;
       InputPod input_pod = Replica(pattern, std::to_string(ordinal++));
       input_pod.arrives_s += i * controller.interval_s;
-      if (KeepsItsPlace(input_pod, entry.is_guest)) AddJob(std::move(input_pod), entry);
+      if (KeepsItsPlace(input_pod, entry.is_guest)) AddInputPod(std::move(input_pod), entry);
     }
   }
 
@@ -223,7 +219,7 @@ class Assembler {
       input_pod.is_fixed = true;
       // Whether its GPU is free, and which one it gets, is for the scheduler to say.
       if (input_pod.pod->gpu.wants_gpu()) Unbind(input_pod);
-      AddJob(std::move(input_pod), entry);
+      AddInputPod(std::move(input_pod), entry);
     }
   }
 
@@ -236,7 +232,7 @@ class Assembler {
     return input_pod;
   }
 
-  void AddJob(InputPod input_pod, const Entry& entry) {
+  void AddInputPod(InputPod input_pod, const Entry& entry) {
     CheckPodCount(inputs_.input_pods.size() + 1);
     if (!uids_.insert(input_pod.pod->uid).second) {
       draft_.tally.Count("pods that share a name or UID all count", "pod",

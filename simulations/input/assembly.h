@@ -21,14 +21,14 @@ void ApplyPrice(std::string_view price, Inputs& inputs);
 // Finds the nodes and workloads that the events name, and makes the nodes that they add.
 void ResolveEvents(std::vector<DraftEvent> events, Inputs& inputs);
 
-// A scenario's pool. Or else it adds a type for the nodes that have this name, instance type or
-// cloud node pool. Throws Error if there are none.
+// Returns the scenario's pool of that name, or else adds a type for the nodes that have this name,
+// instance type or cloud node pool. Throws Error if there are none.
 NodeTemplate& FindNodeType(const std::string& name, Inputs& inputs);
 
-// Throws Error if no job belongs to it.
+// Throws Error if no pod belongs to `workload`.
 void RequireWorkload(const std::string& workload, const std::vector<InputPod>& input_pods);
 
-// Has `job` placed again. One that was fixed may go only to the node that it had.
+// Makes the pod pending again. One that was fixed may go only to the node that it had.
 void Unbind(InputPod& input_pod);
 
 }  // namespace slicepack::input

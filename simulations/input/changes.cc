@@ -8,8 +8,8 @@
 
 #include "formats/kubernetes/gpu_request.h"
 #include "formats/kubernetes/names.h"
+#include "model/util/error.h"
 #include "model/util/text.h"
-#include "simulations/input/amounts.h"
 #include "simulations/input/assembly.h"
 #include "simulations/input/readers/readers.h"
 #include "simulations/input/text.h"

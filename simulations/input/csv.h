@@ -39,11 +39,11 @@ class CsvReader {
   // The names of the columns that were not looked for.
   std::vector<std::string> UnusedColumns() const;
 
-  // Trimmed. Empty for a column of -1.
+  // Returns the trimmed cell, or "" for a column of -1.
   std::string_view Text(int column) const;
-  // From 0 to `most`.
+  // Reads a whole number from 0 to `most`.
   int64_t Integer(int column, int64_t most) const;
-  // At least 0; empty if the cell is.
+  // Reads a number of at least 0. Returns nothing if the cell is empty.
   std::optional<double> Number(int column) const;
 
  private:

@@ -48,18 +48,18 @@ struct ObjectId {
   std::string name;
 };
 
-// Of an object that makes pods from a template.
+// What is known of an object that makes pods from a template.
 struct Controller {
   ObjectId id;
-  int replicas = 0;       // Not of a DaemonSet.
+  int replicas = 0;       // A DaemonSet does not use this.
   double interval_s = 0;  // Between the arrivals of its pods.
   bool is_live = false;   // It comes from a cluster, rather than from a manifest.
-  bool retries = true;    // Not a Job whose backoffLimit is spent.
+  bool retries = true;    // False for a Job whose backoffLimit is spent.
 };
 
 // A pod, or a controller with its template.
 struct Entry {
-  InputPod input_pod;  // All but its workload.
+  InputPod input_pod;  // Assemble fills in its workload.
   ObjectId owner;      // Empty if it has none.
   std::optional<Controller> controller;
   std::optional<std::string> priority_class;  // Set if the priority is yet to be looked up.
@@ -67,7 +67,7 @@ struct Entry {
   bool is_guest = false;                      // Given with --pods: its node may be elsewhere.
 };
 
-// A NodeObject awaits the settings.
+// A NodeObject becomes a Node only after all files are read, since discovery needs the settings.
 using DraftNode = std::variant<NodeObject, Node>;
 
 class NodeList {
@@ -82,13 +82,13 @@ class NodeList {
 };
 
 struct DraftPool {
-  NodeTemplate type;  // But for its node and members.
+  NodeTemplate type;  // Assemble fills in its node and members.
   NodeObject node;
   std::vector<std::string> members;
 };
 
 struct DraftEvent {
-  Event event;         // But for its nodes or job.
+  Event event;         // ResolveEvents fills in its nodes or its pod.
   std::string where;   // "line N".
   std::string target;  // A name for nodes, or a workload.
   std::optional<Labels> labels;
@@ -101,10 +101,9 @@ struct Draft {
   void AddNode(DraftNode node) { (reads_guests ? guest_nodes : nodes).Add(std::move(node)); }
   void AddEntry(Entry entry);
 
-  Settings settings;
+  Inputs inputs;  // The readers fill in the parts that need no assembly, such as the settings.
   NodeList nodes;
   NodeList guest_nodes;  // They count only if there are no others.
-  StringMap<double> hourly_prices;
   std::vector<DraftPool> pools;
   std::vector<DraftEvent> events;
   std::deque<Entry> entries;
@@ -113,9 +112,6 @@ struct Draft {
                                          {"system-node-critical", 2'000'001'000}};
   StringSet non_preempting_classes;  // Those whose preemptionPolicy is Never.
   std::string default_class;
-  std::vector<DisruptionBudget> budgets;
-  std::map<std::string, Repulsion> repulsions;
-  StringSet lasting_nodes;
   std::set<std::string> ignored_kinds;
   Tally tally;
 };

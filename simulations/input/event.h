@@ -26,7 +26,7 @@ struct Event {
 
   int gpu = 0;
   int clients = 1;
-  size_t input_pod = 0;  // Index into Inputs::jobs: new pods of its workload are copies of it.
+  size_t input_pod = 0;  // The index in Inputs::input_pods of the pod that kScale copies.
   int replicas = 0;
 };
 

@@ -8,7 +8,7 @@
 
 #include "formats/codec/documents.h"
 #include "formats/codec/json.h"
-#include "simulations/input/text.h"
+#include "formats/codec/messages.h"
 
 namespace slicepack::input {
 

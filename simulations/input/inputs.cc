@@ -5,11 +5,11 @@
 #include <system_error>
 #include <utility>
 
+#include "formats/codec/messages.h"
 #include "formats/codec/text_file.h"
 #include "model/util/text.h"
 #include "simulations/input/assembly.h"
 #include "simulations/input/readers/readers.h"
-#include "simulations/input/text.h"
 
 namespace slicepack {
 
@@ -56,7 +56,7 @@ Draft ReadFiles(const InputFiles& files) {
       done.push_back(path);
     }
   }
-  // It comes last, so that its pools can be of models that a dump's settings add.
+  // The scenario comes last, so that its pools can be of models that a dump's settings add.
   draft.reads_guests = false;
   if (!files.scenario.empty()) {
     Within(DisplayName(files.scenario), [&] { ReadScenario(ReadTextFile(files.scenario), draft); });
@@ -75,14 +75,14 @@ Inputs ReadInputs(const InputFiles& files) {
   Inputs inputs = input::Assemble(std::move(draft));
   if (!files.changes.empty()) inputs.input_pods_as_read = inputs.input_pods;
   for (const std::string& change : files.changes) {
-    input::Within("--set " + Quoted(change), [&] { input::ApplyChange(change, inputs); });
+    Within("--set " + Quoted(change), [&] { input::ApplyChange(change, inputs); });
   }
   for (const std::string& price : files.prices) {
-    input::Within("--price " + Quoted(price), [&] { input::ApplyPrice(price, inputs); });
+    Within("--price " + Quoted(price), [&] { input::ApplyPrice(price, inputs); });
   }
   if (events.empty() || files.pools_are_types) return inputs;
-  input::Within(input::DisplayName(files.scenario),
-                [&] { input::ResolveEvents(std::move(events), inputs); });
+  Within(input::DisplayName(files.scenario),
+         [&] { input::ResolveEvents(std::move(events), inputs); });
   return inputs;
 }
 

@@ -13,7 +13,7 @@ struct NodeTemplate {
   std::string name;
   Node node;  // What DaemonSets would take of it is left out of its allocatable.
   std::optional<double> hourly_price;
-  int most = kNoLimit;       // That `size` may add.
+  int most = kNoLimit;       // The most nodes that `size` may add.
   std::vector<int> members;  // Indexes of those that the input has; see Inputs::NodeAt.
 
   Node Make(const std::string& node_name) const {

@@ -1,6 +1,7 @@
-// Private to ReadInputs: errors that say where they arose, and what may have been meant.
+// Private to ReadInputs: names and amounts as people type them.
 #pragma once
 
+#include <cstdint>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -9,16 +10,6 @@
 
 namespace slicepack::input {
 
-// Calls `read`, and puts `place` before the message of any Error.
-template <typename Read>
-decltype(auto) Within(std::string_view place, Read read) {
-  try {
-    return read();
-  } catch (const Error& error) {
-    throw Error(std::string(place) + ": " + error.what());
-  }
-}
-
 // NAMESPACE/NAME, where the namespace `default` may have been left out.
 inline std::string WithNamespace(std::string_view name) {
   return (name.find('/') == std::string_view::npos ? "default/" : "") + std::string(name);
@@ -26,5 +17,17 @@ inline std::string WithNamespace(std::string_view name) {
 
 // "; did you mean A or B?" with the few `names` that resemble `typed`; empty if none does.
 std::string Suggest(std::string_view typed, const std::vector<std::string>& names);
+
+// These parse an amount from a scenario or from --set. Each throws an Error that names `key`, the
+// value and a correct form.
+
+// "2", "0.5" or "500m".
+int64_t ParseCpuMilli(std::string_view key, std::string_view text);
+// "16Gi". Only 0 may lack a unit.
+int64_t ParseHostBytes(std::string_view key, std::string_view text);
+// "90s", "1.5h" or "1h30m", with s, m, h or d. Only 0 may lack a unit.
+double ParseSeconds(std::string_view key, std::string_view text);
+// "0.35".
+double ParsePrice(std::string_view key, std::string_view text);
 
 }  // namespace slicepack::input

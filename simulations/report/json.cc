@@ -3,7 +3,6 @@
 #include <array>
 #include <cmath>
 #include <nlohmann/json.hpp>
-#include <set>
 
 namespace slicepack {
 namespace {
@@ -46,7 +45,7 @@ Json RunDocument(const Outcome& run) {
   return document;
 }
 
-// Member by member. A missing one counts as 0, and a null is left out.
+// Averages objects member by member. A missing member counts as 0, and a null is left out.
 Json MeanOf(std::vector<Json> values) {
   std::erase(values, nullptr);
   if (values.empty()) return nullptr;
@@ -101,9 +100,6 @@ Json EventFigures(const Outcome::Aftermath& event) {
 // The figures are means over `runs`, and the names are those of the first.
 Json EventsDocument(std::span<const Outcome> runs) {
   constexpr std::array kFateNames = {"placed", "neverPlaced", "gone", "held"};
-  const auto name_or_null = [](const std::string& name) {
-    return name.empty() ? Json() : Json(name);
-  };
   Json events = Json::array();
   for (const Outcome::Aftermath& event : runs[0].events) {
     std::vector<Json> figures;
@@ -117,8 +113,8 @@ Json EventsDocument(std::span<const Outcome> runs) {
     for (const Outcome::Affected& pod : event.pods) {
       document["pods"].push_back(
           {{"pod", pod.pod},
-           {"from", name_or_null(pod.from)},
-           {"to", name_or_null(pod.to)},
+           {"from", TextOrNull(pod.from)},
+           {"to", TextOrNull(pod.to)},
            {"fate", kFateNames[static_cast<int>(pod.fate)]},
            {"waitedSeconds", pod.to.empty() ? Json() : Figure(pod.waited_s)}});
     }
@@ -149,6 +145,8 @@ Json SeriesDocument(const Study::Series& series) {
 }
 
 }  // namespace
+
+Json TextOrNull(const std::string& text) { return text.empty() ? Json() : Json(text); }
 
 Json Figure(std::optional<double> value) {
   if (!value) return nullptr;

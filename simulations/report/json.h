@@ -1,5 +1,8 @@
 #pragma once
 
+#include <optional>
+#include <string>
+
 #include "formats/codec/json.h"
 #include "simulations/study.h"
 
@@ -8,7 +11,8 @@ namespace slicepack {
 // The results document of docs/simulator.md. Each policy's figures are means over the seeds.
 Json ResultsDocument(const Study& study);
 
-// To four places, and without a point if it is whole.
+// Rounds to four places, and writes a whole number without a point.
 Json Figure(std::optional<double> value);
+Json TextOrNull(const std::string& text);
 
 }  // namespace slicepack

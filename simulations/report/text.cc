@@ -18,6 +18,7 @@ using Format = std::string (*)(double);
 std::string AsAmount(double value) {
   return value == std::floor(value) ? fmt::format("{:.0f}", value) : fmt::format("{:.1f}", value);
 }
+std::string UnlessZero(double count) { return count == 0 ? "" : AsAmount(count); }
 std::string AsPercent(double value) { return fmt::format("{:.2f}%", value); }
 std::string AsMoney(double value) { return fmt::format("{:.2f}", value); }
 std::string AsDuration(double seconds) {
@@ -49,7 +50,7 @@ class RowMaker {
  public:
   explicit RowMaker(const Json& results) : results_(results["results"]) {}
 
-  // It appears only if a row under it does.
+  // The heading appears only if a row under it does.
   void Heading(std::string text) { heading_ = std::move(text); }
 
   void Add(const std::string& label, const Cell& cell) {
@@ -82,8 +83,7 @@ void AddAllocation(const Json& results, RowMaker& rows) {
   rows.Add("Load at the first failure", Field("/firstFailureLoadPercent", AsPercent));
   rows.Add("GPU pods placed", PartOf("/gpuPods/placed", "/gpuPods/arrived"));
   rows.Add("Other pods placed", PartOf("/cpuPods/placed", "/cpuPods/arrived"));
-  rows.Add("Evictions",
-           Field("/evictions", [](double count) { return count == 0 ? "" : AsAmount(count); }));
+  rows.Add("Evictions", Field("/evictions", UnlessZero));
   rows.Add("Pods that waited", Field("/waits/podsThatWaited", AsAmount));
   rows.Add("Wait, mean", Field("/waits/meanSeconds", AsDuration));
   rows.Add("Wait, 95th percentile", Field("/waits/p95Seconds", AsDuration));
@@ -95,16 +95,15 @@ std::string TitleOf(const Json& event) {
 }
 
 void AddEventRows(const Json& events, RowMaker& rows) {
-  const Format unless_zero = [](double count) { return count == 0 ? "" : AsAmount(count); };
   for (size_t i = 0; i < events.size(); ++i) {
     const std::string event = fmt::format("/events/{}/", i);
     rows.Heading(TitleOf(events[i]));
     rows.Add("Pods displaced", Field(event + "displaced", AsAmount));
-    rows.Add("Pods started", Field(event + "started", unless_zero));
-    rows.Add("Placed", Field(event + "placed", unless_zero));
-    rows.Add("Never placed", Field(event + "neverPlaced", unless_zero));
-    rows.Add("Not recreated", Field(event + "gone", unless_zero));
-    rows.Add("Held by a budget", Field(event + "held", unless_zero));
+    rows.Add("Pods started", Field(event + "started", UnlessZero));
+    rows.Add("Placed", Field(event + "placed", UnlessZero));
+    rows.Add("Never placed", Field(event + "neverPlaced", UnlessZero));
+    rows.Add("Not recreated", Field(event + "gone", UnlessZero));
+    rows.Add("Held by a budget", Field(event + "held", UnlessZero));
     rows.Add("Longest wait", Field(event + "longestWaitSeconds", AsDuration));
   }
 }

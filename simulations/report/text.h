@@ -18,7 +18,7 @@ struct ResultRow {
 std::string DescribeStudy(const Json& results);
 // The figures in words, less those that say nothing. The first row names the policies.
 std::vector<ResultRow> ResultRows(const Json& results);
-// Both, for a terminal.
+// Renders the sentence and the rows for a terminal.
 std::string RenderResults(const Json& results);
 
 // The CSV pod,node,gpus.

@@ -4,7 +4,6 @@
 #include <nlohmann/json.hpp>
 
 #include "extender/commands/doctor/checks.h"
-#include "extender/commands/doctor/probe_pod.h"
 #include "formats/kubernetes/pod_object.h"
 
 namespace slicepack::doctor {
@@ -26,7 +25,7 @@ void TryTheWebhook(kube::Client& client, Installation& install, Findings& findin
                         ? "renew its certificate: delete the Secret slicepack-webhook, and run "
                           "helm upgrade"
                         : "make a replica ready, and let the API server reach its webhook.port");
-    } else if (why.find("RuntimeClass") == std::string_view::npos) {  // That has its own check.
+    } else if (why.find("RuntimeClass") == std::string_view::npos) {  // CheckRuntime has those.
       findings.Warn(subject, fmt::format("the webhook was not tried: {}", why),
                     "name another with --namespace, where you may create pods");
     }
@@ -50,8 +49,7 @@ Json CreateProbe(kube::Client& client, const Installation& install, Json pod,
                  std::string_view query) {
   // The API server waits for a silent webhook for up to 30 s.
   constexpr kube::CallOptions kPatient{.timeout = std::chrono::seconds(40)};
-  const std::string path =
-      fmt::format("/api/v1/namespaces/{}/pods{}", kube::Escape(install.probe_namespace), query);
+  const std::string path = install.ProbePath("pods") + std::string(query);
   try {
     return client.Create(path, pod, kPatient);
   } catch (const kube::ApiError& error) {

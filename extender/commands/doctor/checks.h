@@ -30,7 +30,7 @@ struct Installation {
   std::string runtime_class = "nvidia";  // Empty for none.
   bool delivers_variable = true;
   bool preempts = true;
-  std::optional<int64_t> user = 65532;  // Of its containers. Absent where the platform assigns it.
+  std::optional<int64_t> user = 65532;  // Its runAsUser; absent if the platform assigns one.
 
   Settings settings;
   bool has_webhook = false;
@@ -38,11 +38,16 @@ struct Installation {
   bool admits_plain_ids = false;       // The webhook is of a release that knows no other form.
   RuntimeSigns runtime_signs;
   std::vector<Toolkit> toolkits;
-  std::string runtime_handler;       // That of the runtime class.
+  std::string runtime_handler;       // The handler that the runtime class names.
   bool needs_runtime_class = false;  // NVIDIA's runtime is known not to be the nodes' default.
+
+  // Returns the API path of a collection, such as "pods", in the namespace for probes.
+  std::string ProbePath(const char* kinds) const {
+    return "/api/v1/namespaces/" + kube::Escape(probe_namespace) + "/" + kinds;
+  }
 };
 
-// In the order in which they must run.
+// The checks must run in this order.
 void CheckWorkload(kube::Client& client, Installation& install, Findings& findings);
 void CheckSettings(kube::Client& client, Installation& install, Findings& findings);
 void CheckScheduler(kube::Client& client, Installation& install, Findings& findings);
@@ -53,12 +58,12 @@ void CheckRuntime(kube::Client& client, Installation& install, Findings& finding
 void CheckNodesAndPods(kube::Client& client, Installation& install, Findings& findings);
 void ProbeNodes(kube::Client& client, Installation& install, Findings& findings);
 
-// Parts of CheckNodesAndPods: of a node that takes pinned pods, and of a pinned pod on `node`.
+// CheckNodesAndPods calls these for each node that takes pinned pods, and for each pinned pod.
 void CheckNodeRuntime(const Json& listed, const Node& node, const Installation& install,
                       Findings& findings);
 void CheckPodRuntime(const Json& listed, const Node& node, const Installation& install,
                      Findings& findings);
-// Creates a pod of commands/probe_pod.h in the namespace for probes, and returns it as admitted.
+// Creates a ProbePod in the namespace for probes, and returns it as admitted.
 Json CreateProbe(kube::Client& client, const Installation& install, Json pod,
                  std::string_view query = "");
 // The fix for a node that is given the wrong form.
@@ -67,5 +72,29 @@ std::string HowToSetDeviceNames(const Node& node, DeviceNames form);
 // Throws Error if `config` is no KubeSchedulerConfiguration.
 void CheckSchedulerConfig(const Json& config, const std::string& subject,
                           const Installation& install, Findings& findings);
+
+// The pod that `doctor --probe` starts, and what its end says of the node's runtime. No I/O.
+
+// The least pod with a share that any quota, limit range or Pod Security Standard is likely to
+// admit. It lists the GPUs that it sees in its termination message, and ends.
+Json ProbePod(const Installation& install);
+
+// Returns a ProbePod that only `node` can run. If the node has no whole card, it asks for a slice.
+Json ProbePodFor(const Node& node, const Installation& install);
+
+struct ProbeResult {
+  enum class Kind { kPassed, kUnproven, kFailed };
+
+  Kind kind = Kind::kFailed;
+  std::string words;
+  std::string fix;  // Empty if it passed.
+};
+
+// Judges the pod as the API server now has it. Returns nothing while it is too early to tell.
+std::optional<ProbeResult> JudgeProbe(const Json& pod, const Node& node,
+                                      const Installation& install);
+
+// Why a pod did not start, as the kubelet put it, and what to change.
+ProbeResult JudgeStartFailure(const std::string& message, const Node& node);
 
 }  // namespace slicepack::doctor

@@ -160,7 +160,7 @@ class ClusterSurvey {
                    "add that toleration; for the GPU Operator, under daemonsets.tolerations");
   }
 
-  // One of each kind is enough, and a bounded number of kinds.
+  // Remembers one pod for each distinct selector and tolerations, up to a limit.
   void AddForeign(const std::shared_ptr<const Pod>& pod, const std::string& scheduler) {
     constexpr size_t kMostKinds = 100;
     const auto is_alike = [&](const auto& known) {

@@ -1,12 +1,12 @@
-#include "extender/commands/doctor/doctor.h"
-
 #include <fmt/core.h>
 
 #include <CLI/CLI.hpp>
 #include <iostream>
 #include <nlohmann/json.hpp>
 
+#include "extender/commands/commands.h"
 #include "extender/commands/doctor/checks.h"
+#include "formats/codec/messages.h"
 #include "formats/codec/text_file.h"
 #include "formats/codec/yaml.h"
 
@@ -16,10 +16,8 @@ namespace {
 
 struct DoctorFlags {
   ClusterFlags cluster;
-  std::string probe_namespace = "default";
+  Installation install{.probe_namespace = "default"};  // The flags set its probe_ members.
   bool probes = false;
-  std::string probe_image;
-  int probe_timeout_s = Installation().probe_timeout_s;
   std::string scheduler_config;
   std::string output = "text";
 };
@@ -29,19 +27,10 @@ constexpr std::pair<const char*, decltype(&CheckWorkload)> kChecks[] = {
     {"rbac", CheckRights},        {"webhook", CheckWebhook},   {"runtime", CheckRuntime},
     {"nodes", CheckNodesAndPods}, {"probe", ProbeNodes}};
 
-void CheckConfigFile(const std::string& file, const Installation& install, Findings& findings) {
-  try {
-    findings.Begin("scheduler");
-    CheckSchedulerConfig(ParseYaml(ReadTextFile(file)), file, install, findings);
-  } catch (const Error& error) {
-    throw Error(fmt::format("{}: {}", file, error.what()));
-  }
-}
-
 void RunDoctor(const DoctorFlags& flags) {
   kube::Client client(flags.cluster.source);
-  Installation install{ObjectName::Parse(flags.cluster.settings), flags.probe_namespace,
-                       flags.probe_image, flags.probe_timeout_s};
+  Installation install = flags.install;
+  install.settings_name = ObjectName::Parse(flags.cluster.settings);
   Findings findings;
   int refused = 0;
   for (const auto& [name, check] : kChecks) {
@@ -55,11 +44,13 @@ void RunDoctor(const DoctorFlags& flags) {
       findings.Warn("not checked", error.what(), "run this with an administrator's credentials");
     }
   }
-  if (!flags.scheduler_config.empty()) CheckConfigFile(flags.scheduler_config, install, findings);
-  std::cout << (flags.output == "json" ? findings.JsonText() : findings.Text()) << std::flush;
-  if (const int count = findings.failures(); count > 0) {
-    throw Error(fmt::format("found {} error{}", count, count == 1 ? "" : "s"));
+  if (const std::string& file = flags.scheduler_config; !file.empty()) {
+    findings.Begin("scheduler");
+    Within(file,
+           [&] { CheckSchedulerConfig(ParseYaml(ReadTextFile(file)), file, install, findings); });
   }
+  std::cout << (flags.output == "json" ? findings.JsonText() : findings.Text()) << std::flush;
+  if (findings.failures() > 0) throw Error("found " + Counted(findings.failures(), "error"));
   if (refused > 0) throw Error(fmt::format("was not allowed to make {} of the checks", refused));
 }
 
@@ -71,18 +62,19 @@ void AddDoctorCommand(CLI::App& app) {
   CLI::App& command =
       *app.add_subcommand("doctor", "Check the installation, and print the fix for each finding");
   command
-      .add_option("-n,--namespace", flags->probe_namespace,
+      .add_option("-n,--namespace", flags->install.probe_namespace,
                   "Where to try the webhook, with a dry run of a pod, and to start probes")
       ->capture_default_str();
   CLI::Option* probe =
       command.add_flag("--probe", flags->probes,
                        "Start a small pod on each kind of GPU node, and check what it sees");
   command
-      .add_option("--probe-image", flags->probe_image,
+      .add_option("--probe-image", flags->install.probe_image,
                   "Any image with sh and glibc. Default: the installed slicepack's")
       ->type_name("IMAGE")
       ->needs(probe);
-  command.add_option("--probe-timeout", flags->probe_timeout_s, "How long to wait for a probe")
+  command
+      .add_option("--probe-timeout", flags->install.probe_timeout_s, "How long to wait for a probe")
       ->type_name("SECONDS")
       ->check(CLI::Range(1, 3600))
       ->needs(probe)

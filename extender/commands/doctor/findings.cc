@@ -1,23 +1,24 @@
 #include "extender/commands/doctor/findings.h"
 
-#include <fmt/format.h>
+#include <fmt/core.h>
 
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
 #include "formats/codec/json.h"
+#include "formats/codec/messages.h"
 #include "model/util/text.h"
 
 namespace slicepack::doctor {
 
 void Findings::Fail(const std::string& subject, const std::string& problem,
                     const std::string& fix) {
-  subjects_[{Severity::kError, check_, problem, fix}].push_back(subject);
+  subjects_[{"error", check_, problem, fix}].push_back(subject);
 }
 
 void Findings::Warn(const std::string& subject, const std::string& problem,
                     const std::string& fix) {
-  subjects_[{Severity::kWarning, check_, problem, fix}].push_back(subject);
+  subjects_[{"warning", check_, problem, fix}].push_back(subject);
 }
 
 void Findings::Pass(const std::string& subject, const std::string& proof) {
@@ -26,22 +27,14 @@ void Findings::Pass(const std::string& subject, const std::string& proof) {
 
 int Findings::failures() const {
   return static_cast<int>(std::ranges::count_if(
-      subjects_, [](const auto& entry) { return std::get<0>(entry.first) == Severity::kError; }));
-}
-
-const char* Findings::NameOf(Severity severity) {
-  return severity == Severity::kError ? "error" : "warning";
+      subjects_, [](const auto& entry) { return std::get<0>(entry.first) == "error"; }));
 }
 
 std::string Findings::Text() const {
-  constexpr size_t kMostNamed = 3;
   std::string text;
   for (const auto& [key, subjects] : subjects_) {
     const auto& [severity, check, problem, fix] = key;
-    const size_t named = std::min(subjects.size(), kMostNamed);
-    std::string who = fmt::to_string(fmt::join(subjects.begin(), subjects.begin() + named, ", "));
-    if (named < subjects.size()) who += fmt::format(" and {} more", subjects.size() - named);
-    text += fmt::format("{} [{}] {}: {}\n  fix: {}\n", NameOf(severity), check, OneLine(who),
+    text += fmt::format("{} [{}] {}: {}\n  fix: {}\n", severity, check, OneLine(SomeOf(subjects)),
                         OneLine(problem), OneLine(fix));
   }
   for (const auto& [subject, proof] : proofs_) {
@@ -54,7 +47,7 @@ std::string Findings::JsonText() const {
   Json findings = Json::array();
   for (const auto& [key, subjects] : subjects_) {
     const auto& [severity, check, problem, fix] = key;
-    findings.push_back({{"severity", NameOf(severity)},
+    findings.push_back({{"severity", severity},
                         {"check", check},
                         {"subjects", subjects},
                         {"problem", problem},

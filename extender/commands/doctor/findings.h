@@ -13,23 +13,21 @@ class Findings {
   // The findings that follow are of this check.
   void Begin(std::string check) { check_ = std::move(check); }
 
-  // GPU pods would not be placed, would start with no GPU, or may overbook one. `subject`, such as
-  // "node gpu-1", is what has the problem.
+  // Fail is for a problem by which GPU pods would not be placed, would start with no GPU, or may
+  // overbook one. `subject`, such as "node gpu-1", is what has the problem.
   void Fail(const std::string& subject, const std::string& problem, const std::string& fix);
   void Warn(const std::string& subject, const std::string& problem, const std::string& fix);
-  // What a probe has shown to work.
+  // Records what a probe has shown to work.
   void Pass(const std::string& subject, const std::string& proof);
 
   int failures() const;
-  // Failures first.
+  // Both list the failures before the warnings.
   std::string Text() const;
   std::string JsonText() const;
 
  private:
-  enum class Severity { kError, kWarning };
-  using Key = std::tuple<Severity, std::string, std::string, std::string>;  // Check, problem, fix.
-
-  static const char* NameOf(Severity severity);
+  // The severity, check, problem and fix. "error" sorts before "warning".
+  using Key = std::tuple<std::string, std::string, std::string, std::string>;
 
   std::string check_;
   std::map<Key, std::vector<std::string>> subjects_;

@@ -25,11 +25,7 @@ std::optional<std::string> FlagIn(const Json& container, const std::string& flag
 }
 
 const Json& ContainerCalled(const Json& spec, const char* list, std::string_view name) {
-  static const Json kNone;
-  for (const Json& container : ArrayAt(spec, list)) {
-    if (StringAt(container, "name") == name) return container;
-  }
-  return kNone;
+  return EntryWith(ArrayAt(spec, list), "name", name);
 }
 
 void ReadServerPod(const Json& spec, Installation& install) {
@@ -39,11 +35,9 @@ void ReadServerPod(const Json& spec, Installation& install) {
   install.has_own_scheduler = !scheduler.is_null();
   install.scheduler_image = StringAt(scheduler, "image");
   if (install.probe_image.empty()) install.probe_image = StringAt(server, "image");
-  if (At(ObjectAt(server, "securityContext"), "runAsUser").is_null()) {
-    install.user.reset();
-  } else {
-    install.user = IntegerAt(ObjectAt(server, "securityContext"), "runAsUser");
-  }
+  const Json& security = ObjectAt(server, "securityContext");
+  install.user.reset();
+  if (!At(security, "runAsUser").is_null()) install.user = IntegerAt(security, "runAsUser");
   install.account = StringAt(spec, "serviceAccountName");
   if (install.account.empty()) install.account = "default";
   install.scheduler_name = FlagIn(server, "--scheduler-name").value_or(install.scheduler_name);
@@ -151,7 +145,7 @@ const Json& TemplateSpecOf(const Json& workload) {
   return ObjectAt(ObjectAt(ObjectAt(workload, "spec"), "template"), "spec");
 }
 
-// Where the control plane's pods are listed, as with kubeadm.
+// This finds something only where the control plane runs as visible pods, as with kubeadm.
 void CheckStockScheduler(kube::Client& client, Findings& findings) {
   client.List("/api/v1/namespaces/kube-system/pods?labelSelector=component%3Dkube-scheduler",
               [&](const Json& pod) {

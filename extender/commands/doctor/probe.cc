@@ -6,12 +6,13 @@
 #include <atomic>
 #include <csignal>
 #include <ctime>
+#include <list>
 #include <map>
 #include <nlohmann/json.hpp>
 #include <thread>
 #include <utility>
 
-#include "extender/commands/doctor/probe_pod.h"
+#include "extender/commands/doctor/checks.h"
 #include "extender/commands/snapshot.h"
 #include "extender/util/clock.h"
 #include "formats/kubernetes/names.h"
@@ -33,10 +34,10 @@ std::atomic<bool> is_interrupted = false;
 // Nodes that agree in all of this are presumed to deliver alike.
 std::string KindOf(const NodeState& state, const Json& info, const Installation& install) {
   const Node& node = state.node;
-  const auto driver = node.labels.find("nvidia.com/cuda.driver-version.major");
+  const std::string_view driver = ValueIn(node.labels, "nvidia.com/cuda.driver-version.major");
   return fmt::format("{}|{}|{}|{}|{}|{}|{}|{}|{}", node.gpus[0].model, StringAt(info, "osImage"),
                      StringAt(info, "containerRuntimeVersion"), StringAt(info, "architecture"),
-                     driver == node.labels.end() ? "" : driver->second, node.has_operator_toolkit,
+                     driver, node.has_operator_toolkit,
                      NameOf(ChooseDeviceNames(node, install.runtime_class, install.runtime_signs)),
                      node.has_inventory, std::ranges::all_of(node.devices, &Device::is_mig));
 }
@@ -47,8 +48,7 @@ class Prober {
       : client_(client),
         install_(install),
         findings_(findings),
-        pods_path_(
-            fmt::format("/api/v1/namespaces/{}/pods", kube::Escape(install.probe_namespace))) {}
+        pods_path_(install.ProbePath("pods")) {}
   Prober(const Prober&) = delete;
   Prober& operator=(const Prober&) = delete;
   ~Prober() {
@@ -66,7 +66,7 @@ class Prober {
                  });
   }
 
-  // On the first of these nodes that has room.
+  // Starts a probe on the first of these nodes that has room.
   void Start(const std::vector<const NodeState*>& alike) {
     std::vector<std::pair<const Node*, std::string>> closed;
     for (const NodeState* state : alike) {
@@ -89,14 +89,11 @@ class Prober {
     while (!running_.empty()) {
       std::this_thread::sleep_for(kProbePoll);
       if (is_interrupted) throw Error("was interrupted");
-      for (auto probe = running_.begin(); probe != running_.end();) {
-        if (!Conclude(*probe, Clock::now() - start)) {
-          ++probe;
-          continue;
-        }
-        Remove(probe->name);
-        probe = running_.erase(probe);
-      }
+      running_.remove_if([&](const Running& probe) {
+        const bool is_over = Conclude(probe, Clock::now() - start);
+        if (is_over) Remove(probe.name);
+        return is_over;
+      });
     }
   }
 
@@ -126,12 +123,11 @@ class Prober {
     }
   }
 
-  // A sandbox that cannot be made is told of only there.
+  // The kubelet reports a sandbox that it cannot make only in an Event.
   std::string LastWarningOf(const std::string& name) {
     std::string message;
-    client_.List(fmt::format("/api/v1/namespaces/{}/events?fieldSelector={}",
-                             kube::Escape(install_.probe_namespace),
-                             kube::Escape("type=Warning,involvedObject.name=" + name)),
+    client_.List(install_.ProbePath("events") +
+                     "?fieldSelector=" + kube::Escape("type=Warning,involvedObject.name=" + name),
                  [&](const Json& event) { message = StringAt(event, "message"); });
     return message.empty() ? "the kubelet reported nothing within --probe-timeout" : message;
   }
@@ -186,7 +182,7 @@ class Prober {
   const Installation& install_;
   Findings& findings_;
   const std::string pods_path_;
-  std::vector<Running> running_;
+  std::list<Running> running_;
   bool was_refused_ = false;
 };
 

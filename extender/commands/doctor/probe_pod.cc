@@ -1,11 +1,10 @@
-#include "extender/commands/doctor/probe_pod.h"
-
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <nlohmann/json.hpp>
 #include <set>
 
+#include "extender/commands/doctor/checks.h"
 #include "extender/webhook/pod_edits.h"
 #include "formats/kubernetes/names.h"
 #include "formats/kubernetes/pod_object.h"
@@ -130,7 +129,7 @@ Json ProbePodFor(const Node& node, const Installation& install) {
     spec["tolerations"].push_back({{"key", taint.key}, {"operator", "Exists"}});
   }
   if (!install.has_webhook) {
-    // As docs/requests.md has a pod set itself up.
+    // With no webhook, the pod must set itself up, as docs/requests.md describes.
     spec["schedulerName"] = install.scheduler_name;
     if (install.runtime_signs.Has(install.runtime_class)) {
       spec["runtimeClassName"] = install.runtime_class;

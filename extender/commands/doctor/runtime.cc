@@ -72,11 +72,7 @@ void CheckRuntimeClass(Installation& install, Findings& findings) {
 void CheckHandlerExists(const Json& listed, const std::string& subject, const std::string& wanted,
                         Findings& findings) {
   const Json& handlers = ArrayAt(ObjectAt(listed, "status"), "runtimeHandlers");
-  if (wanted.empty() || handlers.empty() || std::ranges::any_of(handlers, [&](const Json& one) {
-        return StringAt(one, "name") == wanted;
-      })) {
-    return;
-  }
+  if (wanted.empty() || handlers.empty() || !EntryWith(handlers, "name", wanted).is_null()) return;
   findings.Fail(
       subject, fmt::format("its runtime has no handler {}, so pinned pods cannot start", wanted),
       fmt::format("install NVIDIA's container toolkit there, or label it {}=plugin", names::kMode));

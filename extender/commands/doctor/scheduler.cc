@@ -18,7 +18,7 @@ constexpr int kOldestMinor = 30;
 constexpr int kStaleLeaseSeconds = 120;
 constexpr const char* kRewriteConfig = "write it again with slicepack scheduler-config";
 
-// The 34 of "v1.34.3-gke.100".
+// Returns the minor version, such as 34 for "v1.34.3-gke.100".
 std::optional<int64_t> MinorOf(std::string_view version) {
   const std::vector<std::string> parts = Split(version, "v.-+@");
   return parts.size() >= 2 && parts[0] == "1" ? ParseInteger(parts[1]) : std::nullopt;
@@ -57,21 +57,12 @@ void CheckLeaseIsHeld(kube::Client& client, const Installation& install, Finding
                 "start that kube-scheduler, or read why it stops in its log");
 }
 
-// The first of `list` with that value under `key`, or null.
-const Json& EntryWith(const Json& list, std::string_view key, std::string_view value) {
-  static const Json kNoEntry;
-  for (const Json& entry : list) {
-    if (StringAt(entry, key) == value) return entry;
-  }
-  return kNoEntry;
-}
-
 bool ListsText(const Json& list, std::string_view text) {
   return std::ranges::any_of(list, [&](const Json& entry) { return entry == text; });
 }
 
 bool IgnoresQuotaResource(const Json& profile, const Json& managed) {
-  // Where there are any, they replace the plugin's own list.
+  // If the extender marks any resource as ignored, kube-scheduler drops the plugin's own list.
   if (std::ranges::any_of(managed,
                           [](const Json& one) { return BoolAt(one, "ignoredByScheduler"); }))
     return BoolAt(EntryWith(managed, "name", names::kQuotaResource), "ignoredByScheduler");

@@ -1,5 +1,3 @@
-#include "extender/commands/explain/explain.h"
-
 #include <fmt/core.h>
 #include <spdlog/spdlog.h>
 
@@ -7,11 +5,10 @@
 #include <ctime>
 #include <nlohmann/json.hpp>
 
+#include "extender/commands/commands.h"
 #include "extender/commands/explain/explanation.h"
-#include "extender/commands/explain/explanation_text.h"
-#include "extender/commands/explain/manifest.h"
 #include "extender/commands/explain/new_pod.h"
-#include "extender/commands/output.h"
+#include "extender/commands/flags.h"
 #include "extender/commands/snapshot.h"
 #include "extender/util/object_name.h"
 #include "formats/codec/text_file.h"

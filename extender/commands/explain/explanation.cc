@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
-#include "extender/commands/explain/explanation_words.h"
+#include "formats/codec/messages.h"
 #include "formats/kubernetes/stored_nomination.h"
 #include "formats/views/request_text.h"
 #include "model/util/text.h"

@@ -1,12 +1,20 @@
+// The pods of a manifest, which `explain` tries as if they were created now.
 #pragma once
 
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "extender/kube/client.h"
+#include "formats/codec/json.h"
 #include "formats/kubernetes/pod_object.h"
 
 namespace slicepack {
+
+// The Pod objects in a file of YAML or JSON: its pods, and one for each object with a pod template.
+// They are new pods, with no UID or status, and a copy of one that ran has no node. Those that name
+// no namespace get `ns`. Other objects are skipped. Throws Error with the line.
+std::vector<Json> PodsInManifest(std::string_view text, const std::string& ns);
 
 // What admission would make of a Pod from a manifest, with the webhook's default rules. It only
 // reads the API server. A refusal becomes the pod's request_error, and warnings go into `notes`.

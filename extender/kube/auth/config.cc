@@ -9,7 +9,6 @@
 #include <memory>
 #include <system_error>
 
-#include "extender/kube/auth/kubeconfig.h"
 #include "model/util/text.h"
 
 namespace slicepack::kube {

@@ -29,7 +29,7 @@ class Credentials {
   Credentials(ClusterConfig config, const ConfigSource& source);
 
   // Waits for a renewal if one is due. Throws Error if it fails and the old identity is of no use,
-  // or if `budget` is spent first.
+  // or if `deadline` passes first.
   std::shared_ptr<const Identity> Get(const Deadline& deadline);
   // The server refused `identity`. Many refusals of the same one cause one renewal.
   void Reject(const std::shared_ptr<const Identity>& identity);
@@ -45,11 +45,11 @@ class Credentials {
   std::mutex mutex_;
   std::condition_variable_any changed_;
   std::shared_ptr<const Identity> identity_;
-  std::optional<ExecCredential> issued_;  // By the plugin; dropped when refused.
+  std::optional<ExecCredential> issued_;  // The plugin's last answer, until it is refused.
   Clock::time_point reread_at_;
   bool renewing_ = false;
   uint64_t renewals_ = 0;
-  std::string failure_;  // Of the last renewal, or empty.
+  std::string failure_;  // Why the last renewal failed; empty if it did not.
   std::jthread renewer_;
 };
 

@@ -6,7 +6,6 @@
 #include <ctime>
 #include <nlohmann/json.hpp>
 
-#include "extender/kube/auth/subprocess.h"
 #include "extender/kube/base64.h"
 #include "model/util/text.h"
 

@@ -1,11 +1,11 @@
-#include "extender/kube/auth/kubeconfig.h"
-
 #include <fmt/format.h>
 
 #include <filesystem>
 #include <nlohmann/json.hpp>
 
+#include "extender/kube/auth/config.h"
 #include "extender/kube/base64.h"
+#include "formats/codec/messages.h"
 #include "formats/codec/yaml.h"
 #include "model/util/text.h"
 
@@ -40,23 +40,10 @@ const Json& Sequence(const Json& object, std::string_view key) {
   return value;
 }
 
-std::string Text(const Json& object, std::string_view key) {
-  return ScalarText(At(object, key), key);
-}
-
-template <typename Function>
-void Within(const std::string& label, const Function& read) {
-  try {
-    read();
-  } catch (const Error& error) {
-    throw Error(fmt::format("{}: {}", label, error.what()));
-  }
-}
-
 void AddEntries(const Json& document, const std::string& kind, const std::string& file,
                 Entries& entries) {
   for (const Json& item : Sequence(document, kind + "s")) {
-    const std::string name = Text(Mapping(item, "each of " + kind + "s"), "name");
+    const std::string name = ScalarAt(Mapping(item, "each of " + kind + "s"), "name");
     entries.try_emplace(
         name, Entry{.fields = Mapping(At(item, kind), kind),
                     .folder = std::filesystem::absolute(file).parent_path(),
@@ -75,7 +62,7 @@ Merged Merge(const std::vector<std::string>& files) {
       AddEntries(document, "user", file, merged.users);
       AddEntries(document, "context", file, merged.contexts);
       if (merged.current_context.empty())
-        merged.current_context = Text(document, "current-context");
+        merged.current_context = ScalarAt(document, "current-context");
     });
   }
   return merged;
@@ -91,22 +78,22 @@ const Entry& Find(const Entries& entries, const std::string& name, std::string_v
 }
 
 std::string PathAt(const Entry& entry, std::string_view key) {
-  const std::string path = Text(entry.fields, key);
+  const std::string path = ScalarAt(entry.fields, key);
   return path.empty() ? "" : (entry.folder / path).string();
 }
 
 Material PemAt(const Entry& entry, const std::string& key) {
-  const auto data = DecodeBase64(Text(entry.fields, key + "-data"));
+  const auto data = DecodeBase64(ScalarAt(entry.fields, key + "-data"));
   if (!data) throw Error(key + "-data is not base64");
   return data->empty() ? Material{.file = PathAt(entry, key)} : Material{.data = *data};
 }
 
 void ReadCluster(const Entry& cluster, ClusterConfig& config) {
   Endpoint& endpoint = config.endpoint;
-  endpoint.server = ParseUrl(Text(cluster.fields, "server"), "server");
-  endpoint.tls_server_name = Text(cluster.fields, "tls-server-name");
+  endpoint.server = ParseUrl(ScalarAt(cluster.fields, "server"), "server");
+  endpoint.tls_server_name = ScalarAt(cluster.fields, "tls-server-name");
   endpoint.skip_tls_verify = BoolAt(cluster.fields, "insecure-skip-tls-verify");
-  if (const std::string proxy = Text(cluster.fields, "proxy-url"); !proxy.empty()) {
+  if (const std::string proxy = ScalarAt(cluster.fields, "proxy-url"); !proxy.empty()) {
     endpoint.proxy = ParseUrl(proxy, "proxy-url");
     if (endpoint.proxy->tls) throw Error("proxy-url is supported only with http://");
   }
@@ -119,7 +106,8 @@ void ReadCluster(const Entry& cluster, ClusterConfig& config) {
 
 std::string ExecExtension(const Entry& cluster) {
   for (const Json& item : Sequence(cluster.fields, "extensions")) {
-    if (Text(Mapping(item, "each of extensions"), "name") == "client.authentication.k8s.io/exec") {
+    if (ScalarAt(Mapping(item, "each of extensions"), "name") ==
+        "client.authentication.k8s.io/exec") {
       return DumpJson(At(item, "extension"));
     }
   }
@@ -127,9 +115,9 @@ std::string ExecExtension(const Entry& cluster) {
 }
 
 ExecConfig ReadExec(const Json& fields, const std::filesystem::path& folder) {
-  ExecConfig exec{.api_version = Text(fields, "apiVersion"),
-                  .command = Text(fields, "command"),
-                  .install_hint = Text(fields, "installHint"),
+  ExecConfig exec{.api_version = ScalarAt(fields, "apiVersion"),
+                  .command = ScalarAt(fields, "command"),
+                  .install_hint = ScalarAt(fields, "installHint"),
                   .provide_cluster_info = BoolAt(fields, "provideClusterInfo")};
   if (exec.api_version != "client.authentication.k8s.io/v1" &&
       exec.api_version != "client.authentication.k8s.io/v1beta1") {
@@ -138,14 +126,14 @@ ExecConfig ReadExec(const Json& fields, const std::filesystem::path& folder) {
   }
   if (exec.command.empty()) throw Error("exec.command is missing");
   if (exec.command.find('/') != std::string::npos) exec.command = (folder / exec.command).string();
-  if (Text(fields, "interactiveMode") == "Always") {
+  if (ScalarAt(fields, "interactiveMode") == "Always") {
     throw Error("exec.interactiveMode is Always, but slicepack gives a plugin no terminal");
   }
   for (const Json& arg : Sequence(fields, "args")) exec.args.push_back(ScalarText(arg, "args"));
   for (const Json& variable : Sequence(fields, "env")) {
-    const std::string name = Text(Mapping(variable, "each of env"), "name");
+    const std::string name = ScalarAt(Mapping(variable, "each of env"), "name");
     if (name.empty()) throw Error("each of exec.env needs a name");
-    exec.env[name] = Text(variable, "value");
+    exec.env[name] = ScalarAt(variable, "value");
   }
   return exec;
 }
@@ -163,7 +151,7 @@ void RefuseUnsupported(const Json& user) {
 void ReadUser(const Entry& user, ClusterConfig& config) {
   RefuseUnsupported(user.fields);
   config.token.file = PathAt(user, "tokenFile");
-  if (config.token.empty()) config.token.data = Text(user.fields, "token");
+  if (config.token.empty()) config.token.data = ScalarAt(user.fields, "token");
   config.certificate = PemAt(user, "client-certificate");
   config.key = PemAt(user, "client-key");
   if (config.certificate.empty() != config.key.empty()) {
@@ -186,9 +174,11 @@ ClusterConfig ReadKubeconfig(const std::vector<std::string>& files, const std::s
     const std::string& name = context.empty() ? merged.current_context : context;
     if (name.empty()) throw Error("current-context is not set, and no context was chosen");
     const Json& fields = Find(merged.contexts, name, "context").fields;
-    cluster = &Find(merged.clusters, Text(fields, "cluster"), "cluster");
-    if (!Text(fields, "user").empty()) user = &Find(merged.users, Text(fields, "user"), "user");
-    if (!Text(fields, "namespace").empty()) config.default_namespace = Text(fields, "namespace");
+    cluster = &Find(merged.clusters, ScalarAt(fields, "cluster"), "cluster");
+    if (!ScalarAt(fields, "user").empty())
+      user = &Find(merged.users, ScalarAt(fields, "user"), "user");
+    if (!ScalarAt(fields, "namespace").empty())
+      config.default_namespace = ScalarAt(fields, "namespace");
   });
   Within(cluster->label, [&] { ReadCluster(*cluster, config); });
 

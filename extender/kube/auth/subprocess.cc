@@ -1,5 +1,3 @@
-#include "extender/kube/auth/subprocess.h"
-
 #include <fcntl.h>
 #include <fmt/core.h>
 #include <poll.h>
@@ -11,6 +9,7 @@
 #include <system_error>
 
 #include "extender/kube/auth/descriptor.h"
+#include "extender/kube/auth/exec_plugin.h"
 #include "model/util/error.h"
 
 namespace slicepack::kube {

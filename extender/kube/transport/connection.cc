@@ -18,11 +18,9 @@ constexpr std::chrono::seconds kConnectTimeout(10);
 constexpr size_t kMaxReplyBytes = size_t{1} << 30;  // A page of 500 of etcd's largest objects.
 constexpr size_t kMaxErrorBytes = size_t{1} << 20;
 
-}  // namespace
-
-class Connection::Impl {
+class HttplibConnection final : public Connection {
  public:
-  Impl(const Endpoint& endpoint, const TlsMaterial* tls) : endpoint_(endpoint) {
+  HttplibConnection(const Endpoint& endpoint, const TlsMaterial* tls) : endpoint_(endpoint) {
     const Url& server = endpoint_.server;
     http_ = tls != nullptr ? MakeTlsClient(*tls)
                            : std::make_unique<httplib::ClientImpl>(server.host, server.port);
@@ -34,8 +32,8 @@ class Connection::Impl {
     http_->set_url_encode(false);
   }
 
-  HttpReply Send(const HttpRequest& request, const std::string& token) {
-    HttpReply reply;
+  ApiReply Send(const HttpRequest& request, const std::string& token) override {
+    ApiReply reply;
     std::exception_ptr thrown;
     httplib::Request message = Compose(request, token);
     message.response_handler = [&](const httplib::Response& response) {
@@ -66,12 +64,12 @@ class Connection::Impl {
     return reply;
   }
 
-  void Abort() {
+  void Abort() override {
     const std::lock_guard lock(mutex_);
     if (socket_.get() >= 0) shutdown(socket_.get(), SHUT_RDWR);
   }
 
-  bool IsReusable() const {
+  bool IsReusable() const override {
     pollfd hung_up{.fd = socket_.get(), .events = POLLIN};
     return completed_ && http_->is_socket_open() != 0 && poll(&hung_up, 1, 0) == 0;
   }
@@ -101,7 +99,7 @@ class Connection::Impl {
   }
 
   static int AcceptServer(X509_STORE_CTX* chain, void* data) {
-    Impl& self = *static_cast<Impl*>(data);
+    auto& self = *static_cast<HttplibConnection*>(data);
     // When a TLS peer hangs up after a request, a recent httplib connects again and repeats
     // it, even a POST. Refusing every handshake after the first prevents that.
     if (self.shook_hands_) return 0;
@@ -111,7 +109,7 @@ class Connection::Impl {
   }
 
   static void OnTlsProgress(const SSL* session, int stage, int /*value*/) {
-    Impl& self = *static_cast<Impl*>(SSL_CTX_get_app_data(SSL_get_SSL_CTX(session)));
+    auto& self = *static_cast<HttplibConnection*>(SSL_CTX_get_app_data(SSL_get_SSL_CTX(session)));
     if (stage == SSL_CB_HANDSHAKE_DONE) self.shook_hands_ = true;
     if (stage == SSL_CB_HANDSHAKE_START && !self.shook_hands_) {
       // The only moment between httplib's choice of the SNI name and its use.
@@ -141,7 +139,7 @@ class Connection::Impl {
     return message;
   }
 
-  static void Receive(const HttpRequest& request, std::string_view data, HttpReply& reply) {
+  static void Receive(const HttpRequest& request, std::string_view data, ApiReply& reply) {
     if (reply.ok() && request.on_data) return request.on_data(data);
     const size_t limit = reply.ok() ? kMaxReplyBytes : kMaxErrorBytes;
     if (reply.body.size() + data.size() > limit) {
@@ -152,13 +150,13 @@ class Connection::Impl {
     reply.body += data;
   }
 
-  HttpReply Failure(httplib::Error error, int proxy_status) const {
+  ApiReply Failure(httplib::Error error, int proxy_status) const {
     const std::string reason = TakeOpenSslError();
     const std::string detail = reason.empty() ? "" : ": " + reason;
     std::string server = endpoint_.server.ToString();
     if (endpoint_.proxy) server += " through the proxy " + endpoint_.proxy->ToString();
     const auto not_sent = [](std::string cause) {
-      return HttpReply{ApiError::kNotSent, std::move(cause)};
+      return ApiReply{ApiError::kNotSent, std::move(cause)};
     };
     const bool unconnected =
         error == httplib::Error::Connection || error == httplib::Error::ConnectionTimeout;
@@ -181,14 +179,10 @@ class Connection::Impl {
   std::unique_ptr<httplib::ClientImpl> http_;
 };
 
-Connection::Connection(const Endpoint& endpoint, const TlsMaterial* tls)
-    : impl_(std::make_unique<Impl>(endpoint, tls)) {}
-Connection::~Connection() = default;
+}  // namespace
 
-HttpReply Connection::Send(const HttpRequest& request, const std::string& token) {
-  return impl_->Send(request, token);
+std::unique_ptr<Connection> MakeConnection(const Endpoint& endpoint, const TlsMaterial* tls) {
+  return std::make_unique<HttplibConnection>(endpoint, tls);
 }
-void Connection::Abort() { impl_->Abort(); }
-bool Connection::IsReusable() const { return impl_->IsReusable(); }
 
 }  // namespace slicepack::kube

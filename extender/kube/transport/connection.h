@@ -21,7 +21,7 @@ struct HttpRequest {
   std::function<void(std::string_view)> on_data;
 };
 
-struct HttpReply {
+struct ApiReply {
   int status = 0;  // Or ApiError::kNotSent or kNoReply, with the cause in `body`.
   std::string body;
   std::string retry_after;
@@ -33,21 +33,18 @@ struct HttpReply {
 // thread-safe.
 class Connection {
  public:
-  // `tls` is null for plain HTTP. Throws Error.
-  Connection(const Endpoint& endpoint, const TlsMaterial* tls);
-  ~Connection();
+  virtual ~Connection() = default;
 
   // Sends `request` at most once.
-  HttpReply Send(const HttpRequest& request, const std::string& token);
+  virtual ApiReply Send(const HttpRequest& request, const std::string& token) = 0;
   // Fails the Send in progress, at any stage after the name lookup. It can miss a socket that is
   // only just being made, so call it again until Send returns.
-  void Abort();
+  virtual void Abort() = 0;
   // Whether the last exchange completed, and the server has not hung up since.
-  bool IsReusable() const;
-
- private:
-  class Impl;
-  std::unique_ptr<Impl> impl_;
+  virtual bool IsReusable() const = 0;
 };
+
+// `tls` is null for plain HTTP. Throws Error.
+std::unique_ptr<Connection> MakeConnection(const Endpoint& endpoint, const TlsMaterial* tls);
 
 }  // namespace slicepack::kube

@@ -13,26 +13,26 @@ const char* Why(const Deadline& deadline) {
 
 }  // namespace
 
-HttpReply Transport::Send(const HttpRequest& request, const Identity& identity,
-                          const Deadline& deadline) {
+ApiReply Transport::Send(const HttpRequest& request, const Identity& identity,
+                         const Deadline& deadline) {
   if (deadline.is_spent()) return {ApiError::kNotSent, Why(deadline)};
   if (auto pooled = TakeIdle(identity)) {
-    HttpReply reply = SendOn(std::move(pooled), request, identity, deadline);
+    ApiReply reply = SendOn(std::move(pooled), request, identity, deadline);
     const bool repeatable = request.method == "GET" && !request.on_data && !deadline.is_spent();
     if (reply.status != ApiError::kNoReply || !repeatable) return reply;
   }
   std::unique_ptr<Connection> fresh;
   try {
-    fresh = std::make_unique<Connection>(endpoint_, identity.tls.get());
+    fresh = MakeConnection(endpoint_, identity.tls.get());
   } catch (const Error& error) {
     return {ApiError::kNotSent, error.what()};
   }
   return SendOn(std::move(fresh), request, identity, deadline);
 }
 
-HttpReply Transport::SendOn(std::unique_ptr<Connection> connection, const HttpRequest& request,
-                            const Identity& identity, const Deadline& deadline) {
-  HttpReply reply;
+ApiReply Transport::SendOn(std::unique_ptr<Connection> connection, const HttpRequest& request,
+                           const Identity& identity, const Deadline& deadline) {
+  ApiReply reply;
   {
     const Watchdog::Guard guard(watchdog_, deadline, [&] { connection->Abort(); });
     reply = connection->Send(request, identity.token);

@@ -18,7 +18,7 @@ class Transport {
   explicit Transport(Endpoint endpoint) : endpoint_(std::move(endpoint)) {}
 
   // Sends a write at most once. A GET is repeated if a pooled connection turns out to be dead.
-  HttpReply Send(const HttpRequest& request, const Identity& identity, const Deadline& deadline);
+  ApiReply Send(const HttpRequest& request, const Identity& identity, const Deadline& deadline);
 
  private:
   struct Idle {
@@ -27,9 +27,9 @@ class Transport {
     Clock::time_point since;
   };
 
-  HttpReply SendOn(std::unique_ptr<Connection> connection, const HttpRequest& request,
-                   const Identity& identity, const Deadline& deadline);
-  // Null if none is fit for use.
+  ApiReply SendOn(std::unique_ptr<Connection> connection, const HttpRequest& request,
+                  const Identity& identity, const Deadline& deadline);
+  // Takes an idle connection out of the pool. Returns null if none is fit for use.
   std::unique_ptr<Connection> TakeIdle(const Identity& identity);
 
   const Endpoint endpoint_;

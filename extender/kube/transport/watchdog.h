@@ -12,7 +12,7 @@
 
 namespace slicepack::kube {
 
-// Interrupts blocking work whose budget is spent. Socket timeouts cannot: they bound each read,
+// Interrupts blocking work at its deadline. Socket timeouts cannot: they bound each read,
 // not their sum. Thread-safe.
 class Watchdog {
   struct Alarm {
@@ -21,7 +21,7 @@ class Watchdog {
   };
 
  public:
-  // From when `budget` is spent until the guard is destroyed, `interrupt` is called again and
+  // From when `deadline` is spent until the guard is destroyed, `interrupt` is called again and
   // again on the watchdog's thread. It must not block.
   class Guard {
    public:

@@ -1,6 +1,6 @@
-#include "policies/scoring/pack/forecast.h"
-
 #include <utility>
+
+#include "policies/scoring/pack/steps.h"
 
 namespace slicepack::pack {
 

@@ -17,16 +17,16 @@ namespace slicepack::pack {
 // By leftover: 0 for none, and 1 for an empty device.
 using LeftoverWorth = std::array<float, kWholeGpu + 1>;
 
-// For when nothing is known of the pods.
+// Values each leftover by its size alone, for when nothing is known of the pods.
 LeftoverWorth LinearWorth();
 
-// For the devices of one size.
+// Prices the leftovers on the devices of one size.
 class LeftoverPricer {
  public:
   // `expected` gives the number of pods to come, by size; `devices`, those there are, by leftover.
   LeftoverWorth Solve(const std::map<Milli, double>& expected, std::span<const int> devices);
 
-  // As of the last Solve; 0 to 1.
+  // Returns the price of a pod of `size`, from 0 to 1, as the last Solve found it.
   double PriceOf(Milli size) const;
 
  private:

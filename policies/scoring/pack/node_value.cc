@@ -18,14 +18,14 @@ constexpr double kIdleGpu = 0.01;
 constexpr double kSmallPod = 0.55;  // Half a GPU, and the noise in its price.
 constexpr double kTieBreak = 0.0003;
 
-// What is free on some devices.
-struct Room {
+// The worth of what is free on some devices.
+struct FreeWorth {
   double gpus = 0;    // The worth of their leftovers.
   double priced = 0;  // The same, with surcharges.
   int empty = 0;
   int devices = 0;
 
-  void Add(const Room& other, int sign = 1) {
+  void Add(const FreeWorth& other, int sign = 1) {
     gpus += sign * other.gpus;
     priced += sign * other.priced;
     empty += sign * other.empty;
@@ -64,31 +64,31 @@ class NodeValue::Appraisal {
     base_ = ValueOf(before_, free_cpu_, free_memory_).Sum() + TieBreak() + IdleNode();
   }
 
-  Room LossTo(const DeviceLoad& device_load) {
+  FreeWorth LossTo(const DeviceLoad& device_load) {
     Load used = usage_.devices()[device_load.device];
-    Room loss = RoomOn(device_load.device, used);
+    FreeWorth loss = RoomOn(device_load.device, used);
     used.Add(device_load.load);
     loss.Add(RoomOn(device_load.device, used), -1);
     return loss;
   }
 
-  Room LossTo(std::span<const DeviceLoad> loads) {
-    Room loss;
+  FreeWorth LossTo(std::span<const DeviceLoad> loads) {
+    FreeWorth loss;
     for (const DeviceLoad& device_load : loads) loss.Add(LossTo(device_load));
     return loss;
   }
 
-  double CostOf(const Room& loss) const {
+  double CostOf(const FreeWorth& loss) const {
     return base_ - ValueAfter(loss).Sum() + StrandedBy(loss);
   }
 
   std::vector<Term> TermsOf(std::span<const DeviceLoad> loads) {
-    const Room loss = LossTo(loads);
+    const FreeWorth loss = LossTo(loads);
     const Worth before = ValueOf(before_, free_cpu_, free_memory_);
     const Worth after = ValueAfter(loss);
     double idle_gpus = 0;
     for (const DeviceLoad& device_load : loads) {
-      const Room room = RoomOn(device_load.device, usage_.devices()[device_load.device]);
+      const FreeWorth room = RoomOn(device_load.device, usage_.devices()[device_load.device]);
       idle_gpus += kIdleGpu * room.gpus * room.empty;
     }
     return {{"leftover", loss.gpus},
@@ -111,18 +111,18 @@ class NodeValue::Appraisal {
     return (prices_.idle_node + (pod_.gpu.wants_gpu() ? first_.uncommitted : 0)) * before_.devices;
   }
 
-  Room After(const Room& loss) const {
-    Room after = before_;
+  FreeWorth After(const FreeWorth& loss) const {
+    FreeWorth after = before_;
     after.Add(loss, -1);
     return after;
   }
 
-  Worth ValueAfter(const Room& loss) const {
+  Worth ValueAfter(const FreeWorth& loss) const {
     return ValueOf(After(loss), free_cpu_ - pod_.resources.cpu_milli,
                    free_memory_ - pod_.resources.memory_bytes);
   }
 
-  double StrandedBy(const Room& loss) const {
+  double StrandedBy(const FreeWorth& loss) const {
     const double strands = StrandedIn(After(loss), free_cpu_ - pod_.resources.cpu_milli,
                                       free_memory_ - pod_.resources.memory_bytes) -
                            stranded_;
@@ -137,7 +137,7 @@ class NodeValue::Appraisal {
     return found == prices_.kinds.end() ? scorer_.unknown_kind_ : *found;
   }
 
-  Room RoomOn(int index, const Load& used) {
+  FreeWorth RoomOn(int index, const Load& used) {
     const Device& device = usage_.DeviceLike(node_, index);
     if (&device != last_device_) {
       last_device_ = &device;
@@ -155,13 +155,13 @@ class NodeValue::Appraisal {
             is_empty ? 1 : 0, 1};
   }
 
-  double StrandedIn(const Room& room, int64_t cpu_milli, int64_t memory_bytes) const {
+  double StrandedIn(const FreeWorth& room, int64_t cpu_milli, int64_t memory_bytes) const {
     const double gpus = std::max(0.0, room.gpus);
     return kCpuStranding * prices_.cpu_stranding->Of(gpus, static_cast<double>(cpu_milli)) +
            kMemoryStranding * prices_.memory_stranding->Of(gpus, static_cast<double>(memory_bytes));
   }
 
-  Worth ValueOf(const Room& room, int64_t cpu_milli, int64_t memory_bytes) const {
+  Worth ValueOf(const FreeWorth& room, int64_t cpu_milli, int64_t memory_bytes) const {
     const double spare_cpu = kSpareCpu / kCpuMilliPerGpu * prices_.spare_cpu->Of(cpu_milli);
     double wide_room = 0;
     double drain = 0;
@@ -185,7 +185,7 @@ class NodeValue::Appraisal {
   const int64_t free_cpu_;
   const int64_t free_memory_;
   const KindPrices& first_;
-  Room before_;
+  FreeWorth before_;
   double stranded_ = 0;
   double base_ = 0;  // The value before, and the costs that do not depend on the devices.
 
@@ -223,7 +223,7 @@ Scorer::Choice NodeValue::Choose(const Node& node, const Usage& usage, const Pod
 
   struct Finalist {
     size_t option = 0;
-    Room loss;
+    FreeWorth loss;
     Milli used = -1;
   };
   Appraisal appraisal(*this, node, usage, pod);
@@ -235,7 +235,7 @@ Scorer::Choice NodeValue::Choose(const Node& node, const Usage& usage, const Pod
         std::pair(one.loss.gpus, -one.used) < std::pair(best.loss.gpus, -best.used))
       best = one;
   }
-  const Room lost_already = appraisal.LossTo(taken);
+  const FreeWorth lost_already = appraisal.LossTo(taken);
   Choice choice{.cost = std::numeric_limits<double>::infinity()};
   for (Finalist& finalist : finalists) {
     if (finalist.used < 0) continue;

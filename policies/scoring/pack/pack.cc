@@ -4,10 +4,8 @@
 #include <tuple>
 #include <utility>
 
-#include "policies/scoring/pack/forecast.h"
 #include "policies/scoring/pack/node_value.h"
-#include "policies/scoring/pack/scarcity.h"
-#include "policies/scoring/pack/wide_pods.h"
+#include "policies/scoring/pack/steps.h"
 
 namespace slicepack {
 namespace pack {
@@ -82,7 +80,7 @@ class Pack final : public Policy {
   }
 
  private:
-  // Of one device's part, in GPUs.
+  // Returns the price, in GPUs, of what such a pod takes from one device.
   double PriceOf(const Flow::Leg& leg, const Census& census) const {
     const Census::Supply& supply = census.supplies[leg.kind];
     return supply.kind.weight() *
@@ -198,7 +196,8 @@ class Pack final : public Policy {
     }
   }
 
-  // They are the dearest tables, and change only with the mix of pods or the largest node.
+  // The host tables are the slowest to build, and change only with the mix of pods or the largest
+  // node.
   bool AreHostTablesStale(const Census& census) {
     const std::tuple largest(census.most_gpus, census.most_cpu_milli, census.most_memory_bytes);
     if (largest == largest_node_ && cadence_.arrivals() < host_tables_due_) return false;

@@ -1,7 +1,7 @@
-#include "policies/scoring/pack/scarcity.h"
-
 #include <algorithm>
 #include <bit>
+
+#include "policies/scoring/pack/steps.h"
 
 namespace slicepack::pack {
 

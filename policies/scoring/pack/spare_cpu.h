@@ -16,7 +16,7 @@ class SpareCpu {
   // `pods` gives their number by CPU request.
   SpareCpu(const std::map<int64_t, double>& pods, int64_t most_cpu_milli);
 
-  // In thousandths of a core, like `free_milli`.
+  // Returns the expected use of `free_milli`. Both are in thousandths of a core.
   double Of(int64_t free_milli) const {
     if (table_.empty() || free_milli <= 0) return 0;
     const double x = static_cast<double>(free_milli) / step_milli_;

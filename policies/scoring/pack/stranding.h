@@ -24,7 +24,7 @@ class Stranding {
   // For nodes of up to `most_gpus` and `most_amount`.
   Stranding(std::span<const Draw> draws, int most_gpus, double most_amount);
 
-  // In GPUs.
+  // Returns how many of the free GPUs are expected to be stranded.
   double Of(double free_gpus, double free_amount) const {
     if (table_.empty()) return 0;
     // A larger node is taken as several of the table's largest.

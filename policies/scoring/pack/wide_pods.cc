@@ -1,7 +1,7 @@
-#include "policies/scoring/pack/wide_pods.h"
-
 #include <cmath>
 #include <set>
+
+#include "policies/scoring/pack/steps.h"
 
 namespace slicepack::pack {
 namespace {

@@ -6,7 +6,6 @@
 #include <set>
 
 #include "policies/explain/refusals.h"
-#include "simulations/capacity/size/node_shares.h"
 
 namespace slicepack {
 
@@ -45,7 +44,7 @@ class CostBound::Ascent {
     double surcharge = 0;       // On the price, for wanting more than `most`.
     std::vector<double> mean_loads;
     std::vector<double> owed;     // By each of the type's classes.
-    std::vector<double> weights;  // The same: how much it leans to this type.
+    std::vector<double> weights;  // How much each of those classes leans to this type.
   };
 
   // Returns the bound that the present splits give.

@@ -3,10 +3,18 @@
 #include <span>
 #include <vector>
 
+#include "model/node.h"
 #include "model/pod.h"
 #include "simulations/input/node_template.h"
 
 namespace slicepack {
+
+// Ways to say what part of the empty `node` each of `pods` takes, a row for each way. In each row,
+// the parts of any pods that fit the node together add up to at most 1. All of `pods` must fit it.
+//
+// Besides the plain parts of CPU, memory and GPUs, there are rounded ones: a pod of 0.6 counts as a
+// whole GPU, since no two share one. Bin packing knows these as dual feasible functions.
+std::vector<std::vector<double>> SharesOfNode(const Node& node, std::span<const Pod* const> pods);
 
 // What no choice of nodes can cost less than, however its pods are placed.
 //
@@ -36,8 +44,8 @@ class CostBound {
   struct Type {
     double price = 0;
     std::vector<bool> fits;
-    std::vector<int> classes;               // Those that fit.
-    std::vector<std::vector<double>> rows;  // Of those.
+    std::vector<int> classes;               // The classes that fit.
+    std::vector<std::vector<double>> rows;  // SharesOfNode for those classes.
   };
   class Ascent;
 

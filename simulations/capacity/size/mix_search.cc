@@ -1,16 +1,14 @@
-#include "simulations/capacity/size/mix_search.h"
-
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <bit>
 #include <cmath>
 #include <numeric>
-#include <set>
 #include <utility>
 
 #include "model/util/error.h"
 #include "simulations/capacity/size/cost_bound.h"
+#include "simulations/capacity/size/size.h"
 #include "simulations/input/draft.h"
 
 namespace slicepack {
@@ -186,14 +184,14 @@ class MixSearch {
     return false;
   }
 
-  // As many more of `type` as leave it under `cost`.
+  // Returns how many nodes of `type` can be added to `mix` while it costs less than `cost`.
   int RoomFor(size_t type, const Mix& mix, double cost) const {
     const int most = std::min(most_[type], SumOf(pending_)) - mix[type];
     const double left = cost - CostOf(mix) - kPriceSlack;
     return static_cast<int>(std::max(0.0, std::min<double>(most, left / (PriceOf(type) + 1e-12))));
   }
 
-  // The best with up to `step` fewer of one type, alone or with cheaper ones in their place.
+  // Varies the best mix: it takes out up to `step` nodes of one type, and may put in cheaper ones.
   std::vector<Mix> NearMixes(int step) const {
     std::vector<Mix> fewer;
     std::vector<Mix> swapped;
@@ -231,7 +229,8 @@ class MixSearch {
     mix[type] = 0;
   }
 
-  // The nearest to the best first. None if there are too many.
+  // Returns the mixes of ListFullMixes, the nearest to the best first, or none if there are too
+  // many.
   std::vector<Mix> FullMixes() const {
     std::vector<Mix> mixes;
     Mix mix(types_.size());
@@ -257,7 +256,7 @@ class MixSearch {
     }
   }
 
-  // Against one empty node of each type, or else the limits on their numbers are the cause.
+  // Tries each unplaced pod on an empty node of each type. If it fits one, maxCount is the cause.
   void ExplainUnplaced(Purchase& purchase) {
     if (SumOf(best_.unplaced) == 0) return;
     Stock(Mix(types_.size(), 1));

@@ -1,11 +1,10 @@
-#include "simulations/capacity/size/node_shares.h"
-
 #include <algorithm>
 #include <cmath>
 #include <functional>
 #include <set>
 
 #include "policies/fit/fit.h"
+#include "simulations/capacity/size/cost_bound.h"
 
 namespace slicepack {
 namespace {
@@ -15,8 +14,8 @@ using Rounding = std::function<double(double)>;
 
 constexpr double kShareSlack = 1e-9;
 
-// At most `steps` things above 1/(steps + 1) fit in 1, so each counts as 1/steps. Likewise for the
-// multiples.
+// At most `steps` parts above 1/(steps + 1) fit in 1, so each counts as 1/steps. A part above
+// k/(steps + 1) counts as k/steps.
 double RoundToSteps(double part, int steps) {
   const double scaled = part * (steps + 1);
   return std::abs(scaled - std::round(scaled)) < kShareSlack ? part : std::floor(scaled) / steps;

@@ -7,7 +7,6 @@
 
 #include "model/util/error.h"
 #include "model/util/text.h"
-#include "simulations/capacity/size/mix_search.h"
 #include "simulations/engine/no_sharing.h"
 
 namespace slicepack {
@@ -32,7 +31,7 @@ void KeepPricedTypes(Inputs& inputs, std::vector<std::string>& warnings) {
   }
 }
 
-// Their DaemonSet and static pods go with them, and the others are pending.
+// The nodes' DaemonSet and static pods go with them, and their other pods become pending.
 void RemoveGpuNodes(Inputs& inputs) {
   StringSet removed;
   std::erase_if(inputs.nodes, [&](const Node& node) {

@@ -15,18 +15,16 @@ namespace slicepack::input {
 namespace {
 
 int CountAt(const Json& object, std::string_view key, int absent) {
-  return At(object, key).is_null()
-             ? absent
-             : BoundedIntegerAt(object, key, 0, std::numeric_limits<int>::max());
+  return BoundedIntegerAt(object, key, 0, std::numeric_limits<int>::max(), absent);
 }
 
 // How many pods the Job controller would have running now.
-int JobWidth(const Json& input_pod) {
-  const Json& spec = ObjectAt(input_pod, "spec");
-  const Json& status = ObjectAt(input_pod, "status");
+int JobWidth(const Json& job) {
+  const Json& spec = ObjectAt(job, "spec");
+  const Json& status = ObjectAt(job, "status");
   for (const Json& condition : ArrayAt(status, "conditions")) {
     const std::string& type = StringAt(condition, "type");
-    const bool holds = Lowercase(ScalarText(At(condition, "status"), "status")) == "true";
+    const bool holds = Lowercase(ScalarAt(condition, "status")) == "true";
     if (holds && (type == "Complete" || type == "Failed" || type == "FailureTarget")) return 0;
   }
   if (BoolAt(spec, "suspend")) return 0;
@@ -55,7 +53,7 @@ void AddDaemonTolerations(Json& spec) {
 void AddController(const std::string& kind, const Json& object, Draft& draft) {
   const Json& metadata = ObjectAt(object, "metadata");
   const Json& spec = ObjectAt(object, "spec");
-  Controller controller{.id = {kind, ScalarText(At(metadata, "name"), "name")},
+  Controller controller{.id = {kind, ScalarAt(metadata, "name")},
                         .replicas = kind == "Job" ? JobWidth(object) : CountAt(spec, "replicas", 1),
                         .is_live = !At(metadata, "uid").is_null()};
   constexpr int kDefaultBackoffLimit = 6;

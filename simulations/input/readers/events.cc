@@ -8,9 +8,9 @@
 
 #include "formats/kubernetes/gpu_request.h"
 #include "model/util/text.h"
-#include "simulations/input/amounts.h"
 #include "simulations/input/assembly.h"
 #include "simulations/input/fields.h"
+#include "simulations/input/text.h"
 
 namespace slicepack::input {
 namespace {
@@ -34,7 +34,7 @@ void RequireKeys(const Fields& row, std::initializer_list<std::string_view> keys
   }
 }
 
-// Returns it in words.
+// Reads which nodes the event applies to, and returns that in words.
 std::string ReadTarget(const Fields& row, DraftEvent& draft) {
   RequireKeys(row, {"nodes"});
   std::vector<std::string> words;

@@ -10,18 +10,18 @@
 
 #include "formats/codec/config_fields.h"
 #include "formats/codec/documents.h"
+#include "formats/codec/messages.h"
 #include "formats/codec/text_file.h"
 #include "formats/kubernetes/budget_object.h"
 #include "model/util/text.h"
 #include "simulations/input/readers/readers.h"
-#include "simulations/input/text.h"
 
 namespace slicepack::input {
 namespace {
 
 constexpr size_t kMaxYamlMib = 128;
 
-// They have no bearing on where a pod fits.
+// Objects of these kinds have no bearing on where a pod fits.
 constexpr std::array kHarmlessKinds = {"ClusterRole",
                                        "ClusterRoleBinding",
                                        "ConfigMap",
@@ -48,7 +48,7 @@ void AddNodeObject(const Json& object, const std::string& name, Draft& draft) {
   const Json& metadata = ObjectAt(object, "metadata");
   if (IsAnnotated(metadata, "cluster-autoscaler.kubernetes.io/scale-down-disabled", "true") ||
       IsAnnotated(metadata, kDoNotDisrupt, "true")) {
-    draft.lasting_nodes.insert(name);
+    draft.inputs.lasting_nodes.insert(name);
   }
 }
 
@@ -66,7 +66,7 @@ void AddPod(const Json& object, Draft& draft) {
 // A manifest has no status, or one of zeros. A live budget expects no pods either if their
 // controller cannot be scaled, and that one really allows nothing.
 void AddBudget(const Json& object, Draft& draft) {
-  DisruptionBudget& budget = draft.budgets.emplace_back(ReadBudget(object));
+  DisruptionBudget& budget = draft.inputs.budgets.emplace_back(ReadBudget(object));
   const Json& status = ObjectAt(object, "status");
   const bool has_failed_to_count = std::ranges::any_of(
       ArrayAt(status, "conditions"),
@@ -91,7 +91,7 @@ void AddPriorityClass(const Json& object, Draft& draft) {
   }
 }
 
-// Of a kind that the simulator reads, in whatever case it was typed.
+// Corrects the letter case of a kind that the simulator reads. Other kinds stay as they are.
 std::string UsualSpelling(const std::string& kind) {
   const std::string typed = Lowercase(Trim(kind));
   for (const char* known : kControllerKinds) {
@@ -169,10 +169,10 @@ class ObjectReader {
     }
   }
 
-  // Makes one up from generateName, as the API server does.
+  // Returns the object's name. If it has none, makes one from generateName, as the API server does.
   std::string Name(Json& object) {
     const Json& metadata = ObjectAt(object, "metadata");
-    std::string name = ScalarText(At(metadata, "name"), "name");
+    std::string name = ScalarAt(metadata, "name");
     if (name.empty() && !StringAt(metadata, "generateName").empty()) {
       name = fmt::format("{}{}", StringAt(metadata, "generateName"), draft_.entries.size());
       object["metadata"]["name"] = name;
@@ -193,7 +193,7 @@ class ObjectReader {
     } else if (kind == "PriorityClass") {
       AddPriorityClass(object, draft_);
     } else if (kind == "ConfigMap" && name == "slicepack-settings") {
-      draft_.settings = ReadSettings(object);
+      draft_.inputs.settings = ReadSettings(object);
     } else if (std::ranges::count(kHarmlessKinds, kind) == 0) {
       const std::string& version = StringAt(object, "apiVersion");
       draft_.ignored_kinds.insert(

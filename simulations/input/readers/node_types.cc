@@ -8,7 +8,6 @@
 #include <set>
 
 #include "model/util/text.h"
-#include "simulations/input/amounts.h"
 #include "simulations/input/assembly.h"
 #include "simulations/input/text.h"
 
@@ -30,7 +29,7 @@ std::vector<std::string> NamesOfNode(const Node& node) {
   return names;
 }
 
-// Of a node that is in trouble, is starting, or that an autoscaler or a cloud is taking away.
+// Whether the taint marks a node that is in trouble, is starting, or is being taken away.
 bool IsPassing(const Taint& taint) {
   return taint.key.ends_with("ClusterAutoscaler") ||
          std::ranges::any_of(
@@ -39,7 +38,7 @@ bool IsPassing(const Taint& taint) {
              [&](const char* start) { return taint.key.starts_with(start); });
 }
 
-// Another like the soundest of `members`, with none of its passing troubles.
+// Returns a copy of the soundest of `members`, with none of its passing troubles.
 Node LikeMembers(const std::vector<int>& members, const Inputs& inputs) {
   Node node = inputs.NodeAt(std::ranges::min(members, {}, [&](int member) {
     return std::pair(inputs.NodeAt(member).warnings.size(), inputs.NodeAt(member).taints.size());

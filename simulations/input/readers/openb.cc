@@ -14,7 +14,7 @@
 namespace slicepack::input {
 namespace {
 
-// Neither ever binds, as in the trace's own simulator.
+// As in the trace's own simulator, these two limits are too high to keep any pod out.
 constexpr int kOpenbPodsPerNode = 1001;
 constexpr int kOpenbClientsPerGpu = kWholeGpu;
 
@@ -22,16 +22,9 @@ constexpr int64_t kLargestOpenbAmount = 1'000'000'000;
 constexpr double kLatestOpenbTime = 1e13;
 
 // The columns that both lists have.
-class HostColumns {
- public:
-  HostColumns(CsvReader& csv, int name)
-      : csv_(csv),
-        name_(name),
-        cpu_(csv.Require("cpu_milli")),
-        memory_(csv.Require("memory_mib")) {}
-
+struct HostColumns {
   std::string Name() const {
-    const std::string_view name = csv_.Text(name_);
+    const std::string_view name = csv.Text(name_column);
     if (name.empty()) throw Error("the row has no name");
     if (const std::string word = Lowercase(name); word == "total" || word == "grand total") {
       throw Error(fmt::format("{} looks like a row of sums; remove it", Quoted(name)));
@@ -40,16 +33,15 @@ class HostColumns {
   }
 
   Resources Amounts(int pods) const {
-    return {.cpu_milli = csv_.Integer(cpu_, kLargestOpenbAmount),
-            .memory_bytes = csv_.Integer(memory_, kLargestOpenbAmount) * kBytesPerMib,
+    return {.cpu_milli = csv.Integer(cpu, kLargestOpenbAmount),
+            .memory_bytes = csv.Integer(memory, kLargestOpenbAmount) * kBytesPerMib,
             .pods = pods};
   }
 
- private:
-  const CsvReader& csv_;
-  int name_;
-  int cpu_;
-  int memory_;
+  CsvReader& csv;
+  int name_column;
+  int cpu = csv.Require("cpu_milli");
+  int memory = csv.Require("memory_mib");
 };
 
 void AddOpenbGpus(int count, std::string_view model, Node& node) {
@@ -64,7 +56,7 @@ void AddOpenbGpus(int count, std::string_view model, Node& node) {
 
 void ReadOpenbNodes(CsvReader& csv, Draft& draft) {
   const bool has_plain_name = csv.Find("sn") < 0 && csv.Find("name") >= 0;
-  const HostColumns host(csv, csv.Require(has_plain_name ? "name" : "sn"));
+  const HostColumns host{csv, csv.Require(has_plain_name ? "name" : "sn")};
   const int gpus = csv.Require("gpu");
   const int model = csv.Find("model");
   while (csv.Next()) {
@@ -108,7 +100,7 @@ void SetOpenbTimes(double created, std::optional<double> scheduled, std::optiona
 }
 
 void ReadOpenbPods(CsvReader& csv, Draft& draft) {
-  const HostColumns host(csv, csv.Require("name"));
+  const HostColumns host{csv, csv.Require("name")};
   const int count = csv.Require("num_gpu");
   const int share = csv.Require("gpu_milli");
   const int spec = csv.Find("gpu_spec");

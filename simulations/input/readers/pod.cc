@@ -102,7 +102,7 @@ void AddRepulsions(const Json& spec, const std::string& ns, Draft& draft) {
         ArrayAt(term, "namespaces").empty() && At(term, "namespaceSelector").is_null();
     Repulsion repulsion{is_local ? ns : "", ReadLabelSelector(selector)};
     const std::string text = repulsion.ns + DumpJson(selector);
-    draft.repulsions.try_emplace(text, std::move(repulsion));
+    draft.inputs.repulsions.try_emplace(text, std::move(repulsion));
   }
 }
 
@@ -144,7 +144,7 @@ ObjectId ReadPodOwner(const Json& metadata, const Labels& labels) {
 ObjectId ReadOwner(const Json& metadata) {
   for (const Json& reference : ArrayAt(metadata, "ownerReferences")) {
     if (BoolAt(reference, "controller")) {
-      return {StringAt(reference, "kind"), ScalarText(At(reference, "name"), "name")};
+      return {StringAt(reference, "kind"), ScalarAt(reference, "name")};
     }
   }
   return {};
@@ -155,7 +155,7 @@ bool IsBuiltIn(const Json& object) {
 }
 
 bool IsAnnotated(const Json& metadata, const char* key, std::string_view value) {
-  return Lowercase(ScalarText(At(ObjectAt(metadata, "annotations"), key), key)) == value;
+  return Lowercase(ScalarAt(ObjectAt(metadata, "annotations"), key)) == value;
 }
 
 void TolerateGpuNodes(Pod& pod) {

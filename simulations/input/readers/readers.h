@@ -16,7 +16,7 @@ inline constexpr std::array kControllerKinds = {
     "DaemonSet", "Deployment", "Job", "ReplicaSet", "ReplicationController", "StatefulSet"};
 inline constexpr const char* kDoNotDisrupt = "karpenter.sh/do-not-disrupt";
 
-// Of an object or a reference to one. Other projects reuse Kubernetes' kinds, as Volcano does Job.
+// Whether an object or reference is of Kubernetes' own API. Volcano, for one, also has a kind Job.
 bool IsBuiltIn(const Json& object);
 // Whether the annotation has that value, in any case.
 bool IsAnnotated(const Json& metadata, const char* key, std::string_view value);

@@ -14,9 +14,9 @@
 #include "formats/kubernetes/resource_list.h"
 #include "formats/kubernetes/taints.h"
 #include "model/util/text.h"
-#include "simulations/input/amounts.h"
 #include "simulations/input/fields.h"
 #include "simulations/input/readers/readers.h"
+#include "simulations/input/text.h"
 
 namespace slicepack::input {
 namespace {
@@ -46,7 +46,7 @@ Json WorkloadAnnotations(const Fields& workload) {
     } else {
       text = workload.Text(key);
     }
-    // Alone beside an amount, so that an error is on this key's line.
+    // Each key is checked alone, beside a valid amount, so that an error names its line.
     Labels alone = {{std::string(names::kMemory), "1Gi"}};
     const std::string name = std::string(names::kPrefix) + key;
     alone[name] = text;
@@ -158,8 +158,9 @@ void ReadScenario(std::string_view text, Draft& draft) {
   CheckScenarioVersion(scenario);
   scenario.AllowOnly({"version", "settings", "nodes", "workloads", "events"});
   if (scenario.Has("settings")) {
-    draft.settings = Within(scenario.Where("settings") + ": settings",
-                            [&] { return ParseSettings(DumpJson(scenario.Value("settings"))); });
+    draft.inputs.settings = Within(scenario.Where("settings") + ": settings", [&] {
+      return ParseSettings(DumpJson(scenario.Value("settings")));
+    });
   }
   StringSet taken;
   for (const Fields& pool : scenario.Rows("nodes")) {
@@ -172,7 +173,7 @@ void ReadScenario(std::string_view text, Draft& draft) {
       workload.Fail("name", "another workload of the namespace has this name");
     }
     if (workload.Has("minAvailable"))
-      draft.budgets.push_back(WorkloadBudget(workload, *entry.input_pod.pod));
+      draft.inputs.budgets.push_back(WorkloadBudget(workload, *entry.input_pod.pod));
     draft.AddEntry(std::move(entry));
   }
   AddEvents(scenario, draft);

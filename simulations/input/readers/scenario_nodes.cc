@@ -4,15 +4,14 @@
 
 #include <algorithm>
 #include <nlohmann/json.hpp>
-#include <utility>
 
 #include "formats/codec/config_fields.h"
 #include "formats/kubernetes/taints.h"
 #include "model/gpu/mig_layout.h"
 #include "model/util/text.h"
-#include "simulations/input/amounts.h"
 #include "simulations/input/draft.h"
 #include "simulations/input/fields.h"
+#include "simulations/input/text.h"
 
 namespace slicepack::input {
 namespace {
@@ -197,7 +196,7 @@ void AddNodePool(const Fields& pool, Draft& draft) {
   const std::string name = pool.Name("name", "");
   NodeObject node{.labels = {{"kubernetes.io/os", "linux"}, {"kubernetes.io/arch", "amd64"}},
                   .taints = ReadPoolTaints(pool)};
-  const int size = std::max(1, DescribeGpus(pool, draft.settings.catalog, node));
+  const int size = std::max(1, DescribeGpus(pool, draft.inputs.settings.catalog, node));
   if (pool.Has("instanceType")) {
     node.labels["node.kubernetes.io/instance-type"] = pool.Text("instanceType");
     if (!pool.Has("cpu") || !pool.Has("hostMemory")) {
@@ -225,7 +224,7 @@ void AddNodePool(const Fields& pool, Draft& draft) {
     node.labels["kubernetes.io/hostname"] = node.name;
     Within(pool.Where("name"), [&] { draft.AddNode(node); });
     added.members.push_back(node.name);
-    if (added.type.hourly_price) draft.hourly_prices[node.name] = *added.type.hourly_price;
+    if (added.type.hourly_price) draft.inputs.hourly_prices[node.name] = *added.type.hourly_price;
   }
 }
 

@@ -3,8 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "extender/commands/explain/explanation.h"
-#include "extender/commands/explain/explanation_text.h"
-#include "extender/commands/explain/manifest.h"
+#include "extender/commands/explain/new_pod.h"
 #include "model/util/error.h"
 #include "policies/scoring/baselines/best_fit.h"
 #include "tests/support/builders.h"

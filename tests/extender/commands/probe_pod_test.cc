@@ -1,4 +1,4 @@
-#include "extender/commands/doctor/probe_pod.h"
+#include "extender/commands/doctor/checks.h"
 
 #include <gmock/gmock.h>
 

@@ -4,8 +4,7 @@
 #include <cmath>
 
 #include "policies/fit/fit.h"
-#include "policies/scoring/pack/scarcity.h"
-#include "policies/scoring/pack/wide_pods.h"
+#include "policies/scoring/pack/steps.h"
 #include "policies/scoring/placer.h"
 #include "policies/scoring/policy.h"
 #include "tests/support/builders.h"

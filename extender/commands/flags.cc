@@ -1,4 +1,4 @@
-#include "extender/commands/output.h"
+#include "extender/commands/flags.h"
 
 #include <unistd.h>
 
@@ -9,6 +9,15 @@
 #include "formats/codec/yaml.h"
 
 namespace slicepack {
+
+void AddClusterFlags(CLI::App& command, ClusterFlags& flags) {
+  command.add_option("--kubeconfig", flags.source.kubeconfig,
+                     "Default: $KUBECONFIG, the pod's service account, or ~/.kube/config");
+  command.add_option("--context", flags.source.context, "The kubeconfig's context to use");
+  command.add_option("--settings", flags.settings, "The optional ConfigMap of settings")
+      ->type_name("NS/NAME")
+      ->capture_default_str();
+}
 
 void Output::AddFlag(CLI::App& command) {
   command.add_option("-o,--output", format_, "wide shortens no list")
