@@ -5,7 +5,7 @@
 #include <thread>
 
 #include "model/util/text.h"
-#include "policies/scoring/baselines/best_fit.h"
+#include "policies/scoring/baselines/baselines.h"
 
 namespace slicepack {
 namespace {

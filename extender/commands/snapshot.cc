@@ -9,7 +9,7 @@
 #include "formats/discovery/discovery.h"
 #include "formats/kubernetes/budget_object.h"
 #include "model/util/text.h"
-#include "policies/scoring/baselines/best_fit.h"
+#include "policies/scoring/baselines/baselines.h"
 
 namespace slicepack {
 namespace {

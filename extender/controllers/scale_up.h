@@ -1,7 +1,6 @@
 #pragma once
 
 #include <optional>
-#include <string>
 
 #include "extender/controllers/placeholder_pods.h"
 #include "extender/sync/loop_context.h"

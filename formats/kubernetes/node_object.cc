@@ -7,7 +7,7 @@
 #include "formats/codec/quantity.h"
 #include "formats/kubernetes/names.h"
 #include "formats/kubernetes/resource_list.h"
-#include "formats/kubernetes/taints.h"
+#include "formats/kubernetes/selectors.h"
 #include "model/util/error.h"
 #include "model/util/text.h"
 

@@ -13,7 +13,6 @@
 #include "formats/kubernetes/pod_admission.h"
 #include "formats/kubernetes/resource_list.h"
 #include "formats/kubernetes/selectors.h"
-#include "formats/kubernetes/taints.h"
 #include "model/util/error.h"
 #include "model/util/text.h"
 

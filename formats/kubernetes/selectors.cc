@@ -39,6 +39,25 @@ std::vector<Requirement> ReadEqualities(const Json& holder, std::string_view key
   return requirements;
 }
 
+TaintEffect ReadEffect(const Json& object) {
+  const std::string& effect = StringAt(object, "effect");
+  if (effect.empty()) return TaintEffect::kAny;
+  if (effect == "NoSchedule") return TaintEffect::kNoSchedule;
+  if (effect == "PreferNoSchedule") return TaintEffect::kPreferNoSchedule;
+  if (effect == "NoExecute") return TaintEffect::kNoExecute;
+  throw Error(
+      fmt::format("effect is {}; write NoSchedule, PreferNoSchedule or NoExecute", Quoted(effect)));
+}
+
+Toleration::Operator ReadOperator(const Json& object) {
+  const std::string& op = StringAt(object, "operator");
+  if (op.empty() || op == "Equal") return Toleration::Operator::kEqual;
+  if (op == "Exists") return Toleration::Operator::kExists;
+  if (op == "Lt") return Toleration::Operator::kLessThan;
+  if (op == "Gt") return Toleration::Operator::kGreaterThan;
+  throw Error(fmt::format("a toleration's operator is {}; write Equal or Exists", Quoted(op)));
+}
+
 }  // namespace
 
 NodeSelector ReadNodeSelector(const Json& spec) {
@@ -59,6 +78,23 @@ std::vector<Requirement> ReadLabelSelector(const Json& selector) {
   std::vector<Requirement> requirements = ReadEqualities(selector, "matchLabels");
   AppendExpressions(ArrayAt(selector, "matchExpressions"), requirements);
   return requirements;
+}
+
+std::vector<Taint> ReadTaints(const Json& list) {
+  std::vector<Taint> taints;
+  for (const Json& taint : list) {
+    taints.push_back({StringAt(taint, "key"), ScalarAt(taint, "value"), ReadEffect(taint)});
+  }
+  return taints;
+}
+
+std::vector<Toleration> ReadTolerations(const Json& list) {
+  std::vector<Toleration> tolerations;
+  for (const Json& toleration : list) {
+    tolerations.push_back({StringAt(toleration, "key"), ReadOperator(toleration),
+                           ScalarAt(toleration, "value"), ReadEffect(toleration)});
+  }
+  return tolerations;
 }
 
 }  // namespace slicepack

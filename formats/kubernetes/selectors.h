@@ -1,10 +1,11 @@
-// Each function throws Error on an unknown operator.
+// What decides which nodes a pod may run on. Each function throws Error on an unknown operator.
 #pragma once
 
 #include <vector>
 
 #include "formats/codec/json.h"
 #include "model/kubernetes/node_selector.h"
+#include "model/kubernetes/taint.h"
 
 namespace slicepack {
 
@@ -13,5 +14,10 @@ NodeSelector ReadNodeSelector(const Json& spec);
 
 // A LabelSelector: its matchLabels and matchExpressions.
 std::vector<Requirement> ReadLabelSelector(const Json& selector);
+
+// Each takes the list from a Node's or Pod's spec, and throws Error on an unknown effect or
+// operator.
+std::vector<Taint> ReadTaints(const Json& list);
+std::vector<Toleration> ReadTolerations(const Json& list);
 
 }  // namespace slicepack

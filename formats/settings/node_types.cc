@@ -9,7 +9,7 @@
 #include "formats/discovery/discovery.h"
 #include "formats/discovery/evidence.h"
 #include "formats/kubernetes/resource_list.h"
-#include "formats/kubernetes/taints.h"
+#include "formats/kubernetes/selectors.h"
 #include "model/util/error.h"
 #include "model/util/text.h"
 

@@ -5,7 +5,6 @@
 #include "model/util/error.h"
 #include "model/util/text.h"
 #include "policies/scoring/baselines/baselines.h"
-#include "policies/scoring/baselines/best_fit.h"
 #include "policies/scoring/baselines/fgd.h"
 #include "policies/scoring/pack/pack.h"
 

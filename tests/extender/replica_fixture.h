@@ -8,7 +8,7 @@
 #include <map>
 
 #include "extender/sync/takeover.h"
-#include "policies/scoring/baselines/best_fit.h"
+#include "policies/scoring/baselines/baselines.h"
 #include "tests/support/builders.h"
 #include "tests/support/eventually.h"
 

@@ -10,7 +10,7 @@
 #include "formats/discovery/discovery.h"
 #include "formats/kubernetes/stored_nomination.h"
 #include "policies/fit/fit.h"
-#include "policies/scoring/baselines/best_fit.h"
+#include "policies/scoring/baselines/baselines.h"
 #include "tests/properties/messy_cluster.h"
 
 namespace slicepack {

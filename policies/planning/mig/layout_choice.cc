@@ -4,8 +4,6 @@
 #include <bit>
 #include <cmath>
 #include <cstdint>
-#include <numeric>
-#include <tuple>
 #include <utility>
 
 namespace slicepack {

@@ -1,4 +1,4 @@
-// Policies that do not pack, to compare with.
+// Policies that learn nothing, to compare with.
 #pragma once
 
 #include <cstdint>
@@ -24,6 +24,13 @@ class RandomFit final : public Scorer {
 
  private:
   uint64_t seed_;
+};
+
+// The node with least left afterwards wins, counting 16 cores as one GPU; on it, the fullest GPU.
+class BestFit final : public Scorer {
+ public:
+  double Cost(const Node& node, const Usage& usage, const Pod& pod,
+              std::span<const DeviceLoad> loads) const override;
 };
 
 }  // namespace slicepack

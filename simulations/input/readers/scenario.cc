@@ -12,7 +12,7 @@
 #include "formats/kubernetes/gpu_request.h"
 #include "formats/kubernetes/names.h"
 #include "formats/kubernetes/resource_list.h"
-#include "formats/kubernetes/taints.h"
+#include "formats/kubernetes/selectors.h"
 #include "model/util/text.h"
 #include "simulations/input/fields.h"
 #include "simulations/input/readers/readers.h"

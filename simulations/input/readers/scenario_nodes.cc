@@ -6,7 +6,7 @@
 #include <nlohmann/json.hpp>
 
 #include "formats/codec/config_fields.h"
-#include "formats/kubernetes/taints.h"
+#include "formats/kubernetes/selectors.h"
 #include "model/gpu/mig_layout.h"
 #include "model/util/text.h"
 #include "simulations/input/draft.h"

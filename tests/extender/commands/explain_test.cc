@@ -5,7 +5,7 @@
 #include "extender/commands/explain/explanation.h"
 #include "extender/commands/explain/new_pod.h"
 #include "model/util/error.h"
-#include "policies/scoring/baselines/best_fit.h"
+#include "policies/scoring/baselines/baselines.h"
 #include "tests/support/builders.h"
 
 namespace slicepack {

@@ -2,7 +2,7 @@
 
 #include "extender/scheduler/scheduler.h"
 #include "model/util/error.h"
-#include "policies/scoring/baselines/best_fit.h"
+#include "policies/scoring/baselines/baselines.h"
 #include "tests/support/builders.h"
 
 namespace slicepack {

@@ -3,7 +3,7 @@
 #include <gmock/gmock.h>
 
 #include "model/util/error.h"
-#include "policies/scoring/baselines/best_fit.h"
+#include "policies/scoring/baselines/baselines.h"
 #include "tests/support/builders.h"
 
 namespace slicepack {

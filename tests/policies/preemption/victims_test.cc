@@ -4,7 +4,7 @@
 
 #include "policies/fit/fit.h"
 #include "policies/fit/host_fit.h"
-#include "policies/scoring/baselines/best_fit.h"
+#include "policies/scoring/baselines/baselines.h"
 #include "policies/scoring/placer.h"
 #include "tests/support/builders.h"
 #include "tests/support/seeded.h"

@@ -5,7 +5,7 @@
 #include <limits>
 
 #include "model/util/error.h"
-#include "policies/scoring/baselines/best_fit.h"
+#include "policies/scoring/baselines/baselines.h"
 #include "policies/scoring/ranking.h"
 #include "tests/support/builders.h"
 

@@ -4,7 +4,7 @@
 
 #include "policies/explain/refusals.h"
 #include "policies/planning/node_index.h"
-#include "policies/scoring/baselines/best_fit.h"
+#include "policies/scoring/baselines/baselines.h"
 #include "policies/scoring/placer.h"
 #include "simulations/study.h"
 #include "tests/simulations/input_files.h"
