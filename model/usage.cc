@@ -42,7 +42,7 @@ bool Usage::IsOverbooked(const Node& node, int device) const {
 void Usage::Apply(const Node& node, const Booking& booking, int sign) {
   const PodCore& pod = *booking.pod;
   host_.Add(pod.resources, sign);
-  if (IsUnlocated(node, booking)) unlocated_ += sign;
+  if (IsUnlocated(node, booking)) pods_anywhere_ += sign;
   for (const auto& [index, load] : CertainLoads(node, booking)) {
     devices_[index].Add(load, sign);
     if (pod.is_system()) system_.Add(load, sign);
@@ -56,7 +56,7 @@ void Usage::ApplyUnits(const Node& node, const PodCore& pod, const PluginRequest
                        int sign) {
   const int index = node.FindPool(request.resource);
   if (index < 0) {
-    orphans_ += sign;
+    pods_anywhere_ += sign;
     return;
   }
   const Pool& pool = node.pools[index];

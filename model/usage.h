@@ -32,12 +32,9 @@ class Usage {
   const std::vector<PoolUse>& pools() const { return pools_; }
   // What pods of system priority take, on all devices together.
   const Load& system() const { return system_; }
-  // Requests for a resource that the node no longer offers. Their pods may be on any card.
-  int orphans() const { return orphans_; }
-  // Pinned pods that may be on any card: see IsUnlocated.
-  int unlocated() const { return unlocated_; }
-  // Whether either kind is here, so that no card is known to have room.
-  bool has_pods_anywhere() const { return orphans_ > 0 || unlocated_ > 0; }
+  // Whether some pod may be on any card, so that none is known to have room. It has requested a
+  // resource that the node no longer offers, or IsUnlocated.
+  bool has_pods_anywhere() const { return pods_anywhere_ > 0; }
 
   // A device that is the same as this one but for its name, its card and its load. On most nodes it
   // is the first, so that a pass over thousands of them touches little memory.
@@ -73,8 +70,7 @@ class Usage {
   std::vector<PoolUse> pools_;
   std::vector<Member> members_;  // Sorted.
   Load system_;
-  int orphans_ = 0;
-  int unlocated_ = 0;
+  int pods_anywhere_ = 0;
 };
 
 // Whether two units of `pool` can be on one card.

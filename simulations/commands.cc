@@ -13,9 +13,7 @@
 #include "formats/views/gpu_map.h"
 #include "model/util/error.h"
 #include "model/util/text.h"
-#include "simulations/report/html.h"
-#include "simulations/report/json.h"
-#include "simulations/report/text.h"
+#include "simulations/report/report.h"
 
 namespace slicepack {
 namespace {

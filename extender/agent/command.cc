@@ -15,7 +15,7 @@
 #include "extender/agent/usage_meter.h"
 #include "extender/http/http_server.h"
 #include "extender/kube/cluster_api.h"
-#include "formats/discovery/maintenance.h"
+#include "formats/discovery/discovery.h"
 #include "formats/views/table.h"
 
 namespace slicepack::agent {

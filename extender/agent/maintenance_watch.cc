@@ -2,7 +2,7 @@
 
 #include <utility>
 
-#include "formats/discovery/maintenance.h"
+#include "formats/discovery/discovery.h"
 
 namespace slicepack::agent {
 

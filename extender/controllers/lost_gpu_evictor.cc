@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "formats/discovery/maintenance.h"
+#include "formats/discovery/discovery.h"
 
 namespace slicepack {
 namespace {

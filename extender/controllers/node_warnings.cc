@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "formats/views/booking_warnings.h"
+#include "formats/views/cluster_view.h"
 
 namespace slicepack {
 

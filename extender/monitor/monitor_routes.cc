@@ -6,15 +6,31 @@
 #include <ctime>
 #include <nlohmann/json.hpp>
 
-#include "extender/monitor/dashboard.h"
 #include "extender/monitor/gauges.h"
+#include "formats/views/web_page.h"
 
 namespace slicepack {
+namespace embedded {
+std::string_view DashboardCss();
+std::string_view DashboardJs();
+}  // namespace embedded
+
 namespace {
 
 constexpr size_t kMostPendingListed = 1000;
 // A sound watch is renewed within a minute.
 constexpr double kStaleWatchS = 120;
+
+// The page holds no data: it asks its own server for v1/cluster and v1/summary.
+std::string RenderDashboard() {
+  return RenderWebPage({.title = "slicepack",
+                        .without_scripts = "This page needs scripts. In a terminal, run: "
+                                           "kubectl slicepack status",
+                        .styles = {embedded::DashboardCss()},
+                        .scripts = {embedded::DashboardJs()},
+                        .calls_its_server = true},
+                       {{"version", SLICEPACK_VERSION}});
+}
 
 HttpServer& OpenReadOnly(const char* what, const std::string& listen,
                          std::optional<HttpServer>& http) {
@@ -88,10 +104,12 @@ HttpReply MonitorRoutes::Metrics() {
 HttpReply MonitorRoutes::Cluster() {
   const std::lock_guard lock(pass_);
   std::string text = R"({"version":1,"nodes":[)";
-  ForEachNode(ViewNode, [&](const NodeView& node) {
-    if (text.back() != '[') text += ',';
-    text += DumpJson(NodeDocument(node));
-  });
+  NodeView node;
+  state_.WalkNodes([&](const NodeState& state) { node = ViewNode(state); },
+                   [&] {
+                     if (text.back() != '[') text += ',';
+                     text += DumpJson(NodeDocument(node));
+                   });
   return {.body = std::move(text += "]}")};
 }
 
@@ -104,15 +122,11 @@ HttpReply MonitorRoutes::Totals() {
   return {.body = DumpJson(document)};
 }
 
-void MonitorRoutes::ForEachNode(const std::function<NodeView(const NodeState&)>& under_lock,
-                                const std::function<void(const NodeView&)>& then) {
-  NodeView view;
-  state_.WalkNodes([&](const NodeState& state) { view = under_lock(state); }, [&] { then(view); });
-}
-
 Summary MonitorRoutes::Survey(const std::function<void(const NodeView&)>& visit) {
   SummaryBuilder builder;
-  ForEachNode([&](const NodeState& state) { return builder.AddNode(state); }, visit);
+  NodeView node;
+  state_.WalkNodes([&](const NodeState& state) { node = builder.AddNode(state); },
+                   [&] { visit(node); });
   const std::vector<PodObject> pending = state_.LockCache()->PendingGpuPods();
   for (const PodObject& object : pending) builder.AddPending(object);
   return builder.Finish();

@@ -36,9 +36,6 @@ class MonitorRoutes {
   HttpReply Cluster();
   HttpReply Totals();
   HttpReply IfComplete(HttpReply (MonitorRoutes::*reply)());
-  // In order of name.
-  void ForEachNode(const std::function<NodeView(const NodeState&)>& under_lock,
-                   const std::function<void(const NodeView&)>& then);
   Summary Survey(const std::function<void(const NodeView&)>& visit);
 
   const bool omits_gpu_series_;

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "policies/fit/fit.h"
-#include "policies/fit/host_fit.h"
 
 namespace slicepack {
 

@@ -8,7 +8,6 @@
 #include "formats/codec/messages.h"
 #include "formats/delivery/delivery.h"
 #include "formats/discovery/evidence.h"
-#include "formats/discovery/maintenance.h"
 #include "formats/discovery/steps.h"
 #include "formats/kubernetes/names.h"
 #include "formats/kubernetes/resource_list.h"

@@ -8,6 +8,7 @@
 //   discovery        health, cordons, and whether pods can be pinned
 #pragma once
 
+#include <string_view>
 #include "formats/kubernetes/node_object.h"
 #include "formats/settings/settings.h"
 #include "model/node.h"
@@ -20,5 +21,11 @@ namespace slicepack {
 // `counted_before` is the node's last Node::counted_gpus. Without its labels and inventory, a
 // node's shared units look like cards, and only that tells that they are not.
 Node Discover(const NodeObject& object, const Settings& settings, int counted_before = 0);
+
+// What the labels of NVIDIA's GPU Operator say that it is doing to a node.
+Maintenance MaintenanceOf(const Labels& labels);
+
+// "the GPU Operator is upgrading the driver". Empty for kNone.
+std::string_view DescribeMaintenance(Maintenance maintenance);
 
 }  // namespace slicepack

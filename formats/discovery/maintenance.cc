@@ -1,4 +1,4 @@
-#include "formats/discovery/maintenance.h"
+#include "formats/discovery/discovery.h"
 
 #include "formats/codec/json.h"
 

@@ -1,4 +1,4 @@
-#include "formats/views/booking_warnings.h"
+#include "formats/views/cluster_view.h"
 
 #include <fmt/core.h>
 

@@ -6,7 +6,6 @@
 #include <tuple>
 #include <utility>
 
-#include "formats/views/booking_warnings.h"
 #include "model/availability.h"
 
 namespace slicepack {

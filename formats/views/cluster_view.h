@@ -52,4 +52,8 @@ std::vector<NodeView> ViewCluster(const Ledger& ledger);
 Json ClusterDocument(const std::vector<NodeView>& nodes);
 Json NodeDocument(const NodeView& node);
 
+// What is wrong between a node and its bound pods, for the operator: a card that is gone or
+// overbooked, or pods that another scheduler placed against the rules. In a stable order.
+std::vector<std::string> BookingWarnings(const NodeState& state);
+
 }  // namespace slicepack

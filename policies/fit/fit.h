@@ -2,6 +2,7 @@
 #pragma once
 
 #include "model/ledger.h"
+#include "model/usage.h"
 #include "policies/fit/reason.h"
 
 namespace slicepack {
@@ -35,5 +36,11 @@ void FindLoads(const Node& node, const Usage& usage, const Pod& pod,
 // amount of 0 or less is not short.
 Load Shortfall(const Node& node, const Usage& usage, const Pod& pod, int device, const Load& load);
 int UnitShortfall(const Node& node, const Usage& usage, const Pod& pod, int pool, int units);
+
+// What kube-scheduler's own filters check, for when there is no kube-scheduler to ask: the node
+// selector and required node affinity, then CPU, memory, the pod count and every other resource but
+// GPUs. A resource that the pod does not request is not checked, even if the node has overdrawn it.
+// Taints and cordons are CheckGpuFit's. Allocates nothing.
+Fit CheckHostFit(const Node& node, const Usage& usage, const Pod& pod);
 
 }  // namespace slicepack

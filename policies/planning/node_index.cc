@@ -7,7 +7,6 @@
 #include "model/util/hash.h"
 #include "policies/explain/refusals.h"
 #include "policies/fit/fit.h"
-#include "policies/fit/host_fit.h"
 #include "policies/scoring/placer.h"
 
 namespace slicepack {

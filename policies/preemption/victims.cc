@@ -7,7 +7,6 @@
 #include <utility>
 
 #include "policies/fit/fit.h"
-#include "policies/fit/host_fit.h"
 
 namespace slicepack {
 namespace {

@@ -1,4 +1,4 @@
-#include "simulations/capacity/defrag.h"
+#include "simulations/capacity/plans.h"
 
 #include <fmt/core.h>
 

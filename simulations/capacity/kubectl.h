@@ -5,8 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "policies/planning/mig/mig_plan.h"
-#include "simulations/capacity/defrag.h"
+#include "simulations/capacity/plans.h"
 
 namespace slicepack {
 

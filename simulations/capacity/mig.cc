@@ -1,4 +1,4 @@
-#include "simulations/capacity/mig.h"
+#include "simulations/capacity/plans.h"
 
 #include <fmt/core.h>
 

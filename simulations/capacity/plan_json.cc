@@ -1,10 +1,9 @@
-#include "simulations/capacity/plan_json.h"
+#include "simulations/capacity/plan_output.h"
 
 #include <nlohmann/json.hpp>
 
 #include "simulations/capacity/kubectl.h"
-#include "simulations/capacity/plan_text.h"
-#include "simulations/report/json.h"
+#include "simulations/report/report.h"
 
 namespace slicepack {
 namespace {

@@ -1,4 +1,4 @@
-#include "simulations/capacity/plan_text.h"
+#include "simulations/capacity/plan_output.h"
 
 #include <fmt/format.h>
 

@@ -3,9 +3,8 @@
 #include <utility>
 
 #include "simulations/capacity/kubectl.h"
-#include "simulations/capacity/mig.h"
-#include "simulations/capacity/plan_json.h"
-#include "simulations/capacity/plan_text.h"
+#include "simulations/capacity/plan_output.h"
+#include "simulations/capacity/plans.h"
 
 namespace slicepack {
 namespace {

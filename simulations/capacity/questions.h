@@ -4,7 +4,7 @@
 
 #include <string>
 
-#include "simulations/capacity/defrag.h"
+#include "simulations/capacity/plans.h"
 #include "simulations/commands.h"
 
 namespace slicepack {

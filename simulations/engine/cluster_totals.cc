@@ -3,7 +3,6 @@
 #include <set>
 
 #include "policies/fit/fit.h"
-#include "policies/fit/host_fit.h"
 
 namespace slicepack {
 namespace {

@@ -8,7 +8,7 @@
 #include "formats/views/cluster_view.h"
 #include "simulations/engine/cluster_totals.h"
 #include "simulations/engine/experiment.h"
-#include "simulations/input/event.h"
+#include "simulations/input/inputs.h"
 
 namespace slicepack {
 

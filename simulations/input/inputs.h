@@ -4,12 +4,49 @@
 #include <string>
 #include <vector>
 
+#include <array>
+#include <optional>
+#include <string_view>
 #include "formats/settings/settings.h"
 #include "policies/planning/cluster_snapshot.h"
-#include "simulations/input/event.h"
-#include "simulations/input/node_template.h"
 
 namespace slicepack {
+
+// Something that befalls the cluster during a replay.
+struct Event {
+  enum class Action { kAdd, kDrain, kLose, kFailGpu, kTimeShare, kScale };
+  static constexpr std::array<std::string_view, 6> kActionNames = {
+      "add", "drain", "lose", "fail-gpu", "time-share", "scale"};
+
+  double at_s = 0;
+  Action action = Action::kAdd;
+  std::string description;  // "lose 50% of spot".
+
+  // See Inputs::NodeAt. Of those that exist by then, `share` are chosen, and at most `count`.
+  std::vector<int> nodes;
+  Milli share = kWholeGpu;
+  int count = kNoLimit;
+
+  int gpu = 0;
+  int clients = 1;
+  size_t input_pod = 0;  // The index in Inputs::input_pods of the pod that kScale copies.
+  int replicas = 0;
+};
+
+// A kind of node of which more can be had: a scenario's pool, or some like nodes of a dump.
+struct NodeTemplate {
+  std::string name;
+  Node node;  // What DaemonSets would take of it is left out of its allocatable.
+  std::optional<double> hourly_price;
+  int most = kNoLimit;       // The most nodes that `size` may add.
+  std::vector<int> members;  // Indexes of those that the input has; see Inputs::NodeAt.
+
+  Node Make(const std::string& node_name) const {
+    Node made = node;
+    made.name = made.labels["kubernetes.io/hostname"] = node_name;
+    return made;
+  }
+};
 
 struct Inputs : ClusterSnapshot {
   Settings settings;

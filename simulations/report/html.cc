@@ -1,10 +1,8 @@
-#include "simulations/report/html.h"
+#include "simulations/report/report.h"
 
 #include <nlohmann/json.hpp>
 
 #include "formats/views/web_page.h"
-#include "simulations/report/json.h"
-#include "simulations/report/text.h"
 
 namespace slicepack {
 namespace embedded {

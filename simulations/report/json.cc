@@ -1,4 +1,4 @@
-#include "simulations/report/json.h"
+#include "simulations/report/report.h"
 
 #include <array>
 #include <cmath>

@@ -1,4 +1,4 @@
-#include "simulations/report/text.h"
+#include "simulations/report/report.h"
 
 #include <csv.h>
 #include <fmt/format.h>

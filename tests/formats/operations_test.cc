@@ -1,7 +1,7 @@
 // The GPU Operator's labels, and the settings for evictions and scale-up.
 #include <gmock/gmock.h>
 
-#include "formats/discovery/maintenance.h"
+#include "formats/discovery/discovery.h"
 #include "formats/settings/settings.h"
 #include "model/util/error.h"
 

@@ -3,7 +3,6 @@
 
 #include "extender/scheduler/scheduler.h"
 #include "policies/fit/fit.h"
-#include "policies/fit/host_fit.h"
 #include "simulations/engine/engine.h"
 #include "tests/support/builders.h"
 #include "tests/support/seeded.h"

@@ -46,7 +46,7 @@ TEST(SimProgram, WithNoArgumentsItShowsWhatSharingAndPackingGain) {
 
 TEST(SimProgram, SaysWhatRepackingOrASmallerRequestFrees) {
   EXPECT_THAT(Sim({"run", "--nodes", "-", "--repack"}, SparseCluster()).out,
-              ContainsRegex("GPUs freed +0\n +Nodes freed +1\n"));
+              ContainsRegex("Against the input.*GPUs freed +0\n +Nodes freed +1\n"));
   EXPECT_THAT(Sim({"run", "--nodes", "-", "--set", "shop/web:share=0.25"}, SparseCluster()).out,
               ContainsRegex("GPUs freed +2\n +Nodes freed +2\n"));
   EXPECT_THAT(Sim({"run", "--nodes", "-", "--load", "0.3"}, SparseCluster()).err,

@@ -10,7 +10,7 @@
 #include "formats/discovery/discovery.h"
 #include "formats/kubernetes/names.h"
 #include "formats/kubernetes/pod_admission.h"
-#include "formats/views/booking_warnings.h"
+#include "formats/views/cluster_view.h"
 #include "policies/fit/reason.h"
 
 namespace slicepack::doctor {

@@ -87,22 +87,14 @@ std::vector<Asked> ReadAsked(kube::Client& client, const std::string& file, cons
   return all;
 }
 
-DisruptionBudgets BudgetsIfReadable(kube::Client& client) {
+// A part that the user may not read is left out. `warning` is empty if that changes no placement.
+template <typename Part>
+Part IfReadable(Part (*fetch)(kube::Client&), kube::Client& client, std::string_view warning) {
   try {
-    return FetchBudgets(client);
+    return fetch(client);
   } catch (const kube::ApiError& error) {
     if (error.status() != 403) throw;
-    spdlog::warn("disruption budgets are left out: {}", error.what());
-    return {};
-  }
-}
-
-// They change no placement, so there is no need to warn.
-RuntimeSigns RuntimeSignsIfReadable(kube::Client& client) {
-  try {
-    return FetchRuntimeSigns(client);
-  } catch (const kube::ApiError& error) {
-    if (error.status() != 403) throw;
+    if (!warning.empty()) spdlog::warn("{}: {}", warning, error.what());
     return {};
   }
 }
@@ -133,9 +125,14 @@ void PrintExplanations(const ExplainFlags& flags) {
   learner.Learn(snapshot.cache().RecallWorkload());
   const std::shared_ptr<const Scorer> scorer = learner.Train(TakeCensus(snapshot.ledger()));
   const int64_t now_s = std::time(nullptr);
-  const DisruptionBudgets budgets = BudgetsIfReadable(client);
-  const Situation situation{
-      snapshot.ledger(), budgets, *scorer, policy, now_s, RuntimeSignsIfReadable(client)};
+  const DisruptionBudgets budgets =
+      IfReadable(FetchBudgets, client, "disruption budgets are left out");
+  const Situation situation{snapshot.ledger(),
+                            budgets,
+                            *scorer,
+                            policy,
+                            now_s,
+                            IfReadable(FetchRuntimeSigns, client, "")};
 
   Json pods = Json::array();
   for (const Asked& asked : all) {

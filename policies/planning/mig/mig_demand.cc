@@ -8,7 +8,6 @@
 
 #include "model/gpu/mig_layout.h"
 #include "policies/fit/fit.h"
-#include "policies/fit/host_fit.h"
 #include "policies/planning/mig/layout_choice.h"
 
 namespace slicepack {

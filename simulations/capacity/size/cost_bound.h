@@ -5,7 +5,7 @@
 
 #include "model/node.h"
 #include "model/pod.h"
-#include "simulations/input/node_template.h"
+#include "simulations/input/inputs.h"
 
 namespace slicepack {
 

@@ -4,7 +4,7 @@
 
 #include "formats/discovery/discovery.h"
 #include "formats/kubernetes/names.h"
-#include "formats/views/booking_warnings.h"
+#include "formats/views/cluster_view.h"
 #include "model/util/error.h"
 #include "tests/support/builders.h"
 
@@ -248,12 +248,12 @@ TEST(Inventory, BookingsByIndexAndByUuidMeetOnOneCard) {
   ledger.Book({.pod = Share(500), .node = "n1", .grants = {{"GPU-b"}}});
   const NodeState& state = *ledger.FindNode("n1");
   EXPECT_EQ(state.usage.devices()[1].milli, 750);
-  EXPECT_EQ(state.usage.unlocated(), 0);
+  EXPECT_FALSE(state.usage.has_pods_anywhere());
 
   NodeObject bare = Advertising({}, 2, 2);
   bare.annotations.clear();
   ledger.SetNode(Discover(bare, {}));
-  EXPECT_EQ(state.usage.unlocated(), 1);
+  EXPECT_TRUE(state.usage.has_pods_anywhere());
   EXPECT_THAT(BookingWarnings(state), ElementsAre(HasSubstr("may be on any GPU")));
 }
 

@@ -4,7 +4,6 @@
 
 #include <nlohmann/json.hpp>
 
-#include "formats/views/booking_warnings.h"
 #include "formats/views/gpu_map.h"
 #include "tests/support/builders.h"
 

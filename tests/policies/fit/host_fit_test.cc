@@ -1,4 +1,4 @@
-#include "policies/fit/host_fit.h"
+#include "policies/fit/fit.h"
 
 #include <gtest/gtest.h>
 

@@ -3,7 +3,6 @@
 #include <gmock/gmock.h>
 
 #include "policies/fit/fit.h"
-#include "policies/fit/host_fit.h"
 #include "policies/scoring/baselines/baselines.h"
 #include "policies/scoring/placer.h"
 #include "tests/support/builders.h"

@@ -8,7 +8,7 @@
 #include <functional>
 #include <vector>
 
-#include "simulations/capacity/defrag.h"
+#include "simulations/capacity/plans.h"
 #include "simulations/capacity/size/size.h"
 #include "simulations/engine/engine.h"
 #include "tests/support/builders.h"

@@ -1,4 +1,4 @@
-#include "simulations/capacity/defrag.h"
+#include "simulations/capacity/plans.h"
 
 #include "simulations/capacity/kubectl.h"
 #include "tests/simulations/capacity/brute_force.h"

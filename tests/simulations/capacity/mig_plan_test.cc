@@ -5,7 +5,7 @@
 #include "formats/discovery/inventory.h"
 #include "model/gpu/mig_layout.h"
 #include "simulations/capacity/kubectl.h"
-#include "simulations/capacity/mig.h"
+#include "simulations/capacity/plans.h"
 #include "tests/simulations/dumps.h"
 #include "tests/simulations/input_files.h"
 #include "tests/support/seeded.h"

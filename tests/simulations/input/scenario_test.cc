@@ -2,7 +2,6 @@
 
 #include "formats/settings/catalog.h"
 #include "policies/fit/fit.h"
-#include "policies/fit/host_fit.h"
 #include "tests/simulations/input_files.h"
 
 namespace slicepack {

@@ -1,4 +1,4 @@
-#include "simulations/report/html.h"
+#include "simulations/report/report.h"
 
 #include <gmock/gmock.h>
 
@@ -6,8 +6,6 @@
 
 #include "formats/views/web_page.h"
 #include "simulations/commands.h"
-#include "simulations/report/json.h"
-#include "simulations/report/text.h"
 #include "tests/support/temp_dir.h"
 
 namespace slicepack {

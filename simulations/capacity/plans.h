@@ -1,9 +1,11 @@
-// The command `defrag`: it chooses the aim of the plan, and adds what its user should know.
+// The plans of policies/planning, made from the simulator's input, with what their user should
+// know.
 #pragma once
 
 #include <string>
 
 #include "policies/planning/defrag/defrag_plan.h"
+#include "policies/planning/mig/mig_plan.h"
 #include "simulations/engine/experiment.h"
 #include "simulations/input/inputs.h"
 
@@ -17,5 +19,8 @@ struct DefragOptions {
 
 // Throws Error if `for_pod` is no pending pod.
 DefragPlan PlanDefrag(Inputs inputs, const Experiment& experiment, const DefragOptions& options);
+
+// PlanCuts, with what the nodes' labels say of who may cut their cards.
+MigPlan PlanMig(const Inputs& inputs, const Experiment& experiment);
 
 }  // namespace slicepack

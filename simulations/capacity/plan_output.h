@@ -1,10 +1,10 @@
-// Plans for a terminal.
+// Plans as text for a terminal, and as the documents of docs/capacity.md.
 #pragma once
 
 #include <string>
 
-#include "policies/planning/mig/mig_plan.h"
-#include "simulations/capacity/defrag.h"
+#include <vector>
+#include "simulations/capacity/plans.h"
 #include "simulations/capacity/size/size.h"
 
 namespace slicepack {
@@ -18,5 +18,15 @@ std::string PlanAsText(const DefragPlan& plan, const std::string& policy);
 // The mig-parted configuration is shown too, unless it was written to `config_file`.
 std::string PlanAsText(const MigPlan& plan, const std::string& policy,
                        const std::string& config_file);
+
+// What every plan's document also says.
+struct PlanContext {
+  std::string policy;
+  std::vector<std::string> warnings;  // Of the input, and then of the plan.
+};
+
+std::string PlanAsJson(const SizePlan& plan, const PlanContext& context);
+std::string PlanAsJson(const DefragPlan& plan, const PlanContext& context);
+std::string PlanAsJson(const MigPlan& plan, const PlanContext& context);
 
 }  // namespace slicepack
