@@ -196,8 +196,9 @@ class Drain {
       const Pod& pod = *object.pod;
       if (object.leaves_s != 0 || !TryEviction(pod, Eviction::kDryRun)) continue;
       const BudgetCountdown::Allowance allowance = countdown.Spend(pod);
+      const bool waits = allowance.left <= 0 && !allowance.is_ambiguous;
       Say("would evict " + pod.FullName() +
-          (allowance.left > 0 ? "" : ", once the budget " + allowance.budget->name + " allows"));
+          (waits ? ", once the budget " + allowance.budget->name + " allows" : ""));
     }
   }
 
