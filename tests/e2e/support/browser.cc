@@ -4,11 +4,37 @@
 #include <unistd.h>
 
 #include <nlohmann/json.hpp>
+#include <optional>
+#include <utility>
 
+#include "extender/kube/base64.h"
 #include "model/util/error.h"
 #include "tests/support/eventually.h"
 
 namespace slicepack {
+namespace {
+
+constexpr const char* kIsCutOffScript = R"((element) => {
+  const box = element.getBoundingClientRect();
+  const exceeds = (left, right) => box.width > 0 && (box.left < left - 1 || box.right > right + 1);
+  for (let outer = element.parentElement; outer; outer = outer.parentElement) {
+    const {left, right} = outer.getBoundingClientRect();
+    if (getComputedStyle(outer).overflowX !== 'visible' && exceeds(left, right)) return true;
+  }
+  return exceeds(0, document.documentElement.clientWidth);
+})";
+
+std::string ScriptForAll(const std::string& selector) {
+  return "[...document.querySelectorAll(" + DumpJson(selector) + ")]";
+}
+
+std::string FileInReply(const Json& reply) {
+  std::optional<std::string> bytes = kube::DecodeBase64(StringAt(reply, "data"));
+  if (!bytes) throw Error("the browser's file is not base64");
+  return *std::move(bytes);
+}
+
+}  // namespace
 
 Browser::Browser()
     : driver_({"chromedriver", "--port=" + std::to_string(port_)},
@@ -47,7 +73,13 @@ Json Browser::Send(const std::string& path, const Json& body) const {
   return ParseJson(reply->body)["value"];
 }
 
+Json Browser::DevTools(const std::string& command, const Json& parameters) const {
+  return Send("/goog/cdp/execute", {{"cmd", command}, {"params", parameters}});
+}
+
 void Browser::Open(const std::string& url) { Send("/url", {{"url", url}}); }
+
+void Browser::Back() { Send("/back", Json::object()); }
 
 Json Browser::Evaluate(const std::string& expression) {
   return Send("/execute/sync", {{"script", "return " + expression}, {"args", Json::array()}});
@@ -55,6 +87,23 @@ Json Browser::Evaluate(const std::string& expression) {
 
 std::string Browser::Text(const std::string& selector) {
   return Evaluate("document.querySelector(" + DumpJson(selector) + ")?.innerText ?? ''");
+}
+
+std::vector<std::string> Browser::Texts(const std::string& selector) {
+  return Evaluate(ScriptForAll(selector) + ".map((one) => one.innerText ?? one.textContent)");
+}
+
+int Browser::Count(const std::string& selector) {
+  return Evaluate(ScriptForAll(selector) + ".length");
+}
+
+bool Browser::Shows(const std::string& selector, const std::string& words) {
+  return Eventually([&] { return Text(selector).find(words) != std::string::npos; });
+}
+
+std::vector<std::string> Browser::CutOff(const std::string& selector) {
+  return Evaluate(ScriptForAll(selector) + ".filter(" + kIsCutOffScript +
+                  ").map((one) => one.textContent.slice(0, 80))");
 }
 
 std::string Browser::Element(const std::string& selector) {
@@ -71,5 +120,26 @@ void Browser::Type(const std::string& selector, const std::string& keys) {
 }
 
 Json Browser::TakeErrors() { return Send("/se/log", {{"type", "browser"}}); }
+
+void Browser::Resize(int width, int height) {
+  DevTools("Emulation.setDeviceMetricsOverride",
+           {{"width", width}, {"height", height}, {"deviceScaleFactor", 1}, {"mobile", false}});
+}
+
+void Browser::Emulate(Media media) {
+  const Json scheme = {{"name", "prefers-color-scheme"},
+                       {"value", media == Media::kDark ? "dark" : "light"}};
+  DevTools("Emulation.setEmulatedMedia",
+           {{"media", media == Media::kPrint ? "print" : ""}, {"features", Json::array({scheme})}});
+}
+
+std::string Browser::Screenshot() {
+  return FileInReply(DevTools("Page.captureScreenshot", {{"format", "png"}}));
+}
+
+std::string Browser::PrintToPdf() {
+  // The sizes are in inches. The margins are Chromium's own, of 1 cm.
+  return FileInReply(DevTools("Page.printToPDF", {{"paperWidth", 8.27}, {"paperHeight", 11.69}}));
+}
 
 }  // namespace slicepack
