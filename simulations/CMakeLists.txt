@@ -3,6 +3,7 @@ target_sources(slicepack_simulations PRIVATE commands.cc study.cc)
 slicepack_embed(slicepack_simulations BuiltInScenario scenarios/built-in.yaml)
 slicepack_embed(slicepack_simulations ReportCss report/web/report.css)
 slicepack_embed(slicepack_simulations CurvesJs report/web/curves.js)
+slicepack_embed(slicepack_simulations ListingsJs report/web/listings.js)
 slicepack_embed(slicepack_simulations ReportJs report/web/report.js)
 target_link_libraries(slicepack_simulations
   PUBLIC slicepack_formats slicepack_policies

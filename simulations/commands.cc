@@ -1,6 +1,6 @@
 #include "simulations/commands.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include <chrono>
@@ -68,6 +68,29 @@ Experiment ExperimentOf(const StudyFlags& flags) {
   return experiment;
 }
 
+// It has every flag that bears on the results, and none that only says where they go.
+std::string CommandLineOf(const StudyFlags& flags, const std::vector<std::string>& policies) {
+  std::string line = policies.size() == 1 ? "slicepack-sim run" : "slicepack-sim compare";
+  const auto add = [&](std::string_view flag, const std::vector<std::string>& values) {
+    for (const std::string& value : values) line += fmt::format(" {} {}", flag, ShellWord(value));
+  };
+  if (!flags.files.scenario.empty()) line += " " + ShellWord(flags.files.scenario);
+  add("--nodes", flags.files.nodes);
+  add("--pods", flags.files.pods);
+  add("--set", flags.files.changes);
+  add("--price", flags.files.prices);
+  add("--policy", {fmt::format("{}", fmt::join(policies, ","))});
+  if (!flags.load.empty()) add("--load", {flags.load});
+  if (flags.experiment.seed != kDefaultSeed) add("--seed", {std::to_string(flags.experiment.seed)});
+  if (flags.seeds > 1) add("--seeds", {std::to_string(flags.seeds)});
+  if (flags.steady) line += " --steady";
+  if (flags.replay) line += " --replay";
+  if (flags.experiment.repack) line += " --repack";
+  if (flags.experiment.spread_cpu_pods) line += " --spread-cpu-pods";
+  if (!flags.experiment.preempts) line += " --no-preemption";
+  return line;
+}
+
 }  // namespace
 
 void RefuseToOverwriteInput(const InputFiles& files, const std::string& path) {
@@ -116,8 +139,9 @@ std::string StudyCommand(const StudyFlags& flags) {
   std::vector<std::string> policies = flags.policies;
   if (policies.empty()) policies.push_back(PolicyOf(flags, inputs));
   ProgressLine line;
-  const Study study =
+  Study study =
       RunStudy(inputs, experiment, policies, flags.seeds, [&](double done) { line.Show(done); });
+  study.command = CommandLineOf(flags, policies);
   const Json results = ResultsDocument(study);
   if (!flags.placements.empty()) {
     WriteOutput(flags.placements, RenderPlacements(study.series[0].runs[0].placements));
@@ -128,9 +152,11 @@ std::string StudyCommand(const StudyFlags& flags) {
 
 std::string InspectCommand(const InputFiles& files, const std::string& output) {
   Ledger ledger;
-  ReadAndWarn(files).LoadInto(ledger);
+  const Inputs inputs = ReadAndWarn(files);
+  inputs.LoadInto(ledger);
   const std::vector<NodeView> nodes = ViewCluster(ledger);
-  return output == "json" ? DumpJson(ClusterDocument(nodes), 2) + "\n" : RenderGpuMap(nodes);
+  if (output == "json") return DumpJson(ClusterDocument(nodes), 2) + "\n";
+  return RenderGpuMap(nodes) + RenderIgnored(inputs.warnings);
 }
 
 }  // namespace slicepack

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -16,9 +17,18 @@ inline constexpr std::string_view kNoSharing = "no-sharing";
 struct Study {
   struct Series {
     std::string policy;
-    std::vector<Outcome> runs;  // By seed. Only the first keeps its details.
+    std::vector<Outcome> runs;  // By seed. Only the first keeps its details and its lists of names.
+  };
+  // What every run starts from. DaemonSet and static pods are not counted.
+  struct Start {
+    int nodes = 0;
+    std::map<std::string, int> gpus_by_model;
+    int running_pods = 0;
+    int pending_pods = 0;
   };
 
+  std::string command;  // For a shell, to repeat the study. RunStudy leaves it empty.
+  Start start;
   std::vector<Series> series;
   std::optional<ClusterTotals> before;  // The cluster as it was read, if any pod ran in it.
   std::vector<std::string> warnings;

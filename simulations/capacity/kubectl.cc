@@ -9,20 +9,13 @@
 #include "formats/codec/messages.h"
 #include "model/util/hash.h"
 #include "model/util/text.h"
+#include "simulations/report/report.h"
 
 namespace slicepack {
 namespace {
 
 bool IsNameCharacter(unsigned char c) {
   return std::isalnum(c) != 0 || c == '-' || c == '.' || c == '_';
-}
-
-std::string ShellWord(const std::string& text) {
-  const auto is_plain = [](unsigned char c) {
-    return IsNameCharacter(c) || c == '/' || c == '=' || c == ',';
-  };
-  if (std::ranges::all_of(text, is_plain)) return text;
-  return "'" + Replacing(OneLine(text), "'", "'\\''") + "'";
 }
 
 // Kubernetes' own names stay as they are. Any other can then change no URL, selector or JSON.

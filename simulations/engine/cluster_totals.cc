@@ -1,7 +1,8 @@
 #include "simulations/engine/cluster_totals.h"
 
-#include <set>
+#include <algorithm>
 
+#include "model/util/hash.h"
 #include "policies/fit/fit.h"
 
 namespace slicepack {
@@ -71,6 +72,26 @@ int MostGpusInUse(const NodeState& state) {
 
 }  // namespace
 
+Saving SavingOver(const ClusterTotals& base, const ClusterTotals& other) {
+  Saving saving{base.gpus_in_use - other.gpus_in_use, base.nodes_in_use - other.nodes_in_use};
+  if (base.hourly_cost_in_use && other.hourly_cost_in_use &&
+      other.unpriced_nodes_in_use <= base.unpriced_nodes_in_use) {
+    saving.hourly_cost = *base.hourly_cost_in_use - *other.hourly_cost_in_use;
+  }
+  return saving;
+}
+
+bool IsInUse(const NodeState& state) {
+  return std::ranges::any_of(state.bookings,
+                             [](const Booking* booking) { return KeepsNodeInUse(*booking->pod); });
+}
+
+std::set<int> AdvertisedGpus(const Node& node) {
+  std::set<int> gpus;
+  for (const Device& device : node.devices) gpus.insert(device.gpu);
+  return gpus;
+}
+
 double CapacityOf(const Node& node) {
   double parts = 0;
   for (const Device& device : node.devices) parts += device.part_of_gpu;
@@ -87,10 +108,6 @@ double AllocatedOn(const NodeState& state) {
 }
 
 ClusterTotals TakeStock(const Ledger& ledger, const Inputs& inputs, const PodClasses& classes) {
-  StringSet fixed;
-  for (const InputPod& input_pod : inputs.input_pods) {
-    if (input_pod.is_fixed) fixed.insert(input_pod.pod->uid);
-  }
   const auto typical = TypicalPods(classes);
   std::map<Reason, double> free_by_reason;
   ClusterTotals stock;
@@ -98,12 +115,10 @@ ClusterTotals TakeStock(const Ledger& ledger, const Inputs& inputs, const PodCla
     const Node& node = state->node;
     stock.capacity += CapacityOf(node);
     stock.allocated += AllocatedOn(*state);
-    std::set<int> gpus;
     std::set<int> gpus_in_use;
     for (int i = 0; i < std::ssize(node.devices); ++i) {
       const Device& device = node.devices[i];
       const Load& used = state->usage.devices()[i];
-      gpus.insert(device.gpu);
       if (used.clients > 0) gpus_in_use.insert(device.gpu);
       stock.memory_capacity_mib += static_cast<double>(device.usable_mib);
       stock.memory_allocated_mib +=
@@ -113,12 +128,11 @@ ClusterTotals TakeStock(const Ledger& ledger, const Inputs& inputs, const PodCla
       for (const auto& [pod, part] : typical)
         free_by_reason[WhyUnused(*state, i, *pod)] += free * part;
     }
-    stock.gpus += static_cast<int>(gpus.size());
+    stock.gpus += static_cast<int>(AdvertisedGpus(node).size());
     stock.gpus_in_use += std::min(static_cast<int>(gpus_in_use.size()), MostGpusInUse(*state));
 
-    const bool in_use = std::ranges::any_of(state->bookings, [&](const Booking* booking) {
-      return !fixed.contains(booking->pod->uid);
-    });
+    for (const Booking* booking : state->bookings) stock.pods_digest += HashOf(booking->pod->uid);
+    const bool in_use = IsInUse(*state);
     ++stock.nodes;
     stock.nodes_in_use += in_use ? 1 : 0;
     if (const auto price = inputs.hourly_prices.find(node.name);
@@ -126,6 +140,8 @@ ClusterTotals TakeStock(const Ledger& ledger, const Inputs& inputs, const PodCla
       stock.hourly_cost_in_use =
           stock.hourly_cost_in_use.value_or(0) + (in_use ? price->second : 0);
       stock.hourly_cost_empty = stock.hourly_cost_empty.value_or(0) + (in_use ? 0 : price->second);
+    } else if (in_use) {
+      ++stock.unpriced_nodes_in_use;
     }
   }
   for (const auto& [reason, free] : free_by_reason) stock.free_by_cause[CauseOf(reason)] += free;

@@ -18,7 +18,7 @@ Simulation::Simulation(const Inputs& inputs, const Experiment& experiment, Ledge
       timetable_(MakeTimetable(inputs, classes_, experiment, capacity, allocated)),
       dispatcher_(inputs, experiment.placing(), classes_, timetable_.node_order, ledger),
       budgets_(inputs.budgets),
-      recorder_(experiment, timetable_, capacity, allocated) {}
+      recorder_(inputs, experiment, timetable_, capacity, allocated) {}
 
 Outcome Simulation::Run(const Progress& progress) {
   Prepare();
@@ -34,9 +34,9 @@ Outcome Simulation::Run(const Progress& progress) {
   }
   if (!timetable_.events.empty()) PlayUntil(timetable_.events.back().at_s);
   if (progress) progress(1);
-  recorder_.outcome().stock = TakeStock(ledger_, inputs_, classes_);
-  if (experiment_.keep_details) recorder_.outcome().map = ViewCluster(ledger_);
+  recorder_.NoteCluster(ledger_, classes_);
   if (experiment_.mode == Mode::kReplay) DepartUntil(kForever);
+  recorder_.AdvanceToEnd();
   for (const auto& [pod_class, queue] : queues_) {
     for (const SimPod& sim_pod : queue) GiveUp(sim_pod);
   }
@@ -152,7 +152,7 @@ void Simulation::Place(const SimPod& sim_pod, const NodeState& state) {
   std::vector<DeviceLoad> loads;
   Change(state, [&] { loads = dispatcher_.Place(sim_pod.pod, state); });
   Start(sim_pod);
-  recorder_.NotePlaced(sim_pod.arrival, *sim_pod.pod);
+  recorder_.NotePlaced(sim_pod.arrival, *sim_pod.pod, state.node.name);
   Record(sim_pod, &state.node, loads);
   if (!sim_pod.affected) return;
   Outcome::Affected& affected = AffectedAt(*sim_pod.affected);
@@ -191,7 +191,8 @@ Simulation::SimPod Simulation::Stop(const std::string& uid, const NodeState& sta
 
 void Simulation::GiveUp(const SimPod& sim_pod) {
   const Fit miss = dispatcher_.NearestMiss(*sim_pod.pod, ClassOf(sim_pod));
-  recorder_.NoteUnplaced(sim_pod.arrival, Describe(miss, *sim_pod.pod));
+  recorder_.NoteUnplaced(sim_pod.arrival, *sim_pod.pod, classes_.GpusOf(*sim_pod.arrival.input_pod),
+                         Describe(miss, *sim_pod.pod));
   if (experiment_.mode == Mode::kSteady) budgets_.Note(*sim_pod.pod, 0, -1);
 }
 

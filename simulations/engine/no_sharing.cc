@@ -1,16 +1,19 @@
 #include "simulations/engine/no_sharing.h"
 
+#include <algorithm>
 #include <set>
 #include <utility>
 
 #include "policies/scoring/census.h"
+#include "simulations/engine/against_input.h"
+#include "simulations/engine/cluster_totals.h"
 
 namespace slicepack {
 namespace {
 
 Node WithWholeCards(Node node) {
-  std::set<int> advertised;
-  for (const Device& device : std::exchange(node.devices, {})) advertised.insert(device.gpu);
+  const std::set<int> advertised = AdvertisedGpus(node);
+  node.devices.clear();
   if (advertised.empty()) return node;
   node.pools = {{.allocatable = static_cast<int>(advertised.size())}};
   node.pinning = Pinning::kAllowed;
@@ -42,10 +45,46 @@ GpuRequest ForWholeCards(const GpuRequest& request, const Census& census) {
   return whole.count > 0 ? whole : request;
 }
 
+// Each running pod keeps its own cards if it is the first on them, and else takes idle ones.
+void GiveRunningPodsWholeCards(Inputs& inputs) {
+  StringMap<const Node*> nodes;
+  for (const Node& node : inputs.nodes) nodes[node.name] = &node;
+  std::vector<InputPod*> left;
+  for (InputPod& input_pod : inputs.input_pods) {
+    if (!input_pod.node.empty() && input_pod.pod->gpu.wants_gpu()) left.push_back(&input_pod);
+  }
+  std::set<const Device*> taken;
+  const auto give = [&](InputPod& input_pod, const auto& suits) {
+    const Node& node = *nodes.at(input_pod.node);
+    std::vector<const Device*> cards;
+    for (const Device& device : node.devices) {
+      if (!taken.contains(&device) && suits(node.gpus[device.gpu])) cards.push_back(&device);
+    }
+    if (std::ssize(cards) < input_pod.pod->gpu.count) return false;
+    cards.resize(input_pod.pod->gpu.count);
+    taken.insert(cards.begin(), cards.end());
+    input_pod.grants.clear();
+    for (const Device* card : cards) input_pod.grants.push_back({card->id});
+    return true;
+  };
+  std::erase_if(left, [&](InputPod* input_pod) {
+    return give(*input_pod, [&](const Gpu& gpu) {
+      return std::ranges::any_of(input_pod->grants,
+                                 [&](const Grant& grant) { return gpu.IsCalled(grant.device); });
+    });
+  });
+  for (InputPod* input_pod : left) {
+    if (give(*input_pod, [](const Gpu& gpu) { return gpu.healthy && !gpu.cordoned; })) continue;
+    input_pod->grants.clear();
+    if (!input_pod->is_fixed) input_pod->node.clear();
+  }
+}
+
 }  // namespace
 
 Inputs WithoutSharing(const Inputs& inputs) {
   Inputs whole = inputs;
+  whole.input_pods_as_read = PodsAsRead(inputs);
   Ledger ledger;
   const auto unshare = [&](Node& node) {
     ledger.SetNode(node);
@@ -67,8 +106,8 @@ Inputs WithoutSharing(const Inputs& inputs) {
     Pod pod = *input_pod.pod;
     pod.gpu = ForWholeCards(pod.gpu, census);
     input_pod.pod = std::make_shared<const Pod>(std::move(pod));
-    input_pod.grants.clear();
   }
+  GiveRunningPodsWholeCards(whole);
   return whole;
 }
 

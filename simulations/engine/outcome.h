@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "formats/views/cluster_view.h"
+#include "simulations/engine/against_input.h"
 #include "simulations/engine/cluster_totals.h"
 #include "simulations/engine/experiment.h"
 #include "simulations/input/inputs.h"
@@ -22,6 +23,13 @@ struct Outcome {
     double x = 0;  // Arrived load in percent; seconds in a replay; mean lifetimes in a steady run.
     double allocated_percent = 0;
   };
+  // The cluster from `at_s` until the next step.
+  struct Step {
+    double at_s = 0;
+    double allocated_gpus = 0;
+    double capacity_gpus = 0;
+    int waiting_pods = 0;
+  };
   struct Waits {
     int pods_that_waited = 0;
     double mean_s = 0;  // These are over all placed pods.
@@ -33,6 +41,19 @@ struct Outcome {
     std::string pod;   // NAMESPACE/NAME, or just the name in the namespace "default".
     std::string node;  // Empty if it was never placed.
     std::vector<int> gpus;
+  };
+
+  // In these two, `pod` is NAMESPACE/NAME.
+  struct Dropped {
+    std::string pod;
+    std::string from;  // Where it ran in the input, if it did.
+    double gpus = 0;
+    std::string reason;
+  };
+  struct Delayed {
+    std::string pod;
+    std::string to;
+    double waited_s = 0;
   };
 
   // kHeld: its budget never let a drain evict it. kGone: nothing recreates it.
@@ -57,7 +78,10 @@ struct Outcome {
   // At the end; with departures, the mean over time.
   double allocated_percent = 0;
   double peak_percent = 0;
-  std::vector<Point> curve;
+  std::vector<Point> curve;  // It goes on for a while after the last event.
+  double final_percent = 0;  // After the curve's last point.
+  // With events. A long one is thinned, but keeps each event's step and each stretch's extremes.
+  std::vector<Step> timeline;
   // Without departures: the load at the first GPU pod that did not fit.
   std::optional<double> first_failure_percent;
 
@@ -65,14 +89,25 @@ struct Outcome {
   Count cpu_pods;
   int evictions = 0;
   std::map<std::string, int> unplaced_by_reason;
+  double unplaced_gpus = 0;    // What the pods that were never placed ask for.
   std::optional<Waits> waits;  // In a replay.
   ClusterTotals stock;         // Once the last pod has arrived, and the last event has come.
   std::vector<Aftermath> events;
+  std::optional<AgainstInput> against_input;  // In Mode::kInOrder, whose pods are the input's.
+
+  // Each has at most kMostNamedPods.
+  std::vector<Dropped> dropped;  // Those that ran in the input come first, and then the largest.
+  std::vector<Delayed> delayed;  // In a replay. The longest wait comes first.
 
   // With Experiment::keep_details.
   std::vector<Row> placements;  // In order of arrival.
   std::vector<NodeView> map;    // At the time of `stock`.
 
+  bool has_departures() const {
+    return experiment.mode == Mode::kReplay || experiment.mode == Mode::kSteady;
+  }
+  // The curve at any `x`: it is level between its points, and beyond its ends.
+  double CurveAt(double x) const;
   // The curve at this arrived load, if a run without departures reached it.
   std::optional<double> AllocatedAt(int load_percent) const;
 };

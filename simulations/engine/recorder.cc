@@ -1,7 +1,10 @@
 #include "simulations/engine/recorder.h"
 
+#include <algorithm>
 #include <cmath>
 #include <numeric>
+#include <set>
+#include <span>
 #include <utility>
 
 namespace slicepack {
@@ -23,27 +26,71 @@ Outcome::Waits SummarizeWaits(std::vector<double> waits) {
           .longest_s = waits.back()};
 }
 
-}  // namespace
-
-std::optional<double> Outcome::AllocatedAt(int load_percent) const {
-  if (experiment.mode == Mode::kReplay || experiment.mode == Mode::kSteady) return std::nullopt;
-  const auto found = std::ranges::find(curve, load_percent, &Point::x);
-  return found == curve.end() ? std::nullopt : std::optional(found->allocated_percent);
+std::pair<bool, double> WorstDropFirst(const Outcome::Dropped& pod) {
+  return {pod.from.empty(), -pod.gpus};
 }
 
-Recorder::Recorder(const Experiment& experiment, const Timetable& timetable, double capacity,
-                   double allocated)
-    : timetable_(timetable), capacity_(capacity), allocated_(allocated), arrived_(allocated) {
+double LongestWaitFirst(const Outcome::Delayed& pod) { return -pod.waited_s; }
+
+// Cuts the time into stretches, at each event too, and keeps at most four steps of each.
+std::vector<Outcome::Step> Thinned(std::vector<Outcome::Step> steps,
+                                   std::span<const Event> events) {
+  if (std::ssize(steps) <= 4 * kTimeBuckets) return steps;
+  const double width = steps.back().at_s / kTimeBuckets;
+  std::vector<Outcome::Step> kept;
+  for (auto first = steps.begin(); first != steps.end();) {
+    const auto event = std::ranges::upper_bound(events, first->at_s, {}, &Event::at_s);
+    const double until =
+        std::min(first->at_s + width, event == events.end() ? kForever : event->at_s);
+    const auto end =
+        std::ranges::lower_bound(first + 1, steps.end(), until, {}, &Outcome::Step::at_s);
+    const std::set chosen = {
+        first, std::ranges::max_element(first, end, {}, &Outcome::Step::waiting_pods),
+        std::ranges::min_element(first, end, {}, &Outcome::Step::allocated_gpus), end - 1};
+    for (const auto& step : chosen) kept.push_back(*step);
+    first = end;
+  }
+  return kept;
+}
+
+}  // namespace
+
+double Outcome::CurveAt(double x) const {
+  if (curve.empty() || x > curve.back().x) return final_percent;
+  const auto next = std::ranges::upper_bound(curve, x, {}, &Point::x);
+  return (next == curve.begin() ? next : next - 1)->allocated_percent;
+}
+
+std::optional<double> Outcome::AllocatedAt(int load_percent) const {
+  if (has_departures()) return std::nullopt;
+  // A fill stops short of its load by a part of a pod, which differs from seed to seed.
+  const double reached =
+      std::max(curve.back().x, experiment.mode == Mode::kFill ? 100 * experiment.load : 0);
+  if (load_percent < curve.front().x || load_percent > reached) return std::nullopt;
+  return CurveAt(load_percent);
+}
+
+Recorder::Recorder(const Inputs& inputs, const Experiment& experiment, const Timetable& timetable,
+                   double capacity, double allocated)
+    : inputs_(inputs),
+      former_nodes_(FormerNodes(inputs)),
+      timetable_(timetable),
+      capacity_(capacity),
+      allocated_(allocated),
+      arrived_(allocated) {
   outcome_.experiment = experiment;
   outcome_.peak_percent = Percent(allocated);
   if (!has_departures()) buckets_[std::llround(Percent(arrived_))].Add(Percent(allocated_), 1);
+  // Or the cluster before such an event would never show.
+  if (!timetable.events.empty() && timetable.events.front().at_s == 0) NoteStep();
 }
 
-bool Recorder::has_departures() const {
-  return outcome_.experiment.mode == Mode::kReplay || outcome_.experiment.mode == Mode::kSteady;
+void Recorder::NoteStep() {
+  if (!timetable_.events.empty()) outcome_.timeline.push_back(CurrentStep());
 }
 
 void Recorder::AdvanceTo(double time) {
+  if (time > now_) NoteStep();
   // The end is not known beforehand, so the buckets merge in pairs whenever they run out.
   while (time > bucket_width_ * kTimeBuckets) {
     for (const auto& [index, mean] : std::exchange(buckets_, {})) {
@@ -77,6 +124,7 @@ Outcome::Count& Recorder::CountOf(const Pod& pod) {
 
 void Recorder::NoteArrival(const Pod& pod, double gpus, bool placed) {
   if (now_ >= timetable_.warm_up) ++CountOf(pod).arrived;
+  ++waiting_;
   if (has_departures()) return;
   arrived_ += gpus;
   buckets_[std::llround(Percent(arrived_))].Add(Percent(allocated_), 1);
@@ -85,12 +133,20 @@ void Recorder::NoteArrival(const Pod& pod, double gpus, bool placed) {
   }
 }
 
-void Recorder::NotePlaced(const Arrival& arrival, const Pod& pod) {
+void Recorder::NotePlaced(const Arrival& arrival, const Pod& pod, const std::string& node) {
+  --waiting_;
   if (arrival.at >= timetable_.warm_up) ++CountOf(pod).placed;
-  if (outcome_.experiment.mode == Mode::kReplay) waits_.push_back(now_ - arrival.at);
+  if (outcome_.experiment.mode != Mode::kReplay) return;
+  waits_.push_back(now_ - arrival.at);
+  if (waits_.back() <= 0) return;
+  outcome_.delayed.push_back({pod.FullName(), node, waits_.back()});
+  if (outcome_.delayed.size() > 2 * kMostNamedPods) {
+    KeepFirstPods(outcome_.delayed, LongestWaitFirst);
+  }
 }
 
 void Recorder::NoteRecreated(const Arrival& arrival, const Pod& pod, bool had_arrived) {
+  ++waiting_;
   if (now_ < timetable_.warm_up) return;
   if (had_arrived && arrival.at >= timetable_.warm_up) {
     --CountOf(pod).placed;
@@ -99,12 +155,44 @@ void Recorder::NoteRecreated(const Arrival& arrival, const Pod& pod, bool had_ar
   }
 }
 
-void Recorder::NoteUnplaced(const Arrival& arrival, const std::string& reason) {
-  if (arrival.at >= timetable_.warm_up) ++outcome_.unplaced_by_reason[reason];
+void Recorder::NoteUnplaced(const Arrival& arrival, const Pod& pod, double gpus,
+                            const std::string& reason) {
+  --waiting_;
+  if (arrival.at < timetable_.warm_up) return;
+  ++outcome_.unplaced_by_reason[reason];
+  outcome_.unplaced_gpus += gpus;
+  const auto former = former_nodes_.find(pod.uid);
+  outcome_.dropped.push_back({pod.FullName(),
+                              former == former_nodes_.end() ? "" : std::string(former->second),
+                              gpus, reason});
+  if (outcome_.dropped.size() > 2 * kMostNamedPods) KeepFirstPods(outcome_.dropped, WorstDropFirst);
+}
+
+void Recorder::NoteCluster(const Ledger& ledger, const PodClasses& classes) {
+  outcome_.stock = TakeStock(ledger, inputs_, classes);
+  if (outcome_.experiment.keep_details) outcome_.map = ViewCluster(ledger);
+  if (outcome_.experiment.mode == Mode::kInOrder) {
+    outcome_.against_input = CompareWithInput(ledger, inputs_);
+  }
+}
+
+// The curve goes on after the last event, to show what that left. The mean still ends with the
+// timetable, so that it does not depend on how long the curve is drawn.
+void Recorder::AdvanceToEnd() {
+  constexpr double kShortestTailS = 60;
+  constexpr double kTailPart = 0.15;
+  AdvanceTo(timetable_.end);
+  if (timetable_.events.empty()) return;
+  const double last = timetable_.events.back().at_s;
+  AdvanceTo(last + std::max(kShortestTailS, kTailPart * last));
+  NoteStep();
 }
 
 Outcome Recorder::Finish() {
-  AdvanceTo(timetable_.end);
+  outcome_.timeline = Thinned(std::move(outcome_.timeline), timetable_.events);
+  outcome_.final_percent = Percent(allocated_);
+  KeepFirstPods(outcome_.dropped, WorstDropFirst);
+  KeepFirstPods(outcome_.delayed, LongestWaitFirst);
   const double unit = timetable_.mean_lifetime > 0 ? timetable_.mean_lifetime : 1;
   for (const auto& [index, mean] : buckets_) {
     const auto x = static_cast<double>(index);

@@ -1,5 +1,8 @@
 #pragma once
 
+#include <map>
+#include <string>
+#include <string_view>
 #include <vector>
 
 #include "simulations/engine/arrivals.h"
@@ -10,19 +13,23 @@ namespace slicepack {
 // Turns a run's events, told in their order, into its Outcome. Amounts are in GPUs.
 class Recorder {
  public:
-  Recorder(const Experiment& experiment, const Timetable& timetable, double capacity,
-           double allocated);
+  Recorder(const Inputs& inputs, const Experiment& experiment, const Timetable& timetable,
+           double capacity, double allocated);
 
   void AdvanceTo(double time);
   void NoteCapacity(double change);
   void NoteAllocated(double change);
   // After the pod has been placed, or has failed to be.
   void NoteArrival(const Pod& pod, double gpus, bool placed);
-  void NotePlaced(const Arrival& arrival, const Pod& pod);
+  void NotePlaced(const Arrival& arrival, const Pod& pod, const std::string& node);
   void NoteEviction() { outcome_.evictions += now_ >= timetable_.warm_up ? 1 : 0; }
   // It is to be placed again. `had_arrived` is false for a pod that ran from the start.
   void NoteRecreated(const Arrival& arrival, const Pod& pod, bool had_arrived);
-  void NoteUnplaced(const Arrival& arrival, const std::string& reason);
+  void NoteUnplaced(const Arrival& arrival, const Pod& pod, double gpus, const std::string& reason);
+  // Once the last pod has arrived, and the last event has come.
+  void NoteCluster(const Ledger& ledger, const PodClasses& classes);
+  // Once nothing more can happen, and before the pods that still wait are given up.
+  void AdvanceToEnd();
 
   Outcome& outcome() { return outcome_; }
   Outcome Finish();
@@ -38,14 +45,19 @@ class Recorder {
     }
   };
 
-  bool has_departures() const;
+  bool has_departures() const { return outcome_.has_departures(); }
   double Percent(double gpus) const { return capacity_ > 1e-6 ? 100 * gpus / capacity_ : 0; }
   Outcome::Count& CountOf(const Pod& pod);
+  Outcome::Step CurrentStep() const { return {now_, allocated_, capacity_, waiting_}; }
+  void NoteStep();
 
+  const Inputs& inputs_;
+  const StringMap<std::string_view> former_nodes_;
   const Timetable& timetable_;
   double capacity_;
   double allocated_;
   double arrived_;
+  int waiting_ = 0;
   double now_ = 0;
   double bucket_width_ = 1;
   std::map<int64_t, Mean> buckets_;

@@ -1,8 +1,11 @@
 #include "simulations/report/report.h"
 
+#include <algorithm>
 #include <array>
 #include <cmath>
 #include <nlohmann/json.hpp>
+#include <set>
+#include <span>
 
 namespace slicepack {
 namespace {
@@ -23,7 +26,19 @@ Json StockDocument(const ClusterTotals& stock) {
           {"freeGpusByCause", std::move(free)}};
 }
 
+Json StartDocument(const Study::Start& start) {
+  int gpus = 0;
+  for (const auto& [model, count] : start.gpus_by_model) gpus += count;
+  return {{"nodes", start.nodes},
+          {"gpus", gpus},
+          {"gpusByModel", start.gpus_by_model},
+          {"runningPods", start.running_pods},
+          {"pendingPods", start.pending_pods}};
+}
+
 Json RunDocument(const Outcome& run) {
+  int unplaced = 0;
+  for (const auto& [reason, pods] : run.unplaced_by_reason) unplaced += pods;
   Json document = {
       {"allocatedPercent", Figure(run.allocated_percent)},
       {"peakPercent", Figure(run.peak_percent)},
@@ -32,6 +47,7 @@ Json RunDocument(const Outcome& run) {
       {"gpuPods", {{"arrived", run.gpu_pods.arrived}, {"placed", run.gpu_pods.placed}}},
       {"cpuPods", {{"arrived", run.cpu_pods.arrived}, {"placed", run.cpu_pods.placed}}},
       {"evictions", run.evictions},
+      {"unplaced", {{"pods", unplaced}, {"gpus", Figure(run.unplaced_gpus)}}},
       {"unplacedByReason", run.unplaced_by_reason},
       {"waits", nullptr},
       {"cluster", StockDocument(run.stock)}};
@@ -65,13 +81,20 @@ Json MeanOf(std::vector<Json> values) {
   return mean;
 }
 
+// Every seed counts at every point, though each has points of its own. Where no pod leaves, the
+// last point is the allocation at the end, and not the mean over the last percent of load.
 Json MeanCurve(const std::vector<Outcome>& runs) {
-  std::map<double, std::vector<Json>> by_x;
+  std::set<double> xs;
   for (const Outcome& run : runs) {
-    for (const auto& [x, percent] : run.curve) by_x[x].emplace_back(percent);
+    for (const Outcome::Point& point : run.curve) xs.insert(point.x);
   }
   Json curve = Json::array();
-  for (const auto& [x, percents] : by_x) curve.push_back({Figure(x), MeanOf(percents)});
+  for (const double x : xs) {
+    const bool is_final = x == *xs.rbegin() && !runs[0].has_departures();
+    double sum = 0;
+    for (const Outcome& run : runs) sum += is_final ? run.final_percent : run.CurveAt(x);
+    curve.push_back({Figure(x), Figure(sum / static_cast<double>(runs.size()))});
+  }
   return curve;
 }
 
@@ -123,7 +146,88 @@ Json EventsDocument(std::span<const Outcome> runs) {
   return events;
 }
 
-Json SeriesDocument(const Study::Series& series) {
+Json SavingDocument(const Saving& saving) {
+  return {
+      {"gpus", saving.gpus}, {"nodes", saving.nodes}, {"hourlyCost", Figure(saving.hourly_cost)}};
+}
+
+// A mean of only the seeds that can claim a saving would overstate it, so all of them must.
+Json MeanSaving(const std::vector<Json>& savings) {
+  if (std::ranges::any_of(savings, &Json::is_null)) return nullptr;
+  Json mean = MeanOf(savings);
+  for (const Json& saving : savings) {
+    if (saving["hourlyCost"].is_null()) mean["hourlyCost"] = nullptr;
+  }
+  return mean;
+}
+
+Json AgainstInputFigures(const Study& study, std::span<const Outcome> runs) {
+  std::vector<Json> counts;
+  std::vector<Json> savings;
+  for (const Outcome& run : runs) {
+    if (!study.before || !run.against_input) return nullptr;
+    const AgainstInput& against = *run.against_input;
+    counts.push_back({{"dropped", against.dropped},
+                      {"removed", against.removed},
+                      {"moved", against.moved},
+                      {"added", against.added}});
+    savings.push_back(
+        against.keeps_every_pod() ? SavingDocument(SavingOver(*study.before, run.stock)) : Json());
+  }
+  Json document = MeanOf(std::move(counts));
+  document["saving"] = MeanSaving(savings);
+  return document;
+}
+
+bool RunSamePods(const Study::Series& one, const Study::Series& other) {
+  const auto digest = [](const Outcome& run) { return run.stock.pods_digest; };
+  return std::ranges::equal(one.runs, other.runs, {}, digest, digest);
+}
+
+// Where pods come and go, the cluster at one moment says nothing of what is saved.
+Json SavingOverNoSharing(const Study& study, const Study::Series& series) {
+  const auto whole = std::ranges::find(study.series, kNoSharing, &Study::Series::policy);
+  if (whole == study.series.end() || series.policy == kNoSharing ||
+      series.runs[0].has_departures() || !RunSamePods(series, *whole)) {
+    return nullptr;
+  }
+  std::vector<Json> savings;
+  savings.reserve(series.runs.size());
+  for (size_t i = 0; i < series.runs.size(); ++i) {
+    savings.push_back(SavingDocument(SavingOver(whole->runs[i].stock, series.runs[i].stock)));
+  }
+  return MeanSaving(savings);
+}
+
+// Adds what only the first seed has to a result.
+void AddLists(const Outcome& run, Json& result) {
+  result["unplacedPods"] = result["delayedPods"] = result["timeline"] = Json::array();
+  for (const Outcome::Dropped& pod : run.dropped) {
+    result["unplacedPods"].push_back({{"pod", pod.pod},
+                                      {"from", TextOrNull(pod.from)},
+                                      {"gpus", Figure(pod.gpus)},
+                                      {"reason", pod.reason}});
+  }
+  for (const Outcome::Delayed& pod : run.delayed) {
+    result["delayedPods"].push_back(
+        {{"pod", pod.pod}, {"to", pod.to}, {"waitedSeconds", Figure(pod.waited_s)}});
+  }
+  for (const Outcome::Step& step : run.timeline) {
+    result["timeline"].push_back({Figure(step.at_s), Figure(step.allocated_gpus),
+                                  Figure(step.capacity_gpus), step.waiting_pods});
+  }
+  Json& against = result["againstInput"];
+  if (against.is_null() || !run.against_input) return;
+  against["freedNodes"] = against["moves"] = Json::array();
+  // A node that is empty because its pods were dropped has not been freed.
+  if (!against["saving"].is_null()) against["freedNodes"] = run.against_input->emptied_nodes;
+  against["newlyUsedNodes"] = run.against_input->newly_used_nodes;
+  for (const AgainstInput::Move& move : run.against_input->moves) {
+    against["moves"].push_back({{"pod", move.pod}, {"from", move.from}, {"to", move.to}});
+  }
+}
+
+Json SeriesDocument(const Study& study, const Study::Series& series) {
   std::vector<Json> runs;
   runs.reserve(series.runs.size());
   for (const Outcome& run : series.runs) runs.push_back(RunDocument(run));
@@ -132,6 +236,7 @@ Json SeriesDocument(const Study::Series& series) {
   for (size_t i = 0; i < runs.size(); ++i) {
     runs[i]["seed"] = series.runs[i].experiment.seed;
     runs[i]["events"] = EventsDocument({&series.runs[i], 1});
+    runs[i]["againstInput"] = AgainstInputFigures(study, {&series.runs[i], 1});
     squares +=
         std::pow(series.runs[i].allocated_percent - document["allocatedPercent"].get<double>(), 2);
   }
@@ -141,6 +246,12 @@ Json SeriesDocument(const Study::Series& series) {
   document["curve"] = MeanCurve(series.runs);
   document["events"] = EventsDocument(series.runs);
   document["runs"] = std::move(runs);
+  document["againstInput"] = AgainstInputFigures(study, series.runs);
+  document["savingOverNoSharing"] = SavingOverNoSharing(study, series);
+  for (const Study::Series& other : study.series) {
+    if (RunSamePods(series, other)) document["samePodsAs"].push_back(other.policy);
+  }
+  AddLists(series.runs[0], document);
   return document;
 }
 
@@ -159,13 +270,17 @@ Json ResultsDocument(const Study& study) {
   const Experiment& experiment = study.series.at(0).runs.at(0).experiment;
   const bool has_load = experiment.mode == Mode::kFill || experiment.mode == Mode::kSteady;
   Json results = Json::array();
-  for (const Study::Series& series : study.series) results.push_back(SeriesDocument(series));
-  return {{"version", 1},
-          {"mode", kModeNames[static_cast<int>(experiment.mode)]},
-          {"loadPercent", has_load ? Figure(100 * experiment.load) : Json()},
-          {"before", study.before ? StockDocument(*study.before) : Json()},
-          {"results", std::move(results)},
-          {"warnings", study.warnings}};
+  for (const Study::Series& series : study.series) results.push_back(SeriesDocument(study, series));
+  Json document = {{"version", 1},
+                   {"mode", kModeNames[static_cast<int>(experiment.mode)]},
+                   {"loadPercent", has_load ? Figure(100 * experiment.load) : Json()},
+                   {"repack", experiment.repack},
+                   {"input", StartDocument(study.start)},
+                   {"before", study.before ? StockDocument(*study.before) : Json()},
+                   {"results", std::move(results)},
+                   {"warnings", study.warnings}};
+  document["findings"] = FindingsOf(document);
+  return document;
 }
 
 }  // namespace slicepack

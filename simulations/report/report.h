@@ -3,8 +3,8 @@
 
 #include <optional>
 #include <string>
-
 #include <vector>
+
 #include "formats/codec/json.h"
 #include "simulations/engine/outcome.h"
 #include "simulations/study.h"
@@ -17,6 +17,8 @@ Json ResultsDocument(const Study& study);
 // Rounds to four places, and writes a whole number without a point.
 Json Figure(std::optional<double> value);
 Json TextOrNull(const std::string& text);
+// Quotes `text`, if need be, so that a POSIX shell reads it as one word.
+std::string ShellWord(const std::string& text);
 
 // A row of the results, with a cell for each policy; or a heading, with none.
 struct ResultRow {
@@ -24,18 +26,37 @@ struct ResultRow {
   std::vector<std::string> cells;
 };
 
+// Pods, nodes or events by name.
+struct Listing {
+  std::string title;
+  std::vector<std::string> columns;  // None if each row is only a name.
+  std::vector<std::vector<std::string>> rows;
+  size_t total = 0;  // With the rows that were left out.
+};
+
+// These two take one policy's result, and list its first seed. A listing has at most `most` rows.
+Listing EventListing(const Json& result, size_t most);
+// The nodes that were freed, and the pods that were dropped, moved, delayed or hit by an event.
+// Those that fared worst come first, and no listing is empty.
+std::vector<Listing> ListingsOf(const Json& result, size_t most);
+
 // Each of these takes a ResultsDocument. A sentence that says what was simulated:
 std::string DescribeStudy(const Json& results);
+// What came of it, in a few sentences for each policy. The best policy comes first.
+std::vector<std::string> FindingsOf(const Json& results);
 // The figures in words, less those that say nothing. The first row names the policies.
 std::vector<ResultRow> ResultRows(const Json& results);
-// Renders the sentence and the rows for a terminal.
+// Renders all of those for a terminal, with what was ignored and the listings of a single run.
 std::string RenderResults(const Json& results);
+
+// A paragraph of Inputs::warnings to print beside a result; "" if there are none.
+std::string RenderIgnored(const std::vector<std::string>& warnings);
 
 // The CSV pod,node,gpus.
 std::string RenderPlacements(const std::vector<Outcome::Row>& rows);
 
-// The page of --report: the results, the allocation curves and each policy's GPU map. The maps are
-// empty unless the study kept its details.
+// The page of --report: what was run, the results, the curves, and each policy's listings and GPU
+// map. The maps are empty unless the study kept its details.
 std::string RenderReport(const Study& study);
 
 }  // namespace slicepack

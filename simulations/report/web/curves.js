@@ -1,5 +1,6 @@
-// drawCurves(element, mode, policies): the allocation over the whole run and, beside it, a view in
-// which policies that are a few points apart can be told from each other.
+// drawCurves(element, {mode, policies, eventTimes}): the allocation over the whole run and, beside
+// it, a view in which policies that are a few points apart can be told from each other. With events,
+// the second view is of the pods that wait, and both mark the events by their numbers.
 
 const drawCurves = (() => {
   const DASHES = ['none', '8 4', '2 3', '10 3 2 3', '4 4', '14 5'];
@@ -7,10 +8,12 @@ const drawCurves = (() => {
     'M-4 0a4 4 0 1 0 8 0a4 4 0 1 0-8 0', 'M-3.5-3.5h7v7h-7z', 'M0-5L4.5 3.5h-9z',
     'M0-5L5 0L0 5L-5 0z', 'M0 5L4.5-3.5h-9z', 'M-1.5-5h3v3.5h3.5v3h-3.5v3.5h-3v-3.5h-3.5v-3h3.5z',
   ];
-  const MARGIN = {left: 48, right: 16, top: 10, bottom: 42};
-  const HEIGHT = 320;
+  const MARGIN = {left: 48, right: 16, top: 22, bottom: 42};
+  const HEIGHT = 330;
+  const PAPER_WIDTH = 680;  // Within the margins of A4, and so of Letter.
 
-  // A line is {name, style, shares, points}, and a point [x, y], in rising x.
+  // A line is {name, style, shares, points}, and a point [x, y], in rising x. One that is `stepped`
+  // stays level from each point to the next.
   const classOf = (line) => `series series-${line.style}`;
   const stroke = (line, d) =>
       svg('path', {class: 'line', d, 'stroke-dasharray': DASHES[line.style]});
@@ -20,7 +23,8 @@ const drawCurves = (() => {
                                stroke(line, 'M0 6H40'), mark(line, 20, 6));
 
   // Between the points on either side; undefined beyond the line's ends.
-  function valueAt({points}, x) {
+  function valueAt({points, stepped}, x) {
+    if (stepped) return points.findLast((point) => point[0] <= x)?.[1];
     const next = points.findIndex((point) => point[0] >= x);
     if (next <= 0) return points[0]?.[0] === x ? points[0][1] : undefined;
     const [[x0, y0], [x1, y1]] = [points[next - 1], points[next]];
@@ -85,13 +89,52 @@ const drawCurves = (() => {
             y: [low - margin, high + margin]};
   }
 
+  // In GPUs, since a percentage of what is left would show the loss of nodes as a healthy cluster.
+  function eventViews(lines, axis) {
+    const column = (index) => lines.map((line) => ({
+      ...line, stepped: true,
+      points: line.timeline.map((step) => [step[0] / axis.divisor, step[index]]),
+    }));
+    const [allocated, [capacity], waiting] = [1, 2, 3].map(column);
+    const view = (shown, highest) => ({
+      lines: shown, unit: '', x: extent([0, ...xsOf(shown)], 1), y: [-highest / 40, highest * 1.03],
+    });
+    const whose = lines.length > 1 ? ` under ${capacity.name}` : '';
+    return [
+      {title: 'GPUs allocated', note: `the cluster's GPUs${whose} are shaded`, shade: capacity,
+       ...view(allocated, Math.max(1, ...ysOf([capacity, ...allocated])))},
+      {title: 'Pods waiting', note: 'for a place', ...view(waiting, Math.max(4, ...ysOf(waiting)))}];
+  }
+
+  // A line for each event. Those too close for a label each share one, such as "2–4".
+  function eventMarks(xs, height) {
+    const LABEL_WIDTH = 12 + 14 * String(xs.length).length;
+    const groups = [];
+    xs.forEach((x, index) => {
+      if (x - groups.at(-1)?.x < LABEL_WIDTH) groups.at(-1).last = index + 1;
+      else groups.push({x, first: index + 1});
+    });
+    return svg('g', {class: 'events'}, xs.map((x) => svg('path', {d: `M${x} -4V${height}`})),
+               groups.map(({x, first, last}) => svg('text', {x, y: -9, 'text-anchor': 'middle'},
+                                                    last ? `${first}–${last}` : `${first}`)));
+  }
+
+  function viewsOf(lines, mode, axis) {
+    if (axis.events.length) return eventViews(lines, axis);
+    const sharing = lines.filter((line) => line.shares);  // No sharing would flatten the rest.
+    // A second chart helps only if they differ.
+    if (new Set(sharing.map((line) => String(line.points))).size < 2) return [wholeRun(lines)];
+    const podsLeave = mode === 'replay' || mode === 'steady';
+    return [wholeRun(lines), podsLeave ? differences(sharing) : closeUp(sharing)];
+  }
+
   function readings(view, axis, x) {
     const rows = view.lines.map((line) => [line, valueAt(line, x)])
         .filter(([, y]) => y !== undefined).sort((a, b) => b[1] - a[1]);
-    return [html('b', `${axis.title}: ${Number(x.toPrecision(4))}`),
+    return [html('b', `${axis.title}: ${Number(x.toPrecision(5))}`),
             html('table.readings', rows.map(([line, y]) => html(
                 'tr', html('td', sample(line)), html('td', line.name),
-                html('td', y.toFixed(2) + view.unit))))];
+                html('td', line.stepped ? amount(y) : y.toFixed(2) + view.unit))))];
   }
 
   function chart(view, axis, outerWidth) {
@@ -100,6 +143,10 @@ const drawCurves = (() => {
     const toX = (x) => width * (x - view.x[0]) / (view.x[1] - view.x[0]);
     const toY = (y) => height * (view.y[1] - y) / (view.y[1] - view.y[0]);
     const label = (x, y, anchor, text) => svg('text', {x, y, 'text-anchor': anchor}, text);
+    const pathOf = ({points, stepped}) => points.map(([x, y], i) =>
+        i && stepped ? `H${toX(x)}V${toY(y)}` : `${i ? 'L' : 'M'}${toX(x)} ${toY(y)}`).join('');
+    const shade = view.shade ?
+        svg('path', {class: 'shade', d: `${pathOf(view.shade)}H${width}V${toY(0)}H0z`}) : [];
     const grid = [
       ...ticks(view.y, 7).flatMap((y) => [svg('path', {class: 'grid', d: `M0 ${toY(y)}H${width}`}),
                                           label(-8, toY(y) + 4, 'end', y + view.unit)]),
@@ -117,8 +164,7 @@ const drawCurves = (() => {
       });
       const [lastX, lastY] = line.points.at(-1);
       marks.push(mark(line, toX(lastX), toY(lastY)));
-      const path = line.points.map(([x, y], i) => `${i ? 'L' : 'M'}${toX(x)} ${toY(y)}`).join('');
-      return svg('g', {class: classOf(line)}, stroke(line, path), marks);
+      return svg('g', {class: classOf(line)}, stroke(line, pathOf(line)), marks);
     }).reverse();
 
     // With room for a mark at the top and on the right.
@@ -127,9 +173,9 @@ const drawCurves = (() => {
     const cursor = svg('path', {class: 'cursor'});
     const element = svg(
         'svg', {class: 'chart', width: outerWidth, height: HEIGHT, role: 'img',
-                'aria-label': `${view.title}: ${view.note}`},
-        svg('g', {transform: `translate(${MARGIN.left} ${MARGIN.top})`}, grid,
-            svg('svg', clip, curves, cursor)));
+                viewBox: `0 0 ${outerWidth} ${HEIGHT}`, 'aria-label': `${view.title}: ${view.note}`},
+        svg('g', {transform: `translate(${MARGIN.left} ${MARGIN.top})`}, shade, grid,
+            eventMarks(axis.events.map(toX), height), svg('svg', clip, curves, cursor)));
     const stops = xsOf(view.lines).filter((x) => x >= view.x[0]);
     element.onpointermove = (event) => {
       const at = event.clientX - element.getBoundingClientRect().left - MARGIN.left;
@@ -144,29 +190,25 @@ const drawCurves = (() => {
     return html('div', html('h3', `${view.title} `, html('span.muted', view.note)), element);
   }
 
-  return (element, mode, policies) => {
+  return (element, {mode, policies, eventTimes}) => {
     const axis = xAxisOf(mode, policies);
-    const lines = policies.map(({name, shares, curve}, index) => ({
-      name, shares, style: index % MARKS.length,
+    axis.events = eventTimes.map((seconds) => seconds / axis.divisor);
+    const lines = policies.map(({name, shares, curve, timeline}, index) => ({
+      name, shares, timeline, style: index % MARKS.length,
       points: curve.map(([x, y]) => [x / axis.divisor, y]),
     })).filter((line) => line.points.length);
     const hidden = new Set();
-    const charts = html('div.charts');
+    const [charts, printed] = [html('div.charts.screen-only'), html('div.charts.paper-only')];
 
-    function draw() {
+    function drawInto(place, room) {
       const shown = lines.filter((line) => !hidden.has(line));
-      if (shown.length === 0) return charts.replaceChildren(html('p.muted', 'No curve to show.'));
-      const views = [wholeRun(shown)];
-      const sharing = shown.filter((line) => line.shares);  // No sharing would flatten the rest.
-      // A second chart helps only if they differ.
-      if (new Set(sharing.map((line) => String(line.points))).size > 1) {
-        const podsLeave = mode === 'replay' || mode === 'steady';
-        views.push(podsLeave ? differences(sharing) : closeUp(sharing));
-      }
-      const columns = charts.clientWidth < 800 ? 1 : views.length;
-      const width = Math.max(240, Math.floor(charts.clientWidth / columns) - 8);
-      charts.replaceChildren(...views.map((view) => chart(view, axis, width)));
+      if (shown.length === 0) return place.replaceChildren(html('p.muted', 'No curve to show.'));
+      const views = viewsOf(shown, mode, axis);
+      const columns = room < 800 ? 1 : views.length;
+      const width = Math.max(240, Math.floor(room / columns) - 8);
+      place.replaceChildren(...views.map((view) => chart(view, axis, width)));
     }
+    const draw = () => drawInto(charts, charts.clientWidth);
 
     const legend = lines.map((line) => {
       const button = html('button.legend', sample(line), line.name);
@@ -179,8 +221,9 @@ const drawCurves = (() => {
       };
       return button;
     });
-    element.replaceChildren(html('div.controls', legend), charts);
+    element.replaceChildren(html('div.controls', legend), charts, printed);
     addEventListener('resize', draw);
+    addEventListener('beforeprint', () => drawInto(printed, PAPER_WIDTH));
     draw();
   };
 })();
