@@ -88,7 +88,9 @@ void AppendPresumedLoads(const Node& node, const Pool& pool, int first, int coun
     const int turn = (first + i) % size;
     const int index = pool.devices[turn];
     const auto dealt = [&](int units) {
-      return LoadOfUnits(node.devices[index], (units + size - 1 - turn) / size, pool.replicas);
+      const int own = (units + size - 1 - turn) / size;
+      return LoadOfUnits(node.devices[index],
+                         pool.has_surplus() ? std::min(own, pool.replicas) : own, pool.replicas);
     };
     Load load = dealt(first + count);
     load.Add(dealt(first), -1);

@@ -67,7 +67,8 @@ std::vector<DeviceLoad> CertainLoads(const Node& node, const Booking& booking);
 bool IsUnlocated(const Node& node, const Booking& booking);
 
 // Appends where units [first, first + count) of a pool of several devices are presumed to be: dealt
-// out in turn, as NVIDIA's plugin does. The totals are right even where the devices are not.
+// out in turn, as NVIDIA's plugin does. The totals are right even where the devices are not, but
+// for the pool's surplus, which is put on no device.
 void AppendPresumedLoads(const Node& node, const Pool& pool, int first, int count,
                          std::vector<DeviceLoad>& loads);
 

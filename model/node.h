@@ -5,6 +5,7 @@
 //   Pool     the devices that the node's device plugin offers under one resource name
 #pragma once
 
+#include <cstdint>
 #include <limits>
 #include <map>
 #include <string>
@@ -34,6 +35,7 @@ struct Gpu {
   // The driver no longer has it, and the device plugin agrees. The agent alone may be at fault.
   bool lost = false;
   Mib reserved_mib = 0;  // The part of `memory_mib` that the driver keeps, if the agent has said.
+  std::string fault;     // Why it is not healthy, such as "Xid 79", if the agent has said.
 
   // What pods may book of it, if its memory is known. The operator's `reserve_mib` is meant for the
   // driver too, so the larger of the two reserves is kept.
@@ -64,14 +66,19 @@ struct Pool {
   std::string resource;
   Sharing sharing = Sharing::kNone;
   int replicas = 1;     // Units that the plugin advertises for each device.
-  int allocatable = 0;  // Units that are healthy: at most devices times replicas.
+  int allocatable = 0;  // Units that are healthy.
   // Beyond these, the plugin or the platform fails the pod after it is bound.
   int max_units_per_container = kNoLimit;
   int max_units_per_pod = kNoLimit;
-  std::vector<int> devices;  // Indexes into Node::devices; never empty.
+  std::vector<int>
+      devices;  // Indexes into Node::devices. Only a pool with a surplus may have none.
 
+  int64_t units_of_devices() const { return std::ssize(devices) * replicas; }
+  // Whether the node advertises more units than the known devices account for. That happens only on
+  // a node that is not understood. Such units may be on any card, and go only to plain requests.
+  bool has_surplus() const { return allocatable > units_of_devices(); }
   // Whether the device that the kubelet hands to a plugin pod is known beforehand.
-  bool is_certain() const { return devices.size() == 1; }
+  bool is_certain() const { return devices.size() == 1 && allocatable <= replicas; }
   bool operator==(const Pool&) const = default;
 };
 

@@ -40,8 +40,10 @@ Load GpuRequest::PluginLoad(const Device& device, const Pool& pool, int units) c
 
 Load LoadOfUnits(const Device& device, int units, int replicas) {
   if (units == 0) return {};
+  // Only a pod that was bound without regard to room comes near this, and sums cannot overflow.
+  constexpr int64_t kMostMilli = int64_t{4096} * kWholeGpu;
   const auto milli =
-      static_cast<Milli>(std::max<int64_t>(1, int64_t{kWholeGpu} * units / replicas));
+      static_cast<Milli>(std::clamp<int64_t>(int64_t{kWholeGpu} * units / replicas, 1, kMostMilli));
   return {.milli = milli, .clients = units, .memory_mib = MemoryForShare(device, milli)};
 }
 

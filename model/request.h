@@ -12,6 +12,10 @@ namespace slicepack {
 
 inline constexpr std::string_view kAnyProfile = "any";
 
+// A pod that asks for more units of one resource is counted as asking for this many, so that their
+// sums stay within 32 bits.
+inline constexpr int kMaxUnitsPerPod = 1'000'000;
+
 // What is taken from one device.
 struct Load {
   Milli milli = 0;
@@ -78,7 +82,7 @@ struct GpuRequest {
   bool operator==(const GpuRequest&) const = default;
 };
 
-// The part of `device` that `units` of its `replicas` stand for.
+// The part of `device` that `units` of its `replicas` stand for, and at least a thousandth.
 Load LoadOfUnits(const Device& device, int units, int replicas);
 
 }  // namespace slicepack

@@ -32,17 +32,22 @@ bool Usage::IsInConflict(const Node& node, int pool) const {
 bool Usage::IsOverbooked(const Node& node, int device) const {
   const Device& limits = node.devices[device];
   const Load& load = devices_[device];
-  // Pods that were booked before the agent told of the driver's reserve were rightly booked.
-  const Mib most_mib =
-      limits.usable_mib + (limits.is_mig() ? 0 : node.gpus[limits.gpu].reserved_mib);
-  return load.milli > kWholeGpu || load.clients > limits.max_clients ||
-         (limits.usable_mib > 0 && load.memory_mib > most_mib);
+  const Pool& pool = node.pools[limits.pool];
+  const PoolUse& use = pools_[limits.pool];
+  if (use.has_only_units()) {
+    // A unit of less than a thousandth is booked as one, so such shares may add up to too much.
+    return load.clients > pool.replicas || (pool.replicas <= kWholeGpu && load.milli > kWholeGpu);
+  }
+  const Mib total_mib = limits.is_mig() ? limits.usable_mib : node.gpus[limits.gpu].memory_mib;
+  return load.milli > kWholeGpu || (total_mib > 0 && load.memory_mib > total_mib) ||
+         (pool.is_certain() && use.units > pool.replicas);
 }
 
 void Usage::Apply(const Node& node, const Booking& booking, int sign) {
   const PodCore& pod = *booking.pod;
   host_.Add(pod.resources, sign);
   if (IsUnlocated(node, booking)) pods_anywhere_ += sign;
+  if (booking.is_pinned() && !booking.is_stray()) pinned_pods_ += sign;
   for (const auto& [index, load] : CertainLoads(node, booking)) {
     devices_[index].Add(load, sign);
     if (pod.is_system()) system_.Add(load, sign);
@@ -62,7 +67,8 @@ void Usage::ApplyUnits(const Node& node, const PodCore& pod, const PluginRequest
   const Pool& pool = node.pools[index];
   const int before = pools_[index].units;
   const int after = pools_[index].units += sign * request.units;
-  if (pool.is_certain()) return;
+  if (pod.gpu.states_amount()) pools_[index].sized += sign;
+  if (pool.is_certain() || pool.devices.empty()) return;
 
   if (pod.is_system()) {
     system_.Add(LoadOfUnits(node.devices[pool.devices[0]], request.units, pool.replicas), sign);
@@ -87,7 +93,19 @@ void Usage::ApplyGroup(const PodCore& pod, int gpu, int sign) {
 }
 
 bool SharesCards(const Node& node, const Pool& pool) {
-  return pool.replicas > 1 || node.devices[pool.devices[0]].is_mig();
+  return pool.replicas > 1 || (!pool.devices.empty() && node.devices[pool.devices[0]].is_mig());
+}
+
+bool MayMeetPinnedPods(const Node& node, const Usage& usage, int pool) {
+  const Pool& offer = node.pools[pool];
+  if (usage.pools()[pool].pinned > 0) {
+    // What looks like one card on a node that is not understood may be several.
+    return !offer.is_certain() || node.pinning == Pinning::kNotUnderstood;
+  }
+  if (!usage.has_pinned_pods()) return false;
+  if (offer.devices.empty() || offer.has_surplus()) return true;
+  // Without the agent, nothing says which of several pools holds the card with a given index.
+  return !node.has_inventory && node.pools.size() > 1 && !node.devices[offer.devices[0]].is_mig();
 }
 
 }  // namespace slicepack

@@ -11,7 +11,10 @@ namespace slicepack {
 struct PoolUse {
   int units = 0;   // Taken by plugin pods.
   int pinned = 0;  // Loads of pinned pods.
+  int sized = 0;   // Plugin pods that state a share or memory.
 
+  // Whether its pods asked for nothing but units, so that no memory was promised to any of them.
+  bool has_only_units() const { return pinned == 0 && sized == 0; }
   bool operator==(const PoolUse&) const = default;
 };
 
@@ -35,6 +38,8 @@ class Usage {
   // Whether some pod may be on any card, so that none is known to have room. It has requested a
   // resource that the node no longer offers, or IsUnlocated.
   bool has_pods_anywhere() const { return pods_anywhere_ > 0; }
+  // Whether any pinned pod has been given a device, be it one that the node now seems to lack.
+  bool has_pinned_pods() const { return pinned_pods_ > 0; }
 
   // A device that is the same as this one but for its name, its card and its load. On most nodes it
   // is the first, so that a pass over thousands of them touches little memory.
@@ -46,6 +51,8 @@ class Usage {
   bool HasGroupOf(const PodCore& pod, int gpu) const;
   // Whether both kinds of pod are in a pool of several devices, so that any card may be overbooked.
   bool IsInConflict(const Node& node, int pool) const;
+  // Whether more is booked than the hardware or the device plugin has. The settings' reserves and
+  // limit of clients do not count: they apply to new pods, and may be newer than those that run.
   bool IsOverbooked(const Node& node, int device) const;
 
   bool operator==(const Usage&) const = default;
@@ -71,9 +78,13 @@ class Usage {
   std::vector<Member> members_;  // Sorted.
   Load system_;
   int pods_anywhere_ = 0;
+  int pinned_pods_ = 0;
 };
 
 // Whether two units of `pool` can be on one card.
 bool SharesCards(const Node& node, const Pool& pool);
+
+// Whether a unit of the pool may be on a card that pinned pods use, with no way to book it there.
+bool MayMeetPinnedPods(const Node& node, const Usage& usage, int pool);
 
 }  // namespace slicepack

@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <utility>
@@ -68,8 +69,7 @@ class CardBuilder {
     const std::optional<int> fewest = FewestCards(slicing_.groups, slicing_.compute_slices);
     fewest_sliced_ = fewest.value_or(0);
     if (fewest) return;
-    evidence_.Doubt(fmt::format("the MIG slices would fill more than {} GPUs; they are ignored",
-                                kMaxGpusPerNode));
+    evidence_.Doubt(fmt::format("the MIG slices would fill more than {} GPUs", kMaxGpusPerNode));
     sliced_.clear();
     slicing_.groups.clear();
   }
@@ -122,7 +122,8 @@ class CardBuilder {
 
   int AddPool(const Offer& offer) {
     Pool& pool = node_.pools.emplace_back(offer.pool);
-    pool.allocatable = std::min(pool.allocatable, offer.devices * pool.replicas);
+    pool.allocatable = static_cast<int>(std::min<int64_t>(
+        {pool.allocatable, offer.capacity, int64_t{offer.devices} * pool.replicas}));
     return static_cast<int>(node_.pools.size()) - 1;
   }
 
@@ -205,7 +206,8 @@ void AddCards(const Hardware& hardware, std::vector<Offer> offers, const Setting
 Mib UsableMemory(const Gpu& gpu, const Settings& settings, Evidence& evidence) {
   if (gpu.memory_mib == 0) return 0;
   if (gpu.memory_mib <= settings.memory_reserve_mib) {
-    evidence.Warn("the setting memoryReserve takes all the memory of these GPUs");
+    evidence.Warn("the setting memoryReserve takes all the memory of these GPUs",
+                  "lower memoryReserve in the settings");
   }
   return gpu.UsableMib(settings.memory_reserve_mib);
 }

@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <string>
+#include <utility>
 #include <vector>
 
 #include "formats/codec/messages.h"
@@ -44,7 +46,14 @@ void CheckIdentity(const Node& node, Evidence& evidence) {
   const auto device = std::ranges::find_if(node.devices, lacks_memory);
   if (device == node.devices.end()) return;
   const std::string& model = node.gpus[device->gpu].model;
-  if (model.empty()) {
+  if (device->is_mig() && node.gpus[device->gpu].memory_mib > 0) {
+    evidence.Warn(
+        fmt::format("the MIG profile {} has unknown memory, so its slices serve no request "
+                    "for memory",
+                    Quoted(device->profile)),
+        fmt::format("add the profile to the catalog's row for {} in the settings",
+                    model.empty() ? "its model" : model));
+  } else if (model.empty()) {
     evidence.Warn(
         "GPUs of unknown model and memory: no label describes them, so they serve no request for "
         "memory or for a model");
@@ -71,7 +80,11 @@ void ApplyHealth(Node& node, Evidence& evidence) {
     evidence.Warn(
         fmt::format("{} has {} of {} allocatable: {}", pool.resource, pool.allocatable, capacity,
                     pool.allocatable == 0 ? "its GPUs are unhealthy, or the device plugin is down"
-                                          : "a GPU is unhealthy, and nothing says which"));
+                                          : "a GPU is unhealthy, and nothing says which"),
+        pool.allocatable == 0
+            ? "read the device plugin's log, and restart its pod if the GPUs are sound"
+            : "find the card with nvidia-smi or slicepack's agent, drain it with slicepack drain "
+              "NODE --gpu ID, reset or replace it, and restart the device plugin");
   }
 }
 
@@ -83,8 +96,23 @@ void ApplyCordon(Node& node, Evidence& evidence) {
       gpu->cordoned = true;
     } else {
       evidence.Warn(fmt::format("the annotation {} names {}, which is no GPU of this node",
-                                names::kCordon, Quoted(id)));
+                                names::kCordon, Quoted(id)),
+                    "remove it with slicepack uncordon NODE --gpu ID");
     }
+  }
+}
+
+// `explain` finds a card's fault among the warnings by the card's id.
+void ReportFaults(const Node& node, Evidence& evidence) {
+  for (const Gpu& gpu : node.gpus) {
+    if (gpu.fault.empty()) continue;
+    const std::string card = fmt::format("{} --gpu {}", node.name, gpu.index);
+    const std::string repair =
+        fmt::format("reset or replace the card, and then run slicepack uncordon {}", card);
+    evidence.Insist(fmt::format("GPU {} ({}) is unhealthy: {}", gpu.index, gpu.id, gpu.fault),
+                    gpu.cordoned
+                        ? "once it is drained, " + repair
+                        : fmt::format("move its pods with slicepack drain {}; {}", card, repair));
   }
 }
 
@@ -182,14 +210,13 @@ bool AddLabelledCards(const Settings& settings, Evidence& evidence, Node& node) 
   discovery::Hardware hardware = discovery::ReadHardware(evidence, settings.catalog);
   RecallCount(node.counted_gpus, hardware, evidence);
   if (!discovery::AdvertisesGpus(evidence.object())) {
-    if (!hardware.present) return false;
-    evidence.Warn(
-        "the labels show GPUs, but the node advertises no nvidia.com/gpu or MIG resource; check "
-        "the device plugin, unless DRA serves these GPUs, which slicepack then cannot share");
+    if (!hardware.present && !evidence.object().has_dra_gpus) return false;
+    discovery::WarnOfUnofferedGpus(evidence);
   }
   discovery::AddCards(hardware, discovery::ReadOffers(evidence, hardware), settings, evidence,
                       node);
   ApplyHealth(node, evidence);
+  discovery::AddSurplus(evidence, node);
   const auto shares = [&](const Pool& pool) { return SharesCards(node, pool); };
   if (hardware.count > 0 || std::ranges::any_of(node.pools, shares)) {
     node.counted_gpus = static_cast<int>(node.gpus.size());
@@ -202,13 +229,19 @@ void DiscoverGpus(const Settings& settings, Evidence& evidence, Node& node) {
   if (inventory == InventoryUse::kNone && !AddLabelledCards(settings, evidence, node)) return;
   if (node.has_inventory) node.counted_gpus = static_cast<int>(node.gpus.size());
   CheckMode(evidence);
+  discovery::CheckUpgradeState(evidence);
   CheckIdentity(node, evidence);
+  if (evidence.in_doubt()) {
+    // The limit follows from labels that are in doubt, so it might keep out a pod that would run.
+    for (Pool& pool : node.pools) pool.max_units_per_container = kNoLimit;
+  }
   node.pinning = DecidePinning(node, inventory, evidence);
   if (!node.takes_plugin_pods && node.pinning != Pinning::kAllowed && !node.devices.empty()) {
     evidence.Warn(fmt::format("{} is {}, but pods cannot be pinned here, so no GPU pod is placed",
                               names::kMode, kPinnedMode));
   }
   ApplyCordon(node, evidence);
+  ReportFaults(node, evidence);
   ApplyReserve(settings, node, evidence);
   ApplyDeviceNames(settings, node, evidence);
 }
@@ -216,6 +249,10 @@ void DiscoverGpus(const Settings& settings, Evidence& evidence, Node& node) {
 }  // namespace
 
 Node Discover(const NodeObject& object, const Settings& settings, int counted_before) {
+  return Diagnose(object, settings, counted_before).node;
+}
+
+Diagnosis Diagnose(const NodeObject& object, const Settings& settings, int counted_before) {
   Evidence evidence(object);
   Node node{.name = object.name,
             .labels = object.labels,
@@ -227,13 +264,13 @@ Node Discover(const NodeObject& object, const Settings& settings, int counted_be
             .takes_plugin_pods = evidence.Label(names::kMode) != kPinnedMode};
   ExtractGpuResources(node.allocatable);
   if (node.maintenance != Maintenance::kNone) {
-    evidence.Warn(
-        fmt::format("{}, so no GPU pod is placed", DescribeMaintenance(node.maintenance)));
+    evidence.Warn(fmt::format("{}, so no GPU pod is placed", DescribeMaintenance(node.maintenance)),
+                  "let the Operator finish; slicepack drain evicts the pinned pods in its way");
   }
   CheckQuantities(evidence);
   DiscoverGpus(settings, evidence, node);
   node.warnings = evidence.warnings();
-  return node;
+  return {std::move(node), evidence.remedies()};
 }
 
 }  // namespace slicepack

@@ -52,10 +52,14 @@ std::optional<int> Evidence::Number(std::string_view key, int least, int64_t mos
   return std::nullopt;
 }
 
-void Evidence::Warn(std::string warning) {
-  if (warnings_.size() < kMaxWarnings && std::ranges::find(warnings_, warning) == warnings_.end()) {
-    warnings_.push_back(std::move(warning));
-  }
+void Evidence::Warn(std::string warning, std::string remedy) {
+  if (warnings_.size() < kMaxWarnings) Insist(std::move(warning), std::move(remedy));
+}
+
+void Evidence::Insist(std::string warning, std::string remedy) {
+  if (std::ranges::find(warnings_, warning) != warnings_.end()) return;
+  if (!remedy.empty()) remedies_.emplace(warning, std::move(remedy));
+  warnings_.push_back(std::move(warning));
 }
 
 void Evidence::Doubt(std::string warning) {

@@ -21,8 +21,9 @@ inline constexpr std::string_view kGkeClientsLabel =
     "cloud.google.com/gke-max-shared-clients-per-gpu";
 inline constexpr std::string_view kGkePartitionLabel = "cloud.google.com/gke-gpu-partition-size";
 
-// A replica is booked as a whole number of thousandths.
-inline constexpr int kMaxReplicas = kWholeGpu;
+// With these bounds, every sum of one node's units stays within 32 bits.
+inline constexpr int kMaxReplicas = 1'000'000;
+inline constexpr int kMaxUnits = 1'000'000'000;
 
 // The label nvidia.com/gpu.product, taken apart: NVIDIA-A100-SXM4-40GB-MIG-1g.5gb-SHARED.
 struct Product {
@@ -56,18 +57,23 @@ class Evidence {
   // Empty if the label is absent or, with a doubt, if it is no number from `least` to `most`.
   std::optional<int> Number(std::string_view key, int least, int64_t most);
 
-  // Tells the operator. Repeats are dropped, and so are warnings beyond a screenful.
-  void Warn(std::string warning);
+  // Tells the operator. Repeats are dropped, and so are warnings beyond a screenful. `remedy` is
+  // what to do about it, where that is not to check the node's description.
+  void Warn(std::string warning, std::string remedy = {});
+  // A warning that is kept however many there are.
+  void Insist(std::string warning, std::string remedy);
   // A warning that also means that the cards are not known well enough to pin pods to them.
   void Doubt(std::string warning);
 
   const std::vector<std::string>& warnings() const { return warnings_; }
+  const Labels& remedies() const { return remedies_; }
   bool in_doubt() const { return in_doubt_; }
 
  private:
   const NodeObject* object_;
   Product product_;
   std::vector<std::string> warnings_;
+  Labels remedies_;  // By warning.
   bool in_doubt_ = false;
 };
 

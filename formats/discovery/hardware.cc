@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <cstdlib>
 #include <utility>
 
@@ -13,9 +14,10 @@
 namespace slicepack::discovery {
 namespace {
 
-constexpr std::string_view kKarpenterName = "karpenter.k8s.aws/instance-gpu-name";
-constexpr std::string_view kKarpenterCount = "karpenter.k8s.aws/instance-gpu-count";
-constexpr std::string_view kKarpenterMemory = "karpenter.k8s.aws/instance-gpu-memory";
+// What comes before "name", "count", "memory" and "manufacturer" in Karpenter's labels. EKS Auto
+// Mode runs Karpenter under a domain of its own.
+constexpr std::array<std::string_view, 2> kKarpenterStems = {"eks.amazonaws.com/instance-gpu-",
+                                                             "karpenter.k8s.aws/instance-gpu-"};
 
 // "RTX-4090" from "NVIDIA GeForce RTX 4090".
 std::string ShortName(std::string_view product) {
@@ -67,15 +69,17 @@ Card KarpenterCard(std::string_view name, Mib memory, int count, const Catalog& 
   return best == nullptr ? CardOfProduct(name, catalog) : CardOfModel(*best);
 }
 
-void ReadKarpenter(Evidence& evidence, const Catalog& catalog, Hardware& hardware) {
-  const std::string_view maker = evidence.Label("karpenter.k8s.aws/instance-gpu-manufacturer");
-  const std::string_view name = evidence.Label(kKarpenterName);
+void ReadKarpenter(std::string_view stem, Evidence& evidence, const Catalog& catalog,
+                   Hardware& hardware) {
+  const auto key = [&](std::string_view fact) { return fmt::format("{}{}", stem, fact); };
+  const std::string_view maker = evidence.Label(key("manufacturer"));
+  const std::string_view name = evidence.Label(key("name"));
   if (name.empty() || (!maker.empty() && Lowercase(maker) != "nvidia")) return;
   // An instance with a part of one card has a count of 0.
-  if (const int count = evidence.Number(kKarpenterCount, 0, kMaxGpusPerNode).value_or(0)) {
-    SetCount(hardware, count, fmt::format("the label {}", kKarpenterCount));
+  if (const int count = evidence.Number(key("count"), 0, kMaxGpusPerNode).value_or(0)) {
+    SetCount(hardware, count, fmt::format("the label {}", key("count")));
   }
-  const Mib label = evidence.Number(kKarpenterMemory, 1, kMaxGpuMemoryMib).value_or(0);
+  const Mib label = evidence.Number(key("memory"), 1, kMaxGpuMemoryMib).value_or(0);
   if (!hardware.card.gpu.name.Covers(ModelName(name))) {
     hardware.card = KarpenterCard(name, label, hardware.count, catalog);
   }
@@ -169,7 +173,9 @@ Hardware ReadHardware(Evidence& evidence, const Catalog& catalog) {
   // From the least trusted source to the most; each overwrites what it knows.
   Hardware hardware;
   ReadInstanceType(evidence, catalog, hardware);
-  ReadKarpenter(evidence, catalog, hardware);
+  for (const std::string_view stem : kKarpenterStems) {
+    ReadKarpenter(stem, evidence, catalog, hardware);
+  }
   ReadGke(evidence, catalog, hardware);
   ReadFeatureDiscovery(evidence, catalog, hardware);
   ReadHami(evidence, catalog, hardware);

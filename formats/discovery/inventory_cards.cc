@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cstdint>
 #include <utility>
 #include <vector>
 
@@ -22,7 +23,9 @@ class InventoryBuilder {
   // Throws Error if the inventory cannot be that of the node as it is now.
   InventoryUse Build() {
     for (const Inventory::Card& card : inventory_.cards) AddCard(card);
-    for (const Offer& offer : ReadOffers(evidence_, CountWholeCards())) AddPool(offer);
+    const std::vector<Offer> offers = ReadOffers(evidence_, CountWholeCards());
+    if (offers.size() == kMaxOffers) throw Error("the node advertises too many GPU resources");
+    for (const Offer& offer : offers) AddPool(offer);
     if (node_.pools.empty()) throw Error("it lists nothing that the node advertises");
     for (Device& device : devices_) {
       if (device.pool < 0) {
@@ -50,12 +53,10 @@ class InventoryBuilder {
     gpu.id = listed.uuid.empty() ? std::to_string(listed.index) : listed.uuid;
     gpu.index = listed.index;
     gpu.healthy = listed.fault.empty();
+    gpu.fault = listed.fault;
     gpu.lost = listed.is_lost();
     if (listed.memory_mib > 0) gpu.memory_mib = listed.memory_mib;
     if (listed.reserved_mib < gpu.memory_mib) gpu.reserved_mib = listed.reserved_mib;
-    if (!gpu.healthy) {
-      evidence_.Warn(fmt::format("GPU {} ({}) is unhealthy: {}", gpu.index, gpu.id, listed.fault));
-    }
     if (!listed.mig) {
       devices_.push_back({.id = gpu.id,
                           .gpu = position,
@@ -68,7 +69,7 @@ class InventoryBuilder {
   void AddSlice(const Inventory::Slice& slice, int gpu, const GpuModel* model) {
     const bool is_known = model != nullptr && !model->mig.empty();
     const int of_card = is_known ? model->ComputeSlices() : kUsualComputeSlices;
-    const MigProfile* profile = is_known ? model->FindProfile(slice.profile) : nullptr;
+    const MigProfile* profile = FindProfileOrBase(model, slice.profile);
     const auto stated = ParseInteger(slice.profile.substr(0, slice.profile.find_first_of("cg")));
     const auto compute = static_cast<int>(std::clamp<int64_t>(stated.value_or(1), 1, of_card));
     devices_.push_back({.id = slice.uuid,
@@ -118,6 +119,9 @@ class InventoryBuilder {
     const auto unlisted = offer.devices - std::ssize(behind);
     // The kubelet keeps a resource's capacity for a few minutes after it has gone.
     if (behind.empty() && offer.pool.allocatable == 0) return;
+    if (offer.pool.allocatable > int64_t{offer.devices} * offer.pool.replicas) {
+      throw Error(fmt::format("it lists too few devices for the units of {}", resource));
+    }
     // A plugin may advertise a card in MIG mode as if it were whole.
     const auto in_mig_mode = std::ranges::count_if(inventory_.cards, &Inventory::Card::mig);
     if (unlisted > (offer.is_mig() ? 0 : in_mig_mode)) {
@@ -164,11 +168,12 @@ class InventoryBuilder {
     for (const int device : pool.devices) node_.gpus[node_.devices[device].gpu].lost = false;
   }
 
-  // Leaves the pool only the units that both the plugin and the agent hold to be healthy. Returns
-  // whether the agent's faults, past and present, explain all that the plugin withholds.
+  // Leaves the pool only the units that both the plugin and the agent hold to be healthy, unless
+  // the agent sees no card at all. Returns whether the agent's faults, past and present, explain
+  // all that the plugin withholds.
   bool ReconcileHealth(Pool& pool) {
-    int healthy = 0;
-    int never_faulty = 0;
+    int64_t healthy = 0;
+    int64_t never_faulty = 0;
     for (const int device : pool.devices) {
       const Inventory::Card& card = inventory_.cards[node_.devices[device].gpu];
       if (card.fault.empty()) healthy += pool.replicas;
@@ -176,14 +181,19 @@ class InventoryBuilder {
     }
     const bool is_explained = pool.allocatable >= never_faulty;
     if (pool.allocatable < healthy) {
-      evidence_.Warn(fmt::format(
-          "{} has {} allocatable, where the agent lists {} healthy: {}", pool.resource,
-          pool.allocatable, healthy,
-          is_explained
-              ? "a GPU has recovered, and the device plugin needs a restart to offer it"
-              : "the device plugin is down or knows of a bad GPU, and nothing says which"));
+      evidence_.Warn(
+          fmt::format(
+              "{} has {} allocatable, where the agent lists {} healthy: {}", pool.resource,
+              pool.allocatable, healthy,
+              is_explained
+                  ? "a GPU has recovered, and the device plugin needs a restart to offer it"
+                  : "the device plugin is down or knows of a bad GPU, and nothing says which"),
+          is_explained ? "restart the device plugin's pod on the node"
+                       : "read the device plugin's log, and restart its pod if the GPUs are sound");
     }
-    pool.allocatable = std::min(pool.allocatable, healthy);
+    const bool is_blind = std::ranges::all_of(inventory_.cards, &Inventory::Card::is_lost);
+    pool.allocatable = static_cast<int>(
+        std::min<int64_t>(pool.allocatable, is_blind ? pool.units_of_devices() : healthy));
     return is_explained;
   }
 

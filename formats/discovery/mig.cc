@@ -18,7 +18,7 @@ Card CardOfProfiles(const std::vector<Offer>& offers, const Catalog& catalog, Ev
   bool are_variants = true;
   for (const GpuModel& model : catalog.models()) {
     const auto has = [&](const Offer& offer) {
-      return model.FindProfile(offer.profile) != nullptr;
+      return FindProfileOrBase(&model, offer.profile) != nullptr;
     };
     if (!std::ranges::all_of(offers, has)) continue;
     names.push_back(model.name);
@@ -47,8 +47,7 @@ MigProfile ProfileByName(const std::string& name, int card_slices) {
 }
 
 MigProfile ReadProfile(const Offer& offer, const Slicing& slicing, Evidence& evidence) {
-  const GpuModel* model = slicing.card.model;
-  const MigProfile* known = model == nullptr ? nullptr : model->FindProfile(offer.profile);
+  const MigProfile* known = FindProfileOrBase(slicing.card.model, offer.profile);
   if (known == nullptr) {
     const std::string& card = slicing.card.gpu.model;
     evidence.Warn(
@@ -57,11 +56,18 @@ MigProfile ReadProfile(const Offer& offer, const Slicing& slicing, Evidence& evi
   }
   MigProfile profile =
       known == nullptr ? ProfileByName(offer.profile, slicing.compute_slices) : *known;
+  profile.name = offer.profile;
   if (offer.slice_mib != 0) profile.usable_mib = offer.slice_mib;
   return profile;
 }
 
 }  // namespace
+
+const MigProfile* FindProfileOrBase(const GpuModel* model, std::string_view profile) {
+  if (model == nullptr) return nullptr;
+  if (const MigProfile* exact = model->FindProfile(profile)) return exact;
+  return model->FindProfile(profile.substr(0, profile.find_first_of("+-")));
+}
 
 Slicing ReadSlicing(const std::vector<Offer>& offers, const Card& card, const Catalog& catalog,
                     Evidence& evidence) {

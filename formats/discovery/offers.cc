@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cctype>
+#include <cstdint>
 #include <map>
 #include <optional>
 #include <utility>
@@ -18,8 +19,6 @@ namespace {
 constexpr std::string_view kSharedSuffix = ".shared";
 constexpr std::string_view kGpuPodPrefix = "nvidia.com/gpu-pod-";
 constexpr int kDistributedCloudSlicesPerPod = 7;
-constexpr int kMaxUnits = 16 * kMaxReplicas;
-constexpr size_t kMaxResources = 32;
 
 struct Amounts {
   int64_t capacity = 0;
@@ -48,6 +47,8 @@ Advertised ReadAdvertised(const NodeObject& object) {
   return advertised;
 }
 
+int BoundedUnits(int64_t units) { return static_cast<int>(std::min<int64_t>(units, kMaxUnits)); }
+
 std::string PlainName(std::string_view resource) {
   if (resource.ends_with(kSharedSuffix)) resource.remove_suffix(kSharedSuffix.size());
   return std::string(resource);
@@ -65,20 +66,18 @@ Advertised DropUnusable(const Advertised& advertised, Evidence& evidence) {
   Advertised usable;
   for (const auto& [name, amounts] : advertised) {
     if (WasRenamed(name, advertised)) continue;
-    if (amounts.capacity > kMaxUnits) {
-      evidence.Doubt(
-          fmt::format("{} is {}, more than any node has; it is ignored", name, amounts.capacity));
-      continue;
-    }
-    if (usable.size() == kMaxResources) {
-      evidence.Doubt(fmt::format("GPU resources beyond the first {} are ignored", kMaxResources));
+    if (usable.size() == kMaxOffers) {
+      evidence.Doubt(fmt::format("the node advertises more than {} GPU resources", kMaxOffers));
       break;
+    }
+    if (amounts.capacity > kMaxUnits) {
+      evidence.Doubt(fmt::format("{} is {}, more than any node has", name, amounts.capacity));
     }
     if (amounts.allocatable > amounts.capacity) {
       evidence.Doubt(fmt::format("{} has {} allocatable, above its capacity of {}", name,
                                  amounts.allocatable, amounts.capacity));
     }
-    usable[name] = {amounts.capacity, std::min(amounts.capacity, amounts.allocatable)};
+    usable[name] = {BoundedUnits(amounts.capacity), BoundedUnits(amounts.allocatable)};
   }
   return usable;
 }
@@ -175,8 +174,8 @@ Declared ReadDeclared(Offer& offer, const Advertised& advertised, const Hardware
 }
 
 void ShareAmong(int devices, Offer& offer) {
-  offer.devices = std::clamp(devices, DivideUp(offer.capacity, kMaxReplicas), offer.capacity);
-  offer.pool.replicas = DivideUp(offer.capacity, offer.devices);
+  offer.devices = std::min(devices, offer.capacity);
+  offer.pool.replicas = std::min(DivideUp(offer.capacity, offer.devices), kMaxReplicas);
   if (offer.pool.sharing != Sharing::kMps) {
     offer.pool.sharing = offer.pool.replicas > 1 ? Sharing::kTimeSlicing : Sharing::kNone;
   }
@@ -198,7 +197,7 @@ void CountDevices(const Declared& declared, Offer& offer, Evidence& evidence) {
                       resource, offer.capacity, declared.replicas_key));
     }
   }
-  if (offer.devices * offer.pool.replicas != offer.capacity) {
+  if (int64_t{offer.devices} * offer.pool.replicas != offer.capacity) {
     evidence.Doubt(fmt::format("{} is {}, which is no multiple of {} replicas ({})", resource,
                                offer.capacity, offer.pool.replicas, declared.replicas_key));
   }
@@ -232,10 +231,11 @@ void PresumeTimeSlicing(const Hardware& hardware, Declared& declared, const Offe
   }
 }
 
-void SetContainerLimit(Offer& offer, const Evidence& evidence) {
-  const Sharing sharing = offer.pool.sharing;
+// `sharing` is what the labels state: a way of sharing that is only presumed sets no limit.
+void SetContainerLimit(Sharing sharing, Offer& offer, const Evidence& evidence) {
+  if (offer.pool.replicas == 1) return;
   const bool one_only =
-      evidence.RunsGkePlugin()
+      evidence.RunsGkePlugin() && FollowsGkeLabels(offer, evidence)
           ? sharing == Sharing::kTimeSlicing || (sharing == Sharing::kMps && offer.devices > 1)
           : sharing == Sharing::kMps;
   if (one_only) offer.pool.max_units_per_container = 1;
@@ -268,16 +268,36 @@ std::vector<Offer> ReadOffers(Evidence& evidence, const Hardware& hardware) {
                 .capacity = static_cast<int>(amounts.capacity)};
     ReadResourceName(offer);
     Declared declared = ReadDeclared(offer, advertised, hardware, evidence);
+    const Sharing stated_sharing = declared.sharing;
     if (advertised.size() == 1 && !offer.is_mig() && hardware.count > 0) {
       declared.devices = hardware.count;
       PresumeTimeSlicing(hardware, declared, offer, evidence);
     }
     CountDevices(declared, offer, evidence);
-    SetContainerLimit(offer, evidence);
+    SetContainerLimit(stated_sharing, offer, evidence);
     offers.push_back(std::move(offer));
   }
   CheckLabelledProfiles(offers, evidence);
   return offers;
+}
+
+void AddSurplus(Evidence& evidence, Node& node) {
+  Advertised advertised = ReadAdvertised(evidence.object());
+  for (Pool& pool : node.pools) {
+    pool.allocatable = BoundedUnits(advertised.at(pool.resource).allocatable);
+    advertised.erase(pool.resource);
+  }
+  for (const auto& [name, amounts] : advertised) {
+    if (amounts.allocatable == 0) continue;
+    node.pools.push_back({.resource = name, .allocatable = BoundedUnits(amounts.allocatable)});
+  }
+  for (const Pool& pool : node.pools) {
+    if (!pool.has_surplus()) continue;
+    evidence.Doubt(fmt::format(
+        "no known GPU is behind {} of the {} allocatable {}; pods that request it are still placed "
+        "here, if no other node has room",
+        pool.allocatable - pool.units_of_devices(), pool.allocatable, pool.resource));
+  }
 }
 
 }  // namespace slicepack::discovery

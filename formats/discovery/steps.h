@@ -1,4 +1,4 @@
-// Private to discovery: the first four steps that discovery.h lists, and the shapes of MIG slices.
+// Private to discovery: the steps that discovery.h lists, and the shapes of MIG slices.
 #pragma once
 
 #include <string>
@@ -41,21 +41,24 @@ Card CardOfProduct(std::string_view product, const Catalog& catalog);
 Card CardOfModel(const GpuModel& model);
 
 // Each fact comes from the first of these that has it: HAMi, NVIDIA's feature discovery, GKE,
-// Karpenter, the instance type.
+// Karpenter or EKS Auto Mode, the instance type.
 Hardware ReadHardware(Evidence& evidence, const Catalog& catalog);
 
 // offers.cc: the devices behind each GPU resource that a node advertises.
 
 struct Offer {
-  Pool pool;            // All but its list of devices.
+  Pool pool;            // All but its list of devices. It may have more units than `capacity`.
   int capacity = 0;     // Units, healthy or not; above 0.
-  int devices = 0;      // Above 0. Times the pool's replicas, at least `capacity`.
+  int devices = 0;      // Above 0.
   std::string profile;  // Empty for whole cards.
   Mib slice_mib = 0;    // A slice's memory, if a label gives it.
   std::string product;  // The card, if the resource's name gives it.
 
   bool is_mig() const { return !profile.empty(); }
 };
+
+// Resources beyond this many get no devices.
+inline constexpr size_t kMaxOffers = 32;
 
 // Whether the node's status shows any amount of a GPU resource, even an absurd one.
 bool AdvertisesGpus(const NodeObject& object);
@@ -64,6 +67,11 @@ bool AdvertisesGpus(const NodeObject& object);
 // the fewest that could be behind the units are presumed.
 std::vector<Offer> ReadOffers(Evidence& evidence, const Hardware& hardware);
 
+// Gives each pool all the units that the node advertises for it, and adds a pool with no devices
+// for each resource that has none. What discovery cannot account for thus still serves plain
+// requests.
+void AddSurplus(Evidence& evidence, Node& node);
+
 // mig.cc: the shapes of a node's MIG slices, and the card that they are cut from.
 
 struct Slicing {
@@ -71,6 +79,10 @@ struct Slicing {
   int compute_slices = kUsualComputeSlices;  // Of one card.
   std::vector<SliceGroup> groups;            // One for each offer, in order.
 };
+
+// The catalog's row for `profile`, or else for the same profile without its suffix, such as "-me",
+// which changes only the engines. Null if there is neither, or no `model`.
+const MigProfile* FindProfileOrBase(const GpuModel* model, std::string_view profile);
 
 // `offers` are all of slices. If `card` is unknown, or cannot have MIG, their profiles identify the
 // model as far as they can. A profile that the catalog lacks is sized by its name.
@@ -99,5 +111,13 @@ enum class InventoryUse {
 
 // Fills in the GPUs, devices, pools and topology of `node`, unless the answer is kNone.
 InventoryUse AddInventory(const Settings& settings, Evidence& evidence, Node& node);
+
+// unoffered.cc: for a node whose labels show GPUs, and which advertises none that slicepack knows.
+
+void WarnOfUnofferedGpus(Evidence& evidence);
+
+// maintenance.cc: doubts a state of the driver's upgrade that MaintenanceOf does not know.
+
+void CheckUpgradeState(Evidence& evidence);
 
 }  // namespace slicepack::discovery

@@ -63,4 +63,9 @@ NodeObject ReadNodeObject(const Json& node) {
   return object;
 }
 
+std::string NodeOfDraGpus(const Json& slice) {
+  const Json& spec = ObjectAt(slice, "spec");
+  return StringAt(spec, "driver") == "gpu.nvidia.com" ? StringAt(spec, "nodeName") : "";
+}
+
 }  // namespace slicepack

@@ -23,6 +23,8 @@ struct NodeObject {
   Resources allocatable;
   Labels bad_quantities;  // By resource, the amounts left out of those two as unreadable.
   std::string os_image;
+  // Whether a ResourceSlice offers its GPUs. The Node does not tell, so whoever knows sets it.
+  bool has_dra_gpus = false;
 
   bool operator==(const NodeObject&) const = default;
 };
@@ -30,5 +32,9 @@ struct NodeObject {
 // Throws Error only if `node` is no Node at all: another kind, no name, or a member of the wrong
 // type. As in the API server, a missing allocatable is the capacity.
 NodeObject ReadNodeObject(const Json& node);
+
+// The name of the node whose GPUs a ResourceSlice offers, or "" if it is not of NVIDIA's GPU driver
+// for DRA. Throws Error if a member is of the wrong type.
+std::string NodeOfDraGpus(const Json& slice);
 
 }  // namespace slicepack

@@ -19,9 +19,6 @@
 namespace slicepack {
 namespace {
 
-// Far above any node, and low enough that sums of shares stay within 32 bits.
-constexpr int64_t kMostUnits = 4096;
-
 // A limit with no request is the request, as the API server defaults it.
 Resources ReadRequests(const Json& holder) {
   const Json& resources = ObjectAt(holder, "resources");
@@ -75,8 +72,8 @@ void ReadDemands(const Json& spec, const Labels& annotations, Pod& pod) {
   pod.resources = PodTotal(spec, containers.total);
   for (const auto& [resource, units] : ExtractGpuResources(pod.resources)) {
     pod.gpu.plugin.push_back(
-        {resource, static_cast<int>(std::min(units, kMostUnits)),
-         static_cast<int>(std::min(containers.largest.other[resource], kMostUnits))});
+        {resource, static_cast<int>(std::min<int64_t>(units, kMaxUnitsPerPod)),
+         static_cast<int>(std::min<int64_t>(containers.largest.other[resource], kMaxUnitsPerPod))});
   }
   try {
     pod.gpu = ReadGpuRequest(annotations, pod.gpu.plugin, containers.names);

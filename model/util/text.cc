@@ -52,4 +52,15 @@ std::string Quoted(std::string_view text) {
   return '"' + OneLine(text.substr(0, size)) + (size < text.size() ? "...\"" : "\"");
 }
 
+std::string ShellWord(std::string_view text) {
+  const auto is_plain = [](unsigned char c) {
+    return std::isalnum(c) != 0 ||
+           std::string_view("-._/=,").find(static_cast<char>(c)) != std::string_view::npos;
+  };
+  if (!text.empty() && std::ranges::all_of(text, is_plain)) return std::string(text);
+  std::string word = "'";
+  for (const char c : OneLine(text)) word += c == '\'' ? R"('\'')" : std::string(1, c);
+  return word + "'";
+}
+
 }  // namespace slicepack

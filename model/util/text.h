@@ -23,4 +23,7 @@ std::string OneLine(std::string_view text);
 // A user's text for an error message: in quotes, on one line, and cut if it is long.
 std::string Quoted(std::string_view text);
 
+// As one word of a POSIX shell's command, on one line, and quoted only if need be.
+std::string ShellWord(std::string_view text);
+
 }  // namespace slicepack

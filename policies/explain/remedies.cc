@@ -51,7 +51,7 @@ class RemedyFinder {
       const Node& node = state->node;
       if (node.pinning == Pinning::kAllowed && pod_.gpu.mig.empty()) continue;
       for (const Pool& pool : node.pools) {
-        if (pod_.gpu.AcceptsProfileOf(node.devices[pool.devices[0]]))
+        if (!pool.devices.empty() && pod_.gpu.AcceptsProfileOf(node.devices[pool.devices[0]]))
           resources.insert(pool.resource);
       }
     }

@@ -1,6 +1,7 @@
 #include "policies/fit/fit.h"
 
 #include <algorithm>
+#include <cstdint>
 #include <utility>
 
 namespace slicepack {
@@ -34,10 +35,30 @@ Load Excess(const Device& device, Load used, const Load& more) {
   return used;
 }
 
+// Among pods that ask only for units, their memory is notional, and so is a share that was rounded
+// up from less than a thousandth. Neither may keep out a pod for which a unit is free.
+Load ExcessOfPluginPod(const Node& node, const Usage& usage, const Pod& pod, int device,
+                       const Load& load) {
+  const Device& limits = node.devices[device];
+  Load over = Excess(limits, usage.devices()[device], load);
+  const PoolUse& use = usage.pools()[limits.pool];
+  if (pod.gpu.states_amount() || !use.has_only_units()) return over;
+  over.memory_mib = -limits.usable_mib;
+  if (const int replicas = node.pools[limits.pool].replicas; replicas > kWholeGpu) {
+    over.milli = LoadOfUnits(limits, use.units + load.clients, replicas).milli - kWholeGpu;
+  }
+  return over;
+}
+
+Load ExcessOf(const Node& node, const Usage& usage, const Pod& pod, int device, const Load& load) {
+  if (pod.gpu.is_plugin()) return ExcessOfPluginPod(node, usage, pod, device, load);
+  return Excess(usage.DeviceLike(node, device), usage.devices()[device], load);
+}
+
 // Where both amounts are short, names the one that the user wrote.
 Reason CheckRoom(const Node& node, const Usage& usage, const Pod& pod, int device,
                  const Load& load) {
-  Load over = Excess(usage.DeviceLike(node, device), usage.devices()[device], load);
+  Load over = ExcessOf(node, usage, pod, device, load);
   if (over.memory_mib > 0 && (over.milli <= 0 || (pod.gpu.share == 0 && pod.gpu.memory_mib > 0))) {
     return Reason::kMemoryExhausted;
   }
@@ -120,6 +141,12 @@ Reason CheckPoolSuitable(const Node& node, const Pool& pool, const GpuRequest& g
   if (gpu.states_amount() && (!pool.is_certain() || node.pinning == Pinning::kNotUnderstood)) {
     return Reason::kCardUncertain;
   }
+  if (pool.devices.empty() && !gpu.is_plain()) {
+    return gpu.models.empty() ? Reason::kCardUncertain : Reason::kModel;
+  }
+  if (pool.has_surplus() && std::ranges::any_of(node.gpus, &Gpu::cordoned)) {
+    return Reason::kGpuCordoned;
+  }
   for (const int index : pool.devices) {
     const Reason reason = CheckSuitable(node, node.devices[index], gpu);
     // The plugin itself withholds unhealthy devices, which lowers allocatable.
@@ -133,8 +160,14 @@ Reason CheckPoolSuitable(const Node& node, const Pool& pool, const GpuRequest& g
     }
   }
   if (request.units <= pool.allocatable) return Reason::kFits;
-  return std::cmp_greater(request.units, pool.devices.size() * pool.replicas) ? Reason::kTooFewGpus
-                                                                              : Reason::kUnhealthy;
+  return request.units > pool.units_of_devices() ? Reason::kTooFewGpus : Reason::kUnhealthy;
+}
+
+// A plugin pod that may be on any card keeps a plain request only from a pool of one device, which
+// would then be booked twice. Elsewhere the kubelet's count of units decides, as it always has.
+bool IsKeptOutByPodsAnywhere(const Usage& usage, const Pod& pod, const Pool& pool) {
+  return usage.has_pods_anywhere() &&
+         (!pod.gpu.is_plain() || pool.is_certain() || usage.has_pinned_pods());
 }
 
 Reason CheckPool(const Node& node, const Usage& usage, const Pod& pod,
@@ -147,8 +180,10 @@ Reason CheckPool(const Node& node, const Usage& usage, const Pod& pod,
       reason != Reason::kFits) {
     return reason;
   }
-  if (usage.has_pods_anywhere() || usage.IsInConflict(node, index)) return Reason::kForeignPods;
-  if (!pool.is_certain() && use.pinned > 0) return Reason::kPoolHasPinnedPods;
+  if (IsKeptOutByPodsAnywhere(usage, pod, pool) || usage.IsInConflict(node, index)) {
+    return Reason::kForeignPods;
+  }
+  if (MayMeetPinnedPods(node, usage, index)) return Reason::kPoolHasPinnedPods;
   if (use.units + request.units > pool.allocatable) {
     return pool.replicas > 1 ? Reason::kClientsExhausted : Reason::kUnitsExhausted;
   }
@@ -202,7 +237,7 @@ void FindLoads(const Node& node, const Usage& usage, const Pod& pod,
 }
 
 Load Shortfall(const Node& node, const Usage& usage, const Pod& pod, int device, const Load& load) {
-  Load over = Excess(usage.DeviceLike(node, device), usage.devices()[device], load);
+  Load over = ExcessOf(node, usage, pod, device, load);
   over.Add(Kept(node, usage, pod, device));
   return over;
 }
@@ -213,7 +248,8 @@ int UnitShortfall(const Node& node, const Usage& usage, const Pod& pod, int pool
   if (node.reserve_device >= 0 && node.devices[node.reserve_device].pool == pool &&
       !limits.is_certain()) {
     const Load kept = Kept(node, usage, pod, node.reserve_device);
-    kept_units = std::max(kept.clients, (kept.milli * limits.replicas + kWholeGpu - 1) / kWholeGpu);
+    const int64_t of_share = (int64_t{kept.milli} * limits.replicas + kWholeGpu - 1) / kWholeGpu;
+    kept_units = std::max(kept.clients, static_cast<int>(of_share));
   }
   return usage.pools()[pool].units + units + kept_units - limits.allocatable;
 }
@@ -227,7 +263,7 @@ Fit CheckGpuFit(const Node& node, const Usage& usage, const Pod& pod) {
 Fit CheckGpuRequest(const Node& node, const Usage& usage, const Pod& pod) {
   if (!pod.gpu.wants_gpu()) return {};
   if (node.maintenance != Maintenance::kNone) return {Reason::kMaintenance};
-  if (node.devices.empty()) return {Reason::kNoGpus};
+  if (node.pools.empty()) return {Reason::kNoGpus};
   return pod.gpu.is_plugin() ? CheckPlugin(node, usage, pod) : CheckPinned(node, usage, pod);
 }
 

@@ -1,5 +1,7 @@
 #include "policies/scoring/device_kind.h"
 
+#include "model/gpu/gpu_model.h"
+
 namespace slicepack {
 
 DeviceKind::DeviceKind(const Node& node, const Device& device)
@@ -26,7 +28,17 @@ Portion DeviceKind::PortionOf(const GpuRequest& request) const {
   if (request.is_pinned()) return portion(request.count, request.PinnedLoad(device_));
   const int units =
       std::ranges::find(request.plugin, pool_.resource, &PluginRequest::resource)->units;
-  if (!pool_.is_certain()) return portion(units, LoadOfUnits(device_, 1, pool_.replicas));
+  if (!pool_.is_certain() && pool_.replicas > kWholeGpu) {
+    // Units of less than a thousandth each are taken together, as they are dealt to the devices.
+    const int parts = std::min(units, static_cast<int>(pool_.devices.size()));
+    return portion(parts,
+                   LoadOfUnits(device_, std::min(units / parts, pool_.replicas), pool_.replicas));
+  }
+  if (!pool_.is_certain()) {
+    // No node has more devices, and the cap keeps the products of a portion within 32 bits.
+    return portion(std::min(units, kMaxGpusPerNode * kMaxSlicesPerGpu),
+                   LoadOfUnits(device_, 1, pool_.replicas));
+  }
   if (units > pool_.replicas) return {};
   return portion(1, request.PluginLoad(device_, pool_, units));
 }

@@ -51,7 +51,13 @@ const Placement& Placer::Place(const Node& node, const Usage& usage) {
   } else {
     if (!CheckGpuRequest(node, usage, pod_).fits()) ThrowMisfit(node, usage, pod_);
     TakeUnits(node, usage);
-    placement_.cost = scorer_.Cost(node, usage, pod_, placement_.loads);
+    // A surplus may have no card behind it, so such a node is the last resort.
+    const bool may_lack_cards =
+        std::ranges::any_of(pod_.gpu.plugin, [&](const PluginRequest& request) {
+          return node.pools[node.FindPool(request.resource)].has_surplus();
+        });
+    placement_.cost =
+        TieredCost(may_lack_cards ? 1 : 0, scorer_.Cost(node, usage, pod_, placement_.loads));
   }
   if (placement_.loads.size() > 1) std::ranges::sort(placement_.loads, {}, &DeviceLoad::device);
   return placement_;

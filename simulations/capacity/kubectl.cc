@@ -9,7 +9,6 @@
 #include "formats/codec/messages.h"
 #include "model/util/hash.h"
 #include "model/util/text.h"
-#include "simulations/report/report.h"
 
 namespace slicepack {
 namespace {

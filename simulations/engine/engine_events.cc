@@ -21,7 +21,7 @@ std::vector<Booking> BySeniority(const NodeState& state) {
 
 Node WithClients(Node node, int clients, const Settings& settings) {
   for (Pool& pool : node.pools) {
-    pool.allocatable = pool.allocatable / pool.replicas * clients;
+    if (!pool.has_surplus()) pool.allocatable = pool.allocatable / pool.replicas * clients;
     pool.replicas = clients;
     pool.devices.clear();
     if (pool.sharing == Sharing::kMps) continue;
@@ -47,7 +47,9 @@ bool IsTooMuch(const NodeState& state, const Booking& booking) {
   };
   return std::ranges::any_of(booking.pod->gpu.plugin, is_overdrawn) ||
          std::ranges::any_of(CertainLoads(node, booking), [&](const DeviceLoad& device_load) {
-           return state.usage.IsOverbooked(node, device_load.device);
+           const int device = device_load.device;
+           return state.usage.IsOverbooked(node, device) ||
+                  state.usage.devices()[device].clients > node.devices[device].max_clients;
          });
 }
 

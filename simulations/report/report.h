@@ -17,8 +17,6 @@ Json ResultsDocument(const Study& study);
 // Rounds to four places, and writes a whole number without a point.
 Json Figure(std::optional<double> value);
 Json TextOrNull(const std::string& text);
-// Quotes `text`, if need be, so that a POSIX shell reads it as one word.
-std::string ShellWord(const std::string& text);
 
 // A row of the results, with a cell for each policy; or a heading, with none.
 struct ResultRow {

@@ -70,15 +70,6 @@ std::string CsvCell(std::string text) {
 
 }  // namespace
 
-std::string ShellWord(const std::string& text) {
-  const auto is_plain = [](char c) {
-    return std::isalnum(static_cast<unsigned char>(c)) != 0 ||
-           std::string_view("-._/=,").find(c) != std::string_view::npos;
-  };
-  if (std::ranges::all_of(text, is_plain)) return text;
-  return "'" + Replacing(OneLine(text), "'", "'\\''") + "'";
-}
-
 std::string RenderIgnored(const std::vector<std::string>& warnings) {
   return RenderSentences("Ignored or assumed in the input", warnings);
 }

@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 
 #include <nlohmann/json.hpp>
+#include <utility>
+#include <vector>
 
 #include "formats/discovery/inventory.h"
 #include "formats/kubernetes/allocation.h"
@@ -67,6 +69,40 @@ void AddRequest(Json& pod, Seeded& random) {
   if (kind != 11 && random.OneIn(8)) asks["slicepack.io/separate"] = "group";
 }
 
+void GarbleLabel(Json& labels, Seeded& random) {
+  const std::vector<std::string> numbers = {"0",  "1",    "2",     "3",           "7",
+                                            "-1", "four", "16384", "99999999999", ""};
+  const std::vector<std::string> strategies = {"mps", "time-slicing", "time-sharing", "none", "x"};
+  const std::vector<std::pair<std::string, std::vector<std::string>>> choices = {
+      {"nvidia.com/gpu.count", numbers},
+      {"nvidia.com/gpu.replicas", numbers},
+      {"nvidia.com/gpu.memory", numbers},
+      {"nvidia.com/mig-3g.20gb.count", numbers},
+      {"nvidia.com/mig-3g.20gb.replicas", numbers},
+      {"nvidia.com/gpu.sharing-strategy", strategies},
+      {"nvidia.com/gpu.product",
+       {"Tesla-T4", "X9-SHARED", "A100-SXM4-40GB-MIG-INVALID", "A100-SXM4-40GB-MIG-7g.40gb"}},
+      {"nvidia.com/gpu-driver-upgrade-state", {"upgrade-done", "pondering"}},
+      {"cloud.google.com/gke-accelerator", {"nvidia-l4", "nvidia-x9"}},
+      {"cloud.google.com/gke-gpu-sharing-strategy", strategies},
+      {"cloud.google.com/gke-max-shared-clients-per-gpu", numbers},
+      {"cloud.google.com/gke-gpu-partition-size", {"1g.5gb", "99g", "-"}},
+      {"node.kubernetes.io/instance-type", {"g4dn.xlarge", "p4d.24xlarge"}},
+      {"slicepack.io/mode", {"auto"}}};
+  const auto [key, values] = random.Pick(choices);
+  labels[key] = random.Pick(values);
+}
+
+void GarbleAmount(Json& status, Seeded& random) {
+  const auto resource = random.Pick<std::string>(
+      {"nvidia.com/gpu", "nvidia.com/gpu", "nvidia.com/gpu.shared", kSliceResource,
+       "nvidia.com/mig-9g.1gb", "nvidia.com/mig-", "nvidia.com/gpu-pod-X9", "nvidia.com/a100"});
+  const std::vector<std::string> amounts = {"1", "2", "5", "129", "1001", "16384", "3M", "1P"};
+  status["allocatable"][resource] = random.Pick(amounts);
+  status["capacity"][resource] =
+      random.OneIn(4) ? Json(random.Pick(amounts)) : status["allocatable"][resource];
+}
+
 std::string RandomDeviceId(const Machine& machine, Seeded& random) {
   const int card = random.Between(0, machine.cards);  // One more than there are.
   return random.Pick<std::string>({std::to_string(card), std::to_string(card), machine.Uuid(card),
@@ -125,6 +161,23 @@ Json Machine::Describe(Seeded& random, bool may_lack_labels) const {
   }
   node["status"]["allocatable"] = allocatable;
   return node;
+}
+
+void Garble(Json& node, Seeded& random) {
+  Json& metadata = node["metadata"];
+  for (int i = random.Between(0, 3); i > 0; --i) GarbleLabel(metadata["labels"], random);
+  for (int i = random.Between(0, 2); i > 0; --i) GarbleAmount(node["status"], random);
+  for (int i = random.OneIn(30) ? 40 : 0; i > 0; --i) {
+    node["status"]["allocatable"][fmt::format("nvidia.com/gpu-pod-A{}", i)] = "1";
+  }
+  if (random.OneIn(8)) {
+    metadata["annotations"]["slicepack.io/inventory"] =
+        RandomInventory(Machine::Random("other", random), random);
+  }
+  if (random.OneIn(12)) {
+    metadata["annotations"]["hami.io/node-nvidia-register"] =
+        random.Pick<std::string>({"[1,", "GPU-a,10,15360,100,NVIDIA-Tesla T4,0,false:"});
+  }
 }
 
 Json RandomPod(const std::string& name, Seeded& random) {

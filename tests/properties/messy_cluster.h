@@ -25,6 +25,10 @@ struct Machine {
   bool is_sliced = false;  // Each card is then two slices of 3g.20gb.
 };
 
+// Spoils the description of a Node: labels that are absurd, unknown or at odds with each other,
+// amounts that no hardware explains, strange resource names, and an inventory of other hardware.
+void Garble(Json& node, Seeded& random);
+
 // A pending pod of any kind and priority.
 Json RandomPod(const std::string& name, Seeded& random);
 

@@ -30,7 +30,9 @@ std::string RandomDump(Seeded& random) {
   for (int i = random.Between(0, 3); i > 0; --i) items.push_back(RandomPod(next_name(), random));
   for (int i = random.Between(1, 3); i > 0; --i) {
     const Machine machine = Machine::Random("n" + std::to_string(i), random);
-    if (i == 1 || !random.OneIn(10)) items.push_back(machine.Describe(random));
+    Json node = machine.Describe(random);
+    if (random.OneIn(4)) Garble(node, random);
+    if (i == 1 || !random.OneIn(10)) items.push_back(node);
     for (int j = random.Between(0, 4); j > 0; --j) {
       items.push_back(RandomBoundPod(next_name(), machine, random));
     }

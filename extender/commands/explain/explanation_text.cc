@@ -28,8 +28,8 @@ std::string AmountText(Shortage::Of what, int64_t amount) {
 
 std::string NounOf(const Shortage& shortage, const Pod& pod) {
   const std::string plural = shortage.needs == 1 ? "" : "s";
-  const bool of_slices =
-      shortage.node->devices[0].is_mig() && (pod.gpu.is_plugin() || !pod.gpu.mig.empty());
+  const bool of_slices = !shortage.node->devices.empty() && shortage.node->devices[0].is_mig() &&
+                         (pod.gpu.is_plugin() || !pod.gpu.mig.empty());
   switch (shortage.what) {
     case Shortage::Of::kShare:
       return " of a GPU";

@@ -60,6 +60,7 @@ double DevicesTaken(const Node& node, int pool, const Pod& pod,
     const int index = node.FindPool(request.resource);
     if (pool >= 0 && index != pool) continue;
     const Pool& own = node.pools[index];
+    if (own.has_surplus()) continue;
     const Device& device = node.devices[own.devices[0]];
     // A pool of several devices has only plugin pods while it has any.
     taken +=
@@ -79,6 +80,7 @@ void AddGpuRows(const Node& node, std::span<const Pod* const> pods, std::set<Sha
   for (int pool = node.pools.size() > 1 ? -1 : 0; pool < std::ssize(node.pools); ++pool) {
     const auto devices =
         static_cast<double>(pool < 0 ? node.devices.size() : node.pools[pool].devices.size());
+    if (devices == 0) continue;
     for (const Rounding& round : CardRoundings()) {
       for (const int resource : {0, 1, 2}) {
         ShareRow row;

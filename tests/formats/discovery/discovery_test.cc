@@ -25,6 +25,7 @@ using ::testing::ThrowsMessage;
 Labels Pairs(std::string_view text) {
   const Labels prefixes = {{"gke:", "cloud.google.com/gke-"},
                            {"karpenter:", "karpenter.k8s.aws/instance-gpu-"},
+                           {"auto:", "eks.amazonaws.com/instance-gpu-"},
                            {"type", "node.kubernetes.io/instance-type"},
                            {"mode", "slicepack.io/mode"},
                            {"gke-no-", "gke-no-"}};
@@ -69,6 +70,7 @@ std::string Summary(const Node& node) {
     std::string part = fmt::format("{} {}x{}", pool.resource.substr(pool.resource.find('/') + 1),
                                    pool.devices.size(), pool.replicas);
     if (pool.sharing != Sharing::kNone) part += pool.sharing == Sharing::kMps ? " mps" : " sliced";
+    if (pool.has_surplus()) part += fmt::format(" +{}", pool.allocatable - pool.units_of_devices());
     if (pool.max_units_per_container == 1) part += " one-each";
     parts.push_back(part);
   }
@@ -80,9 +82,15 @@ void ExpectSound(const NodeObject& object, const Node& node) {
     const auto advertised = object.allocatable.other.find(pool.resource);
     EXPECT_LE(pool.allocatable,
               advertised == object.allocatable.other.end() ? 0 : advertised->second);
-    EXPECT_LE(pool.allocatable, std::ssize(pool.devices) * pool.replicas);
-    EXPECT_FALSE(pool.devices.empty());
+    EXPECT_FALSE(pool.has_surplus() && node.pinning == Pinning::kAllowed);
+    EXPECT_TRUE(pool.has_surplus() || !pool.devices.empty());
     EXPECT_GE(pool.replicas, 1);
+  }
+  for (const auto& [resource, units] : object.allocatable.other) {
+    if (!IsGpuResource(resource)) continue;
+    ASSERT_GE(node.FindPool(resource), 0) << resource;
+    EXPECT_EQ(node.pools[node.FindPool(resource)].allocatable,
+              std::min<int64_t>(units, 1'000'000'000));
   }
   std::set<std::string> ids;
   std::vector<Milli> parts(node.gpus.size());
@@ -159,10 +167,10 @@ TEST(Discovery, ReadsMig) {
       {kMixed + "gpu.count=1", "mig-1g.5gb.me=1", "1 A100-40GB 40960; mig-1g.5gb.me 1x1", kMig},
       {kMixed + "gpu.count=1", "gpu=0/1 mig-1g.5gb=0/7 mig-3g.20gb=2",
        "1 A100-40GB 40960; mig-3g.20gb 2x1", kMig},
-      {kMixed + "gpu.count=2", "gpu=2 mig-3g.20gb=2", "2 A100-40GB 40960; mig-3g.20gb 2x1; gpu 1x1",
-       kMig, "leaving out 1 GPU"},
+      {kMixed + "gpu.count=2", "gpu=2 mig-3g.20gb=2",
+       "2 A100-40GB 40960; mig-3g.20gb 2x1; gpu 1x1 +1", kMig, "leaving out 1 GPU"},
       {kMixed + "gpu.count=2 gpu.replicas=0", "gpu=1 mig-3g.20gb=2",
-       "2 A100-40GB 40960; mig-3g.20gb 2x1", kMig, "every GPU is in MIG mode"},
+       "2 A100-40GB 40960; mig-3g.20gb 2x1; gpu 0x1 +1", kMig, "every GPU is in MIG mode"},
       {kMixed + "gpu.count=1", "mig-4g.20gb=2", "2 A100-40GB 40960; mig-4g.20gb 2x1", kMig,
        "amount to 2"},
       {kT4, "gpu=2 mig-1g.6gb=4", "1 A30 24576; 2 T4 15360; mig-1g.6gb 4x1; gpu 2x1", kMig,
@@ -200,7 +208,7 @@ TEST(Discovery, ReadsGke) {
       {with_operator, "gpu=1", "1 L4 23034; gpu 1x1"},
       {with_operator + "gpu.product=NVIDIA-L4-SHARED gpu.count=1 gpu.replicas=4", "gpu=4",
        "1 L4 23034; gpu 1x4 sliced"},
-      {kGkeL4 + time_sharing + "0", "gpu=4", "1 L4 23034; gpu 1x4 sliced one-each", kNotUnderstood,
+      {kGkeL4 + time_sharing + "0", "gpu=4", "1 L4 23034; gpu 1x4 sliced", kNotUnderstood,
        "clients-per-gpu is \"0\""},
   });
 }
@@ -252,6 +260,68 @@ TEST(Discovery, KarpentersBlackwellNodesHaveAMemorySizeWithoutFeatureDiscovery) 
   });
 }
 
+TEST(Discovery, EksAutoModesLabelsAreReadAsKarpentersAre) {
+  Check({
+      {"auto:name=l4 auto:count=1 auto:memory=5722 auto:manufacturer=nvidia", "gpu=1",
+       "1 L4 5722; gpu 1x1"},
+      {"type=p9.48xlarge auto:name=a100 auto:count=8 auto:memory=81920", "gpu=8",
+       "8 A100-80GB 81920; gpu 8x1"},
+      {"auto:name=t4 auto:count=4", "gpu=3", "4 T4 15360; gpu 3x1", kNotUnderstood,
+       "eks.amazonaws.com/instance-gpu-count gives 4 GPUs"},
+      {"auto:manufacturer=amd auto:name=v520 auto:count=1", "", "", kNoDevices},
+  });
+}
+
+TEST(Discovery, ThousandsOfTimeSlicesAreOneCard) {
+  const std::string sliced = "gpu.product=Tesla-T4-SHARED gpu.sharing-strategy=time-slicing ";
+  Check({
+      {sliced + "gpu.count=1 gpu.replicas=16384", "gpu=16384", "1 T4 15360; gpu 1x16384 sliced"},
+      {sliced + "gpu.count=8 gpu.replicas=81920", "gpu=655360", "8 T4 15360; gpu 8x81920 sliced"},
+      {"type=g4dn.xlarge", "gpu=16384", "1 T4 15360; gpu 1x16384 sliced", kAllowed, "is presumed"},
+  });
+}
+
+TEST(Discovery, ALimitOfUnitsIsSetOnlyByLabelsThatAgree) {
+  Check({
+      {kT4 + "gpu.replicas=1 gpu.sharing-strategy=mps", "gpu=2", "2 T4 15360; gpu 2x1 mps", kMps},
+      {kGkeL4 + "type=g6.xlarge", "gpu=4", "1 L4 23034; gpu 1x4 sliced", kGkePlugin, "is presumed"},
+      {kGkeL4 + "gke:gpu-sharing-strategy=new gke:max-shared-clients-per-gpu=4", "gpu=4",
+       "1 L4 23034; gpu 1x4 sliced", kNotUnderstood, "unknown way of sharing"},
+  });
+}
+
+TEST(Discovery, AnUnknownStateOfAnUpgradeStopsOnlyPinning) {
+  const Node node = NodeOf(kT4 + "gpu-driver-upgrade-state=pondering", "gpu=2");
+  EXPECT_EQ(node.maintenance, Maintenance::kNone);
+  EXPECT_EQ(node.pinning, kNotUnderstood);
+  EXPECT_THAT(node.warnings, ElementsAre(HasSubstr("\"pondering\", an unknown state")));
+}
+
+TEST(Discovery, GpusThatAreOfferedInAnotherWayAreSaidToBe) {
+  EXPECT_THAT(NodeOf(kT4, "a100=2 hostdev=4").warnings,
+              ElementsAre(HasSubstr("advertises nvidia.com/a100 but no nvidia.com/gpu")));
+  NodeObject object = Object(kT4, "hostdev=4");
+  EXPECT_THAT(Discover(object, {}).warnings, ElementsAre(HasSubstr("either DRA serves them")));
+  object.capacity.other["aliyun.com/gpu-mem"] = 30;
+  EXPECT_THAT(Discover(object, {}).warnings, ElementsAre(HasSubstr("aliyun.com/gpu-mem")));
+  object.has_dra_gpus = true;
+  EXPECT_THAT(Discover(object, {}).warnings, ElementsAre(HasSubstr("DRA serves these GPUs")));
+
+  EXPECT_EQ(NodeOfDraGpus(ParseJson(R"({"spec": {"driver": "gpu.nvidia.com", "nodeName": "n"}})")),
+            "n");
+  EXPECT_EQ(NodeOfDraGpus(ParseJson(R"({"spec": {"driver": "dra.net", "nodeName": "n"}})")), "");
+}
+
+TEST(Discovery, AProfileThatTheCatalogLacksIsBlamedInsteadOfItsCard) {
+  const Node suffixed = NodeOf(kMixed + "gpu.count=1", "mig-1g.5gb-me=7");
+  EXPECT_THAT(suffixed.warnings, IsEmpty());
+  EXPECT_EQ(suffixed.devices.at(0).profile, "1g.5gb-me");
+  EXPECT_EQ(suffixed.devices.at(0).usable_mib, 4864);
+  EXPECT_THAT(NodeOf(kMixed + "gpu.count=1", "mig-1g.6gb=7").warnings,
+              ElementsAre(HasSubstr("the catalog has no MIG profile"),
+                          HasSubstr("the MIG profile \"1g.6gb\" has unknown memory")));
+}
+
 TEST(Discovery, AProfileWithASuffixIsKnownFromAResourceOrALabel) {
   const std::string product = "gpu.product=NVIDIA-RTX-PRO-6000-Blackwell-Server-Edition";
   for (const auto& [spelling, profile] : Labels{{"1g.24gb-me", "1g.24gb-me"},
@@ -281,16 +351,18 @@ TEST(Discovery, WarnsOfBareGpusButNotOfNodesWithoutAny) {
 
 TEST(Discovery, AbsurdNumbersGiveAWarning) {
   Check({
-      {"", "gpu=1000000", "", kNotUnderstood, "more than any node has"},
+      {"", "gpu=1000000", "1 ? 0; gpu 1x1000000 sliced", kNotUnderstood, "too many to be cards"},
+      {"", "gpu=5000000000", "1 ? 0; gpu 1x1000000 sliced +999000000", kNotUnderstood,
+       "more than any node has"},
       {"", "gpu=500", "1 ? 0; gpu 1x500 sliced", kNotUnderstood, "too many to be cards"},
-      {"", "mig-7g.40gb=9000", "", kNotUnderstood, "more than 128 GPUs"},
+      {"", "mig-7g.40gb=9000", "mig-7g.40gb 0x1 +9000", kNotUnderstood, "more than 128 GPUs"},
       {kT4 + "gpu.count=1000000", "gpu=2", "2 T4 15360; gpu 2x1", kNotUnderstood, "\"1000000\""},
       {kT4 + "gpu.count=-2", "gpu=2", "2 T4 15360; gpu 2x1", kNotUnderstood, "gpu.count is \"-2\""},
       {kT4 + "gpu.memory=lots", "gpu=2", "2 T4 15360; gpu 2x1", kNotUnderstood, "gpu.memory is"},
       {kT4 + "gpu.replicas=0", "gpu=2", "2 T4 15360; gpu 2x1", kNotUnderstood, "gpu.replicas is"},
       {kT4 + "gpu.replicas=four", "gpu=8", "2 T4 15360; gpu 2x4 sliced", kNotUnderstood, "four"},
       {kT4 + "gpu.replicas=4", "gpu=7", "2 T4 15360; gpu 2x4 sliced", kNotUnderstood, "multiple"},
-      {kT4, "gpu=5/2", "2 T4 15360; gpu 2x1", kNotUnderstood, "above its capacity"},
+      {kT4, "gpu=5/2", "2 T4 15360; gpu 2x1 +3", kNotUnderstood, "above its capacity"},
   });
 }
 

@@ -187,6 +187,29 @@ TEST(Inventory, ACardIsGoneOnlyIfThePluginAgrees) {
   EXPECT_FALSE(Discover(Advertising(ListedT4s(2), 2, 0), {}).HasLost("GPU-a"));
 }
 
+TEST(Inventory, AnAgentThatSeesNoCardTakesNoUnitFromThePlugin) {
+  Inventory inventory = ListedT4s(2);
+  inventory.cards[0].fault = "lost";
+  EXPECT_EQ(Discover(Advertising(inventory, 2, 2), {}).pools.at(0).allocatable, 1);
+  inventory.cards[1].fault = "lost";
+  EXPECT_EQ(Discover(Advertising(inventory, 2, 2), {}).pools.at(0).allocatable, 2);
+}
+
+TEST(Inventory, EveryFaultIsAWarningWithItsCardsIdAndAdviceToDrainTheCard) {
+  Inventory inventory = ListedT4s(24);
+  for (Inventory::Card& card : inventory.cards) card.fault = "Xid 79";
+  NodeObject object = Advertising(inventory, 24, 0);
+  object.annotations[std::string(names::kCordon)] = "0";
+  const Diagnosis diagnosis = Diagnose(object, {});
+  EXPECT_EQ(diagnosis.node.gpus.at(23).fault, "Xid 79");
+  const std::string last = "GPU 23 (GPU-x) is unhealthy: Xid 79";
+  EXPECT_THAT(diagnosis.node.warnings, Contains(last));
+  EXPECT_THAT(diagnosis.remedies.at(last), HasSubstr("slicepack drain n1 --gpu 23;"));
+  EXPECT_EQ(diagnosis.remedies.at("GPU 0 (GPU-a) is unhealthy: Xid 79"),
+            "once it is drained, reset or replace the card, and then run slicepack uncordon n1 "
+            "--gpu 0");
+}
+
 TEST(Inventory, ADeviceThatThePluginStopsOfferingIsNotGone) {
   NodeObject object = AdvertisingSlices(1);
   for (const char* resource : {"nvidia.com/mig-3g.40gb", "nvidia.com/gpu"}) {

@@ -186,6 +186,70 @@ TEST(Fit, ACardHeldUnderItsOldResourceNameTakesNoPodUnderTheNewOne) {
   }
 }
 
+TEST(Fit, APodOfAnOldResourceNameLeavesSeveralCardsToTheKubeletsCount) {
+  const NodeBuilder node = NodeWith(2).Shared(4).Running(Units(1, "nvidia.com/gpu.shared"));
+  EXPECT_EQ(Why(node, Units(1)), Reason::kFits);
+  EXPECT_EQ(Why(node, Units(1).Separate("web")), Reason::kForeignPods);
+  EXPECT_EQ(Why(node.Using(0, 100), Units(1)), Reason::kForeignPods);
+}
+
+TEST(Fit, EveryUnitOfAFinelySlicedCardCanBeUsed) {
+  NodeBuilder node = NodeWith(1).Shared(16384).Running(Units(16380));
+  for (int i = 0; i < 4; ++i) {
+    EXPECT_EQ(Why(node, Units(1)), Reason::kFits);
+    node = node.Running(Units(1));
+  }
+  EXPECT_EQ(Why(node, Units(1)), Reason::kClientsExhausted);
+  EXPECT_FALSE(node.usage().IsOverbooked(node.node(), 0));
+  const NodeBuilder mixed = NodeWith(1).Shared(16384).Using(0, 750);
+  EXPECT_EQ(Why(mixed, Units(4096)), Reason::kFits);
+  EXPECT_EQ(Why(mixed, Units(8192)), Reason::kShareExhausted);
+}
+
+TEST(Fit, UnitsWithNoKnownCardGoOnlyToPlainRequestsAndNeverBesidePinnedPods) {
+  NodeBuilder node = NodeWith(1);
+  node->pinning = Pinning::kNotUnderstood;
+  node->pools.push_back({.resource = "nvidia.com/mig-1g.5gb", .allocatable = 3});
+  const auto slices = [](int n) { return Units(n, "nvidia.com/mig-1g.5gb"); };
+  EXPECT_EQ(Why(node.Running(slices(2)), slices(1)), Reason::kFits);
+  EXPECT_EQ(Why(node.Running(slices(2)), slices(2)), Reason::kUnitsExhausted);
+  EXPECT_EQ(Why(node, slices(1).Memory(1024)), Reason::kCardUncertain);
+  EXPECT_EQ(Why(node, slices(1).Models({"T4"})), Reason::kModel);
+  EXPECT_EQ(Why(node.Using(0, 100), slices(1)), Reason::kPoolHasPinnedPods);
+  node->gpus[0].cordoned = true;
+  EXPECT_EQ(Why(node, slices(1)), Reason::kGpuCordoned);
+}
+
+TEST(Fit, AUnitOfUnknownSizeDoesNotJoinPinnedPods) {
+  NodeBuilder node = NodeWith(1).Shared(16).Using(0, 900);
+  EXPECT_EQ(Why(node, Units(1)), Reason::kFits);
+  node->pinning = Pinning::kNotUnderstood;
+  EXPECT_EQ(Why(node, Units(1)), Reason::kPoolHasPinnedPods);
+}
+
+TEST(Fit, ALaterReserveOrLimitOfClientsAppliesOnlyToNewPods) {
+  const auto tightened = [](NodeBuilder node, int clients) {
+    node->devices[0].usable_mib -= 512;
+    node->devices[0].max_clients = clients;
+    return node;
+  };
+  const NodeBuilder full = tightened(NodeWith(1).Using(0, Memory(7680)).Using(0, Memory(7680)), 1);
+  EXPECT_FALSE(full.usage().IsOverbooked(full.node(), 0));
+  const NodeBuilder beyond = full.Using(0, Memory(1));
+  EXPECT_TRUE(beyond.usage().IsOverbooked(beyond.node(), 0));
+
+  const NodeBuilder half = NodeWith(1).Using(0, Memory(7680));
+  EXPECT_EQ(Why(tightened(half, 48), Memory(7168)), Reason::kFits);
+  EXPECT_EQ(Why(tightened(half, 48), Memory(7169)), Reason::kMemoryExhausted);
+  EXPECT_EQ(Why(tightened(half, 1), Memory(1)), Reason::kClientsExhausted);
+
+  // A plain request was promised no memory, so the reserve takes no unit away.
+  const NodeBuilder sliced = tightened(NodeWith(1).Shared(2), 2);
+  Usage usage = sliced.usage();
+  usage.Add(sliced.node(), {.pod = Units(1), .grants = {{"0", 500, kT4Mib / 2}}});
+  EXPECT_EQ(CheckGpuFit(sliced.node(), usage, Units(1)).reason, Reason::kFits);
+}
+
 TEST(Fit, APluginPodKeepsItsAmountWhenItsCardsNameIsForgotten) {
   const NodeBuilder node = NodeWith(1).Shared(4);
   Usage usage = node.usage();
