@@ -1,5 +1,5 @@
 // The annotations with which a pod asks for a GPU. Each function throws an Error that names the
-// key, the value and a correct form.
+// key and the value, then what is wrong with it, and then what to write instead.
 #pragma once
 
 #include <string>

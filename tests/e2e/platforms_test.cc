@@ -68,7 +68,10 @@ TEST(Platforms, AWaitingPodsEventNamesItsOwnCause) {
       {"taint", "tainted", {{"share", "0.1"}}, "untolerated taint"},
       {"health", "sick", {{"share", "0.1"}}, "had an unhealthy GPU"},
       {"mig", "busy", {{"mig", "1g.10gb"}}, "no slicepack agent"},
-      {"typo", "busy", {{"share", "0,5"}}, R"(slicepack.io/share is "0,5"; write a part of one)"},
+      {"typo",
+       "busy",
+       {{"share", "0,5"}},
+       R"(slicepack.io/share is "0,5"; decimals follow a point)"},
       {"unit", "busy", {{"memory", "16384"}}, "add a unit"}};
   for (const Case& one : cases) stack.Create(OnNode(one.node, PodJson(one.name, one.asks)));
   for (const Case& one : cases) stack.AwaitEvent(one.name, one.words);

@@ -60,25 +60,75 @@ TEST(Share, HasFourSpellings) {
 }
 
 TEST(Share, ABadOneIsRefusedWithTheKeyTheValueAndACorrectForm) {
-  for (const std::string text : {"", "0", "0,5", "-1", "NaN", "1.0001", "101%", "1/0", "0/3", "3/2",
-                                 "16Gi", "16384", "16G", "5m%", "9223372036854775808"}) {
+  for (const std::string text :
+       {"", "0", "-1", "NaN", "1/0", "0/3", "16Gi", "16384", "16G", "5m%", "9223372036854775808"}) {
     EXPECT_THAT([&] { ParseShare(text); },
                 ThrowsMessage<Error>(
                     AllOf(HasSubstr("slicepack.io/share is \"" + text + "\""), HasSubstr("0.25"))));
   }
-  EXPECT_THAT([] { ParseShare("25"); }, ThrowsMessage<Error>(HasSubstr("write 25%")));
 }
 
 TEST(Memory, NeedsAUnitAndRoundsUp) {
   EXPECT_EQ(ParseGpuMemory("16Gi"), 16384);
   EXPECT_EQ(ParseGpuMemory("16G"), 15259);
   EXPECT_EQ(ParseGpuMemory("1Ki"), 1);
-  for (const std::string text : {"16384", "500m", "0,5", "-1", "NaN", "9223372036854775808", "0Gi",
-                                 "16GB", "16gi", "1e9", "", "8Ei"}) {
+  for (const std::string text :
+       {"16384", "0,5", "-1", "NaN", "9223372036854775808", "0Gi", "1e9", "", "8Ei", "GB", "5Ti"}) {
     EXPECT_THAT([&] { ParseGpuMemory(text); },
                 ThrowsMessage<Error>(AllOf(HasSubstr("slicepack.io/memory is \"" + text + "\""),
                                            HasSubstr("such as"))));
   }
+}
+
+TEST(Request, ARefusalGivesTheCauseAndThenWhatWasMeant) {
+  struct Row {
+    std::string key;
+    std::string value;
+    std::string words;
+  };
+  const std::string too_large = "a share is a part of one GPU, so it is at most 1: write ";
+  const std::string two_parts = "slicepack.io/count: 2 with slicepack.io/share: 0.75";
+  const std::vector<Row> rows = {
+      {"share", "1.5", too_large + two_parts},
+      {"share", "150%", too_large + two_parts},
+      {"share", "3/2", too_large + two_parts},
+      {"share", "1500m", too_large + two_parts},
+      {"share", "2.5", too_large + "slicepack.io/count: 3 with slicepack.io/share: 0.834"},
+      {"share", "2", too_large + "slicepack.io/count: 2 instead"},
+      {"share", "25", too_large + "25% for percent"},
+      {"share", "250", too_large + "250m for thousandths"},
+      {"share", "0,5", "decimals follow a point, not a comma: write 0.5"},
+      {"share", "8GB", "that is an amount of memory: write slicepack.io/memory: 8Gi instead"},
+      {"share", "0", "a share must be above 0"},
+      {"memory", "30GB",
+       "GB is not one of Kubernetes' units: write 30Gi, as GPUs' sizes are given, or 30G for "
+       "decimal gigabytes"},
+      {"memory", "512MiB", "MiB is not one of Kubernetes' units: write 512Mi"},
+      {"memory", "16gi", "gi is not one of Kubernetes' units: write 16Gi"},
+      {"memory", "16 Gi", "a space comes before the unit: write 16Gi"},
+      {"memory", "1,5Gi", "decimals follow a point, not a comma: write 1.5Gi"},
+      {"memory", "16,384Mi", "that is no amount of memory"},
+      {"memory", "500m", "m means thousandths of a byte: write 500Mi"},
+      {"memory", "24", "a bare number would mean bytes: add a unit, such as 24Gi"},
+      {"memory", "4096", "a bare number would mean bytes: add a unit, such as 4096Mi"},
+      {"memory", "50%",
+       "that is a part of a GPU, and has no unit of memory: write slicepack.io/share: 50%"},
+      {"memory", "16384Gi", "no GPU has that much"},
+      {"memory", "-4Gi", "memory must be above 0"},
+      {"count", "1.5", "a count is a whole number of GPUs: write " + two_parts},
+      {"count", "0.5", "a count is a whole number of GPUs: write slicepack.io/share: 0.5 instead"},
+      {"count", "300", "no node has that many GPUs"},
+      {"mig", "nvidia.com/mig-1g.10gb", "that is how a resource spells the profile: write 1g.10gb"},
+      {"mig", "1g.24gb.gfx", "that is how a resource spells the profile: write 1g.24gb+gfx"},
+      {"containers", "main,mian", "the pod has no container \"mian\""}};
+  for (const auto& [key, value, words] : rows) {
+    EXPECT_THAT(Annotated({{key, value}}).request_error,
+                testing::StartsWith("slicepack.io/" + key + " is \"" + value + "\"; " + words));
+  }
+}
+
+TEST(Request, ManyUnitsOfAFinelySlicedCardAreCountedExactly) {
+  EXPECT_EQ(Annotated({}, "{nvidia.com/gpu: 12288}").gpu.plugin.at(0).units, 12288);
 }
 
 TEST(Request, ReadsEveryAnnotation) {
