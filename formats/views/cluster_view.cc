@@ -7,11 +7,12 @@
 #include <utility>
 
 #include "model/availability.h"
+#include "model/util/text.h"
 
 namespace slicepack {
 namespace {
 
-std::vector<DeviceView> ViewDevices(const NodeState& state) {
+std::vector<DeviceView> ViewDevices(const NodeState& state, const Usage& firm) {
   const Node& node = state.node;
   std::vector<DeviceView> devices;
   for (const Device& device : node.devices) {
@@ -41,30 +42,84 @@ std::vector<DeviceView> ViewDevices(const NodeState& state) {
                               i >= certain || booking->is_stray(), booking->leaves_s != 0});
     }
   }
-  const Usage firm = state.FirmUsage();
   for (int i = 0; i < std::ssize(devices); ++i) devices[i].overbooked = firm.IsOverbooked(node, i);
   return devices;
 }
 
-// Where the plugin withholds cards and does not say which, the last idle ones are presumed.
-void MarkTrouble(const Node& node, NodeView& view) {
+// Where the plugin withholds cards and does not say which, the last idle ones are presumed, and
+// then the last of the others.
+void PresumeUnhealthy(const Node& node, const Pool& pool, NodeView& view) {
+  int withheld = static_cast<int>(pool.devices.size()) - pool.allocatable / pool.replicas;
+  for (const bool idle : {true, false}) {
+    for (auto it = pool.devices.rbegin(); it != pool.devices.rend() && withheld > 0; ++it) {
+      GpuView& gpu = view.gpus[node.devices[*it].gpu];
+      if ((gpu.Used().clients == 0) != idle) continue;
+      if (gpu.trouble.empty()) gpu.trouble = "presumed unhealthy";
+      --withheld;
+    }
+  }
+}
+
+// Whether the pods that are on the node keep both pinned pods and plugin pods out of the pool.
+bool IsPoolBlocked(const Node& node, const Usage& usage, int pool) {
+  if (usage.has_pods_anywhere()) return true;
+  const PoolUse& use = usage.pools()[pool];
+  if (node.pools[pool].is_certain() || use == PoolUse()) return false;
+  const bool takes_pinned = node.pinning == Pinning::kAllowed && use.units == 0;
+  const bool takes_plugin = node.takes_plugin_pods && use.pinned == 0;
+  return !takes_pinned && !takes_plugin;
+}
+
+void MarkTrouble(const Node& node, const Usage& usage, NodeView& view) {
   view.trouble = TroubleOf(node);
   for (GpuView& gpu : view.gpus) {
     gpu.trouble = TroubleOf(gpu.gpu);
     if (gpu.trouble.empty() && gpu.devices.empty()) gpu.trouble = "not advertised";
   }
   for (const Pool& pool : node.pools) {
-    if (node.pinning != Pinning::kUnnamedBadCard || node.devices[pool.devices[0]].is_mig())
-      continue;
-    int withheld = static_cast<int>(pool.devices.size()) - pool.allocatable / pool.replicas;
-    for (auto it = pool.devices.rbegin(); it != pool.devices.rend() && withheld > 0; ++it) {
-      GpuView& gpu = view.gpus[node.devices[*it].gpu];
-      if (gpu.Used().clients > 0) continue;
-      if (gpu.trouble.empty()) gpu.trouble = "presumed unhealthy";
-      --withheld;
+    if (node.pinning == Pinning::kUnnamedBadCard && !node.devices[pool.devices[0]].is_mig()) {
+      PresumeUnhealthy(node, pool, view);
     }
   }
-  for (GpuView& gpu : view.gpus) gpu.in_service = view.trouble.empty() && gpu.trouble.empty();
+  const auto is_blocked = [&](const DeviceView& part) {
+    return IsPoolBlocked(node, usage, part.device.pool);
+  };
+  for (GpuView& gpu : view.gpus) {
+    if (gpu.trouble.empty() && std::ranges::all_of(gpu.devices, is_blocked))
+      gpu.trouble = "blocked";
+    gpu.in_service = view.trouble.empty() && gpu.trouble.empty();
+  }
+}
+
+bool IsOtherPod(const Booking* booking) {
+  return booking->is_firm() && booking->grants.empty() && !booking->pod->gpu.wants_gpu() &&
+         !booking->pod->belongs_to_node;
+}
+
+const char* MaintenanceName(Maintenance maintenance) {
+  if (maintenance == Maintenance::kNone) return "none";
+  return maintenance == Maintenance::kMigChange ? "mig-change" : "driver-upgrade";
+}
+
+Json TaintDocuments(const std::vector<Taint>& taints) {
+  constexpr const char* kEffectNames[] = {"", "NoSchedule", "PreferNoSchedule", "NoExecute"};
+  Json documents = Json::array();
+  for (const Taint& taint : taints) {
+    documents.push_back({{"key", taint.key},
+                         {"value", taint.value},
+                         {"effect", kEffectNames[static_cast<size_t>(taint.effect)]}});
+  }
+  return documents;
+}
+
+Json BookingDocuments(const DeviceView& device) {
+  Json documents = Json::array();
+  for (const Tenant& tenant : device.tenants) {
+    Json& document = documents.emplace_back(Json{
+        {"pod", tenant.pod}, {"milli", tenant.load.milli}, {"memoryMiB", tenant.load.memory_mib}});
+    if (tenant.stopping) document["stopping"] = true;
+  }
+  return documents;
 }
 
 const char* SharingName(Sharing sharing) {
@@ -83,7 +138,8 @@ Json SliceDocument(const DeviceView& slice) {
           {"usedClients", slice.used.clients},
           {"usedMilli", slice.used.milli},
           {"usedMemoryMiB", slice.used.memory_mib},
-          {"pods", std::move(pods)}};
+          {"pods", std::move(pods)},
+          {"bookings", BookingDocuments(slice)}};
 }
 
 Json GpuDocument(const GpuView& view) {
@@ -94,6 +150,7 @@ Json GpuDocument(const GpuView& view) {
   bool presumed = false;
   std::set<std::string> pods;
   Json slices = Json::array();
+  Json bookings = Json::array();
   for (const DeviceView& device : view.devices) {
     sharing = std::max(sharing, device.sharing);
     replicas = std::max(replicas, device.replicas);
@@ -103,10 +160,15 @@ Json GpuDocument(const GpuView& view) {
       pods.insert(tenant.pod);
       presumed |= tenant.presumed;
     }
-    if (device.device.is_mig()) slices.push_back(SliceDocument(device));
+    if (device.device.is_mig()) {
+      slices.push_back(SliceDocument(device));
+    } else {
+      bookings = BookingDocuments(device);
+    }
   }
   const Load used = view.Used();
   return {{"id", view.gpu.id},
+          {"index", view.index},
           {"model", view.gpu.model},
           {"memoryMiB", view.gpu.memory_mib},
           {"usableMemoryMiB", usable_mib},
@@ -116,10 +178,13 @@ Json GpuDocument(const GpuView& view) {
           {"healthy", view.gpu.healthy},
           {"cordoned", view.gpu.cordoned},
           {"inService", view.in_service},
+          {"trouble", view.trouble},
+          {"overbooked", std::ranges::any_of(view.devices, &DeviceView::overbooked)},
           {"usedClients", used.clients},
           {"usedMilli", used.milli},
           {"usedMemoryMiB", used.memory_mib},
           {"pods", pods},
+          {"bookings", std::move(bookings)},
           {"podsPresumed", presumed},
           {"migSlices", std::move(slices)}};
 }
@@ -146,13 +211,22 @@ NodeView ViewNode(const NodeState& state) {
   NodeView view{.name = node.name,
                 .pinnable = node.pinning == Pinning::kAllowed,
                 .cordoned = node.cordoned,
-                .warnings = node.warnings};
+                .warnings = node.warnings,
+                .maintenance = node.maintenance,
+                .taints = node.taints,
+                .other_pods = static_cast<int>(std::ranges::count_if(state.bookings, IsOtherPod))};
   for (std::string& warning : BookingWarnings(state)) view.warnings.push_back(std::move(warning));
-  for (const Gpu& gpu : node.gpus) view.gpus.push_back({gpu});
-  for (DeviceView& device : ViewDevices(state)) {
+  view.gpus.reserve(node.gpus.size());
+  for (const Gpu& gpu : node.gpus) {
+    const int64_t index =
+        gpu.index >= 0 ? gpu.index : ParseInteger(gpu.id).value_or(std::ssize(view.gpus));
+    view.gpus.push_back({.gpu = gpu, .index = static_cast<int>(index)});
+  }
+  const Usage firm = state.FirmUsage();
+  for (DeviceView& device : ViewDevices(state, firm)) {
     view.gpus[device.device.gpu].devices.push_back(std::move(device));
   }
-  MarkTrouble(node, view);
+  MarkTrouble(node, firm, view);
   return view;
 }
 
@@ -168,6 +242,10 @@ Json NodeDocument(const NodeView& node) {
   return {{"name", node.name},
           {"pinnable", node.pinnable},
           {"cordoned", node.cordoned},
+          {"trouble", node.trouble},
+          {"maintenance", MaintenanceName(node.maintenance)},
+          {"taints", TaintDocuments(node.taints)},
+          {"otherPods", node.other_pods},
           {"warnings", node.warnings},
           {"gpus", std::move(gpus)}};
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "formats/codec/json.h"
@@ -28,8 +29,9 @@ struct DeviceView {
 struct GpuView {
   Gpu gpu;
   std::vector<DeviceView> devices;  // The whole card, or its slices; none if it is not advertised.
-  std::string_view trouble;         // Why it takes no pods, if that is its own fault.
+  std::string_view trouble;         // Why it would take no pods even if its node had no trouble.
   bool in_service = true;           // Neither it nor its node has any trouble.
+  int index = 0;                    // As the node numbers it, so it stays if other cards are lost.
 
   // Sums the loads of its devices, with the share in thousandths of the whole card.
   Load Used() const;
@@ -42,6 +44,9 @@ struct NodeView {
   std::vector<std::string> warnings;
   std::vector<GpuView> gpus;
   std::string_view trouble;
+  Maintenance maintenance = Maintenance::kNone;
+  std::vector<Taint> taints;
+  int other_pods = 0;  // Those without GPUs, other than DaemonSets' and static pods.
 };
 
 // A view is a copy. It depends only on what is booked, and not on the order of booking.

@@ -7,6 +7,7 @@
 #include <set>
 #include <utility>
 
+#include "formats/codec/messages.h"
 #include "formats/codec/quantity.h"
 #include "model/availability.h"
 
@@ -15,9 +16,15 @@ namespace {
 
 std::string Percent(Milli milli) { return fmt::format("{:g}%", milli / 10.0); }
 
+// FormatMib shows tenths of a gibibyte. These two choose the tenth below, and the one above.
+Mib DownToTenth(Mib mib) { return mib < 1024 ? mib : mib * 10 / 1024 * 1024 / 10; }
+Mib UpToTenth(Mib mib) { return mib < 1024 ? mib : (mib * 10 + 1023) / 1024 * 1024 / 10; }
+
+// What is used is rounded up and the total down, so their difference is never more than is free.
 std::string Memory(Mib used, Mib total) {
   if (total == 0) return "unknown";
-  return fmt::format("{}/{}", used == 0 ? "0" : FormatMib(used), FormatMib(total));
+  const Mib shown = used > total ? UpToTenth(used) : std::min(UpToTenth(used), DownToTenth(total));
+  return fmt::format("{}/{}", used == 0 ? "0" : FormatMib(shown), FormatMib(DownToTenth(total)));
 }
 
 std::string WithTrouble(const std::string& name, std::string_view trouble) {
@@ -133,9 +140,9 @@ std::string ShareBar(Milli milli) {
 std::string GpuTotals(const std::vector<NodeView>& nodes) {
   Tally all;
   for (const NodeView& node : nodes) all.Add(node);
-  return fmt::format("{:g} of {} GPUs booked ({:.1f}%) by {} pods on {} nodes; {} idle.",
-                     all.milli / kWholeGpu, all.gpus, all.milli / 10 / all.gpus, all.pods.size(),
-                     all.nodes, all.idle);
+  return fmt::format("{:g} of {} booked ({:.1f}%) by {} on {}; {} idle.", all.milli / kWholeGpu,
+                     Counted(all.gpus, "GPU"), all.milli / 10 / all.gpus,
+                     Counted(std::ssize(all.pods), "pod"), Counted(all.nodes, "node"), all.idle);
 }
 
 Table GpuTable(const std::vector<NodeView>& nodes) {
