@@ -19,6 +19,10 @@ target_link_libraries(slicepack_scheduler PUBLIC slicepack_util slicepack_polici
 slicepack_library(slicepack_extender sync controllers monitor webhook)
 target_sources(slicepack_extender PRIVATE server.cc)
 slicepack_embed(slicepack_extender DashboardCss monitor/web/dashboard.css)
+slicepack_embed(slicepack_extender AddressJs monitor/web/address.js)
+slicepack_embed(slicepack_extender FeedJs monitor/web/feed.js)
+slicepack_embed(slicepack_extender ExplanationJs monitor/web/explanation.js)
+slicepack_embed(slicepack_extender TablesJs monitor/web/tables.js)
 slicepack_embed(slicepack_extender DashboardJs monitor/web/dashboard.js)
 target_link_libraries(slicepack_extender
   PUBLIC slicepack_scheduler slicepack_http PRIVATE prometheus-cpp::core)

@@ -12,6 +12,10 @@
 namespace slicepack {
 namespace embedded {
 std::string_view DashboardCss();
+std::string_view AddressJs();
+std::string_view FeedJs();
+std::string_view ExplanationJs();
+std::string_view TablesJs();
 std::string_view DashboardJs();
 }  // namespace embedded
 
@@ -23,13 +27,15 @@ constexpr double kStaleWatchS = 120;
 
 // The page holds no data: it asks its own server for v1/cluster and v1/summary.
 std::string RenderDashboard() {
-  return RenderWebPage({.title = "slicepack",
-                        .without_scripts = "This page needs scripts. In a terminal, run: "
-                                           "kubectl slicepack status",
-                        .styles = {embedded::DashboardCss()},
-                        .scripts = {embedded::DashboardJs()},
-                        .calls_its_server = true},
-                       {{"version", SLICEPACK_VERSION}});
+  return RenderWebPage(
+      {.title = "slicepack",
+       .without_scripts = "This page needs scripts. In a terminal, run: "
+                          "kubectl slicepack status",
+       .styles = {embedded::DashboardCss()},
+       .scripts = {embedded::AddressJs(), embedded::FeedJs(), embedded::ExplanationJs(),
+                   embedded::TablesJs(), embedded::DashboardJs()},
+       .calls_its_server = true},
+      {{"version", SLICEPACK_VERSION}});
 }
 
 HttpServer& OpenReadOnly(const char* what, const std::string& listen,

@@ -1,6 +1,9 @@
 #include "formats/views/web_page.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <array>
 
 #include "formats/codec/messages.h"
 
@@ -9,6 +12,9 @@ namespace embedded {
 std::string_view PageCss();
 std::string_view PageJs();
 std::string_view GpuMapCss();
+std::string_view SearchJs();
+std::string_view NodeFactsJs();
+std::string_view NodeListJs();
 std::string_view GpuMapNodeJs();
 std::string_view GpuMapJs();
 }  // namespace embedded
@@ -31,6 +37,9 @@ std::string DataBlock(const Json& data) { return Replacing(DumpJson(data), "<", 
 }  // namespace
 
 std::string RenderWebPage(const WebPage& page, const Json& data) {
+  const std::array shared_scripts = {embedded::PageJs(),      embedded::SearchJs(),
+                                     embedded::NodeFactsJs(), embedded::GpuMapNodeJs(),
+                                     embedded::NodeListJs(),  embedded::GpuMapJs()};
   return fmt::format(R"(<!doctype html>
 <html lang="en">
 <head>
@@ -48,15 +57,14 @@ std::string RenderWebPage(const WebPage& page, const Json& data) {
 <script type="application/json" id="data">{}</script>
 <script>
 'use strict';
-{}{}{}{}</script>
+{}{}</script>
 </body>
 </html>
 )",
                      kContentSecurityPolicy, page.calls_its_server ? "; connect-src 'self'" : "",
                      HtmlText(page.title), embedded::PageCss(), embedded::GpuMapCss(),
                      fmt::join(page.styles, ""), HtmlText(page.without_scripts), DataBlock(data),
-                     embedded::PageJs(), embedded::GpuMapNodeJs(), embedded::GpuMapJs(),
-                     fmt::join(page.scripts, ""));
+                     fmt::join(shared_scripts, ""), fmt::join(page.scripts, ""));
 }
 
 }  // namespace slicepack

@@ -1,169 +1,170 @@
-// The live page: it polls its own server, and draws what it gets.
-
-const LEAST_PAUSE_MS = 3000;
-const PATIENCE_MS = 30000;
-const MOST_ROWS = 200;
-
-function age(seconds) {
-  const left = Math.max(0, Math.round(Date.now() / 1000 - seconds));
-  const [size, unit] =
-      [[86400, 'd'], [3600, 'h'], [60, 'm']].find(([size]) => left >= 2 * size) ?? [1, 's'];
-  return `${Math.floor(left / size)}${unit}`;
-}
-
-const gibOf = (mib) => `${amount(mib / 1024)} GiB`;
-const gpusOf = new Intl.NumberFormat('en', {maximumFractionDigits: 2}).format;
-
-// A section with a table. Each column is [heading, class, item => content].
-class Listing {
-  heading = html('h2');
-  body = html('div.listing');
-  element = html('section', this.heading, this.body);
-
-  constructor(columns) {
-    this.columns = columns;
-  }
-
-  // `unlisted` more exist than `items` holds.
-  show(heading, items, ifNone, unlisted = 0) {
-    const cell = (tag, kind, content) => html(kind ? `${tag}.${kind}` : tag, content);
-    const head = this.columns.map(([name, kind]) => cell('th', kind === 'number' && kind, name));
-    const row = (item) => html('tr', this.columns.map(([, kind, of]) => cell('td', kind, of(item))));
-    const more = unlisted + Math.max(0, items.length - MOST_ROWS);
-    const drawn = html(
-        'div',
-        items.length ? html('table', html('thead', html('tr', head)),
-                            html('tbody', items.slice(0, MOST_ROWS).map(row))) :
-                       html('p.muted', ifNone),
-        more > 0 && html('p.muted', `${amount(more)} more are not shown.`));
-    this.heading.textContent = heading;
-    // So that a name can be selected and copied.
-    if (!drawn.isEqualNode(this.body.firstChild)) this.body.replaceChildren(drawn);
-  }
-}
-
-// The scheduler sorts its reasons by the alphabet, so the nearest miss goes in front.
-function whyCell({reason, message}) {
-  return [reason !== 'other' && html('span.warning', reason.replaceAll('_', ' ')), ' ', message];
-}
-
-function bookedCell({bookedGpus, gpus, overbooked}) {
-  const meter = Object.assign(html('meter'), {max: gpus, value: bookedGpus});
-  return [meter, `${amount(100 * bookedGpus / gpus)}%`,
-          overbooked > 0 && html('span.danger', ` ${amount(overbooked)} overbooked`)];
-}
-
-function roomCell({largestShare, freeMigSlices}) {
-  const room = Object.entries(freeMigSlices)
-                   .filter(([, free]) => free > 0)
-                   .map(([profile, free]) => `${amount(free)} × ${profile}`);
-  if (largestShare) {
-    const {milli, memoryMiB, node} = largestShare;
-    room.unshift(`${amount(milli / 10)}%${memoryMiB ? `, ${gibOf(memoryMiB)},` : ''} on ${node}`);
-  }
-  return room.join('; ') || html('span.muted', 'none');
-}
+// The live page. Whatever changes, the server's figures or the reader's choices, it is drawn anew
+// from both.
 
 class Dashboard {
-  search = html('input');
-  freshness = html('span.freshness.muted', 'Loading…');
-  trouble = html('p.trouble.warning');
-  map = html('div');
-  pending = new Listing([
-    ['Pod', 'name', (pod) => pod.pod],
-    ['Age', 'number', (pod) => age(pod.createdSeconds)],
-    ['Asks for', '', (pod) => pod.request],
-    ['Why it waits', 'prose', whyCell],
-  ]);
-  models = new Listing([
-    ['Model', 'name', (model) => model.model],
-    ['GPUs', 'number', (model) => amount(model.gpus)],
-    ['Booked', '', bookedCell],
-    ['Idle', 'number', (model) => amount(model.idle)],
-    ['Stranded', 'number', (model) => gpusOf(model.strandedGpus)],
-    ['Out of service', 'number', (model) => amount(model.outOfService)],
-    ['The largest share that fits', 'prose', roomCell],
-  ]);
-  namespaces = new Listing([
-    ['Namespace', 'name', (entry) => entry.namespace],
-    ['GPUs booked', 'number', (entry) => gpusOf(entry.bookedGpus)],
-    ['Memory booked', 'number', (entry) => gibOf(entry.bookedMemoryMiB)],
-    ['Pods', 'number', (entry) => amount(entry.pods)],
-    ['Pending', 'number', (entry) => amount(entry.pendingPods)],
-  ]);
-  sections = html('div');
+  static #TYPING_PAUSE_MS = 250;
+
+  #address = new Address(() => this.#draw());
+  #feed = new Feed(({polled}) => {
+    if (polled) for (const lookup of [this.#explanation, this.#morePending]) lookup.refresh();
+    this.#draw();
+  });
+  #explanation = new Lookup((pod) => readFromServer('v1/explain', {pod}), () => this.#draw());
+  // The summary lists only so many pending pods, so the server has to search the others.
+  #morePending = new Lookup((search) => readFromServer('v1/summary', {search}), () => this.#draw(),
+                            Dashboard.#TYPING_PAUSE_MS);
+
+  #search = asSearchBox(html('input'));
+  #freshness = html('span.freshness.muted', 'Loading…');
+  #trouble = html('p.trouble.warning');
+  #settingsError = html('p.settings-error.warning');
+  #sections = html('div.sections');
+  #podPanel = new SidePanel('pod-panel', () => this.#address.choose({pod: ''}));
+  #listings = makeListings({
+    link: (changes, content) => this.#address.link(changes, content),
+    nodeNamed: (name) => this.#feed.cluster.nodes.find((node) => node.name === name),
+    now: () => this.#feed.trueAt,
+  });
+  #main;
+  #map;
 
   constructor(main, {version}) {
-    this.main = main;
-    this.trouble.role = 'alert';
-    this.search.addEventListener('input', () => this.summary && this.drawSummary());
+    this.#main = main;
+    const map = html('div');
+    this.#map = new GpuMap(map, (changes) => this.#address.choose(changes));
+    const {pending, running, models, namespaces} = this.#listings;
+    this.#sections.append(pending.element, running.element, models.element,
+                          html('section.nodes', html('h2', 'Nodes'), map), namespaces.element);
+    this.#trouble.role = this.#settingsError.role = 'alert';
+    // Back undoes a whole search, and not its last key.
+    this.#search.oninput = () => this.#address.choose(
+        {q: this.#search.value}, {amends: this.#address.choices.q !== ''});
     main.append(
-        html('header', html('h1', 'slicepack'), asSearchBox(this.search), this.freshness),
-        this.trouble, this.sections,
+        html('header', html('h1', 'slicepack'), this.#search, this.#freshness, this.#trouble),
+        this.#settingsError, this.#sections, this.#podPanel.element,
         html('footer.muted',
              `slicepack ${version}. Shares are what pods booked, not what they use. ` +
-                 'For more on one pod, run: kubectl slicepack explain NAMESPACE/POD'));
+                 'Click a pending pod for what would make it fit, or a node for its pods.'));
+    this.#draw();
+    this.#feed.poll();
   }
 
-  drawSummary() {
-    const {pending, pendingPods, models, namespaces} = this.summary;
-    const words = searchWords(this.search);
-    const matching = (items, textOf) =>
-        items.filter((item) => words.every((word) => textOf(item).toLowerCase().includes(word)));
-    const ifNone = (text) => words.length ? 'None matches.' : text;
-    this.pending.show(plural(pendingPods, 'pending pod'),
-                      matching(pending, (pod) => `${pod.pod}\n${pod.request}\n${pod.message}`),
-                      ifNone('Every GPU pod has a node.'), pendingPods - pending.length);
-    this.models.show('Models', models, 'No GPUs found.');
-    this.namespaces.show(
-        plural(namespaces.length, 'namespace'),
-        matching(namespaces, (entry) => entry.namespace).sort((a, b) => b.bookedGpus - a.bookedGpus),
-        ifNone('No pod has asked for a GPU.'));
+  #draw() {
+    const {summary, cluster} = this.#feed;
+    const {choices} = this.#address;
+    const query = choices.q.trim();
+    if (this.#search.value !== choices.q) this.#search.value = choices.q;
+    this.#drawFreshness();
+    this.#sections.hidden = !summary;
+    if (!summary) return;
+
+    const {settingsError} = summary;
+    redraw(this.#settingsError, settingsError &&
+           `The settings were not applied, and a restart would not become ready. ${settingsError}`);
+    const running = searching.inCluster(cluster, choices.q).pods;
+    const pending = this.#drawPending(query);
+    this.#drawRunning(query, running);
+    // The list with the closest match comes first.
+    this.#sections.classList.toggle('running-first', running[0]?.distance < pending[0]?.distance);
+    this.#drawTotals(query);
+    this.#map.draw(cluster, choices);
+    this.#drawPodPanel(choices.pod);
   }
 
-  // The address is relative, so that the page works under a proxy's prefix.
-  async read(path) {
-    const reply = await fetch(path, {cache: 'no-store', signal: AbortSignal.timeout(PATIENCE_MS)});
-    if (!reply.ok) throw new Error((await reply.text()).slice(0, 300));
-    return reply.text();
+  #drawFreshness() {
+    const {trueAt, trouble} = this.#feed;
+    const date = new Date(trueAt);
+    const isToday = date.toDateString() === new Date().toDateString();
+    const time = isToday ? date.toLocaleTimeString('en-GB') : date.toLocaleString('en-GB');
+    if (trueAt) redraw(this.#freshness, trouble ? `As of ${time}` : `Updated at ${time}`);
+    else redraw(this.#freshness, !trouble && 'Loading…');
+    redraw(this.#trouble, trouble && `This is not live. ${trouble}`);
+    this.#main.classList.toggle('stale', trouble !== '');
+    document.title = trouble ? 'slicepack (not live)' : 'slicepack';
   }
 
-  async refresh() {
-    this.summary = JSON.parse(await this.read('v1/summary'));
-    const cluster = await this.read('v1/cluster');
-    if (!this.sections.firstChild) {
-      this.sections.append(this.pending.element, this.models.element,
-                           html('section', html('h2', 'GPU map'), this.map),
-                           this.namespaces.element);
+  // Returns the pods that match.
+  #drawPending(query) {
+    const {pending, pendingPods} = this.#feed.summary;
+    const unsent = pendingPods - pending.length;
+    const lookup = this.#morePending;
+    lookup.want(unsent > 0 ? wordsOf(query).join(' ') : '');
+    const sent = [...pending, ...lookup.document?.pending ?? []];
+    const known = [...new Map(sent.map((pod) => [pod.pod, pod])).values()];
+    const items = searching.among(known, query, (word, pod) => Math.min(
+        searching.toPod(word, pod.pod),
+        searching.toFacts(word, [pod.reason, pod.request, pod.message])));
+    const all = plural(pendingPods, 'pending pod');
+    this.#listings.pending.show({
+      heading: query ? `${amount(items.length)} of ${all}` : all,
+      items,
+      ifNone: query ? 'None matches.' : 'Every GPU pod has a node.',
+      remark: unsent > 0 && this.#remarkOnUnsent(unsent, query),
+    });
+    return items;
+  }
+
+  #remarkOnUnsent(count, query) {
+    if (!query) return `${amount(count)} more are found only by a search for their names.`;
+    const {document: answer, error} = this.#morePending;
+    const others = `the other ${plural(count, 'pod')}`;
+    if (error) return `slicepack did not search ${others}: ${error.message}`;
+    if (!answer) return `Searching ${others}…`;
+    const isCutShort = answer.pending.length >= this.#feed.summary.pending.length;
+    return isCutShort ? 'More may match. Narrow the search to find them.' :
+                        `Only the names of ${others} were searched.`;
+  }
+
+  #drawRunning(query, items) {
+    const {running} = this.#listings;
+    const closest = items.filter((pod) => pod.distance === items[0].distance).length;
+    const match =
+        `${closest === 1 ? 'matches' : 'match'} ${items[0]?.distance ? 'best' : 'exactly'}`;
+    running.element.hidden = !query;
+    running.show({
+      heading: [plural(items.length, 'running pod'), closest < items.length &&
+                html('span.muted', `, of which ${amount(closest)} ${match}`)],
+      items,
+      ifNone: 'None matches.',
+    });
+  }
+
+  // A search hides the totals that it has nothing to do with.
+  #drawTotals(query) {
+    const {summary} = this.#feed;
+    const {models, namespaces} = this.#listings;
+    const someModels = searching.among(summary.models, query,
+                                       (word, {model}) => searching.toModel(word, model));
+    models.element.hidden = query !== '' && someModels.length === 0;
+    models.show({heading: 'Models', items: someModels, ifNone: 'No GPUs found.'});
+
+    const byUse = [...summary.namespaces].sort((a, b) => b.heldGpus - a.heldGpus);
+    const someNamespaces = searching.among(
+        byUse, query, (word, {namespace}) => searching.toPod(word, `${namespace}/`));
+    namespaces.element.hidden = query !== '' && someNamespaces.length === 0;
+    namespaces.show({heading: plural(someNamespaces.length, 'namespace'), items: someNamespaces,
+                     ifNone: 'No pod has asked for a GPU.'});
+  }
+
+  #drawPodPanel(pod) {
+    this.#explanation.want(pod);
+    this.#podPanel.show(
+        pod, pod && html('div.explanation', html('h3', pod), this.#whatIsKnownOf(pod)));
+  }
+
+  #whatIsKnownOf(pod) {
+    const {document: answer, error} = this.#explanation;
+    const nodeLink = (name) => this.#address.link({node: name}, name);
+    if (answer) return explanationOf(answer.pods[0], nodeLink);
+    if (!error) return html('p.muted', 'Loading…');
+    if (error.status !== 404) {
+      return html('p.warning', `slicepack did not explain it: ${error.message}`);
     }
-    this.drawSummary();
-    if (cluster !== this.cluster) drawGpuMap(this.map, JSON.parse(cluster), this.search);
-    this.cluster = cluster;
-    this.freshness.textContent = `Updated at ${new Date().toLocaleTimeString('en-GB')}`;
-  }
-
-  // A large cluster is asked less often, and a hidden page does not ask.
-  async follow() {
-    const began = performance.now();
-    try {
-      if (!document.hidden || !this.summary) {
-        await this.refresh();
-        this.report(this.summary.staleSeconds ?
-                        `slicepack has not heard from the API server for ${
-                            amount(this.summary.staleSeconds)} s, so this may be out of date.` :
-                        '');
-      }
-    } catch (error) {
-      this.report(`This is not live. slicepack does not answer: ${error.message}`);
-    }
-    const took = performance.now() - began;
-    setTimeout(() => this.follow(), Math.min(PATIENCE_MS, Math.max(LEAST_PAUSE_MS, 10 * took)));
-  }
-
-  report(trouble) {
-    this.trouble.textContent = trouble;
-    this.main.classList.toggle('stale', trouble !== '');
+    const node = this.#feed.cluster.nodes.find(
+        ({gpus}) => gpus.some((gpu) => gpu.pods.includes(pod)));
+    return html('p', node ? ['It is not waiting. It is on ', nodeLink(node.name), '.'] :
+                            'No GPU pod of this name is waiting.');
   }
 }
 
-new Dashboard(document.querySelector('main'), pageData()).follow();
+new Dashboard(document.querySelector('main'), pageData());

@@ -1,152 +1,184 @@
-// drawGpuMap(element, clusterDocument) draws the map into the element. Call it again with fresh
-// data: the search, the filter, the focus and the open node stay as the reader left them. A page
-// that searches more than the map passes its own search box as a third argument.
+// The nodes of a cluster document, as a list beside a map. A node may also have a `note`, which is
+// shown as a badge.
 
-function asSearchBox(input) {
-  input.type = 'search';
-  input.placeholder = input.ariaLabel = 'Search by node, model or pod';
-  return input;
-}
+// The map keeps no choices of its own, so that a page can keep them in its address.
+class GpuMap {
+  // What the reader may choose, each as text: the search, whether its looser matches are drawn too,
+  // the filter, the sort and the open node.
+  static NO_CHOICES = {q: '', loose: '', show: '', sort: '', node: ''};
 
-const searchWords = (input) => input.value.toLowerCase().split(/\s+/).filter(Boolean);
+  static #MOST_CARDS = 48;  // More nodes than this are drawn as tiles.
+  static #MOST_UNGROUPED = 9;
+  static #ROWS_AT_A_TIME = 100;
+  static #FILTERS = new Map([
+    ['', ['All nodes', () => true]],
+    ['idle', ['With an idle GPU', (node) => node.gpus.some(nodeFacts.isIdle)]],
+    ['partly', ['With a partly booked GPU',
+                (node) => node.gpus.some((gpu) => gpu.pods.length > 0 && nodeFacts.hasRoom(gpu))]],
+    ['empty', ['With no pods', nodeFacts.isEmpty]],
+    ['tainted', ['With a taint', nodeFacts.isTainted]],
+    ['faults', ['With a fault or warning',
+                (node) => node.trouble || node.warnings.length > 0 ||
+                    node.gpus.some((gpu) => !gpu.inService)]],
+  ]);
 
-const drawGpuMap = (() => {
-  const MOST_CARDS = 48;  // More nodes than this are drawn as tiles.
-  const MOST_UNGROUPED = 9;
-  // The slices of a full card may add up to a little less than 1000.
-  const hasRoom = (device) =>
-      device.migSlices?.length ? device.migSlices.some(hasRoom) : device.usedMilli < 1000;
-  const isIdle = (gpu) => gpu.inService && gpu.pods.length === 0;
-  const FILTERS = {
-    'All nodes': () => true,
-    'With an idle GPU': (node) => node.gpus.some(isIdle),
-    'With a partly booked GPU': (node) =>
-        node.gpus.some((gpu) => gpu.pods.length > 0 && hasRoom(gpu)),
-    'With a fault or warning': (node) =>
-        node.cordoned || node.warnings.length > 0 || node.gpus.some(nodeDrawing.faultOf),
-  };
+  #filter = html('select', [...GpuMap.#FILTERS].map(
+      ([value, [name]]) => Object.assign(html('option', name), {value})));
+  #totals = html('span.map-totals');
+  #body = html('div.map-body');
+  #panel;
+  #mostRows = GpuMap.#ROWS_AT_A_TIME;
+  #cluster;
+  #choices;
 
-  function totals(nodes) {
-    const gpus = nodes.flatMap((node) => node.gpus);
-    if (gpus.length === 0) return plural(nodes.length, 'node');
-    const booked = sum(gpus, (gpu) => gpu.usedMilli) / 1000;
-    const idle = gpus.filter(isIdle).length;
-    return `${plural(nodes.length, 'node')} · ${amount(booked)} of ` +
-        `${plural(gpus.length, 'GPU')} booked (${amount(100 * booked / gpus.length)}%) · ` +
-        `${amount(idle)} idle`;
+  // `choose` is called with the choices that the reader changes, and should lead to draw().
+  // `searchBox`, if there is one, is only given a place among the controls.
+  constructor(element, choose, searchBox) {
+    this.#panel = new SidePanel('node-panel', () => choose({node: ''}));
+    this.#filter.ariaLabel = 'Nodes to show';
+    this.#filter.onchange = () => choose({show: this.#filter.value});
+    this.#body.onpointermove = (event) => this.#point(event);
+    this.#body.onpointerleave = () => tooltip.hide();
+    this.#body.onclick = ({target}) => {
+      tooltip.hide();
+      if (target.matches('.list-more')) {
+        this.#mostRows *= 4;
+        this.#redraw();
+      }
+      const {node, sort, loose} =
+          target.closest('[data-node], [data-sort], [data-loose]')?.dataset ?? {};
+      if (sort !== undefined) choose({sort});
+      if (loose !== undefined) choose({loose});
+      if (node !== undefined) choose({node: node === this.#choices.node ? '' : node});
+    };
+    element.replaceChildren(html(
+        'div.gpu-map', html('div.controls', searchBox, this.#filter, this.#totals), this.#body,
+        this.#panel.element));
   }
 
-  function searchText(node) {
-    return [node.name, ...node.gpus.flatMap((gpu) => [gpu.model, ...gpu.pods]),
-            ...node.gpus.flatMap((gpu) => gpu.migSlices.map((slice) => slice.profile))]
-        .join('\n').toLowerCase();
+  // It does nothing for the same document and equal choices, since a large map takes a while.
+  draw(cluster, choices) {
+    const changed =
+        Object.keys(GpuMap.NO_CHOICES).filter((name) => choices[name] !== this.#choices?.[name]);
+    if (cluster === this.#cluster && changed.length === 0) return;
+    [this.#cluster, this.#choices] = [cluster, {...choices}];
+    this.#redraw();
+    if (changed.some((name) => name !== 'node')) {
+      for (const box of this.#body.querySelectorAll('.node-list, .node-groups')) box.scrollTop = 0;
+    }
   }
 
-  function key(asCards) {
+  #redraw() {
+    const [cluster, choices] = [this.#cluster, this.#choices];
+    this.#filter.value = GpuMap.#FILTERS.has(choices.show) ? choices.show : '';
+    const [, passes] = GpuMap.#FILTERS.get(this.#filter.value);
+
+    const matches = searching.inCluster(cluster, choices.q).nodes;
+    const distanceOf = (node) => matches.get(node).distance;
+    const passing = [...matches.keys()].filter(GpuMap.#matters).filter(passes);
+    const nearest = passing.reduce((least, node) => Math.min(least, distanceOf(node)), Infinity);
+    const closest = passing.filter((node) => distanceOf(node) === nearest);
+    const nodes = nodeList.sorted(choices.loose ? passing : closest, choices.sort);
+    if (!choices.sort) nodes.sort((a, b) => distanceOf(a) - distanceOf(b));
+    const finderFor = (node) => (device) =>
+        matches.get(node).marks.get(device) <= (choices.loose ? Number.MAX_VALUE : nearest);
+
+    redraw(this.#totals, GpuMap.#totalsText(nodes));
+    const nothing = cluster.nodes.some(GpuMap.#matters) ? 'No node matches.' : 'No GPUs found.';
+    redraw(this.#body, this.#looseOffer(passing.length - closest.length),
+           nodes.length ? this.#listAndMap(nodes, finderFor) : html('p.muted', nothing));
+
+    const open = this.#nodeNamed(choices.node);
+    this.#panel.show(choices.node, open ? nodeDrawing.details(open) :
+                                          html('p', `There is no node named ${choices.node}.`));
+  }
+
+  // A node without GPUs matters only if something is said of it.
+  static #matters = (node) => node.gpus.length > 0 || node.warnings.length > 0 || node.note;
+
+  static #totalsText(nodes) {
+    const booked = nodeFacts.bookedText(nodeFacts.totalsOf(nodes));
+    return plural(nodes.length, 'node') + (booked && ` · ${booked}`);
+  }
+
+  static #key(nodes, asCards) {
     const entry = (kind, text) => html('span', html(`span.meter.swatch.${kind}`), text);
+    const ofTiles = [
+      nodes.some(nodeFacts.isTainted) && html('span', html('span.swatch.tainted'), 'tainted'),
+      nodes.some((node) => node.otherPods > 0 && !nodeFacts.hasGpuPods(node)) &&
+          html('span', html('span.other-pods'), 'only pods without GPUs'),
+      nodes.some((node) => node.warnings.length) &&
+          html('span', html('span.alert', '!'), 'warning'),
+      html('span', 'A box is a node, and a column is a GPU.'),
+    ];
     return html('div.map-key.muted', entry('booked', 'share booked'),
                 asCards && entry('memory', 'memory booked'), entry('free', 'left over'),
-                entry('idle', 'idle'), entry('unhealthy', 'unhealthy'),
-                entry('closed', 'out of service'),
-                !asCards && html('span', html('span.alert', '!'), 'warning'),
-                html('span', asCards ? 'Click a node for its pods.' :
-                                       'A box is a node, a column a GPU. Click one for its pods.'));
+                entry('spent', 'left over, but cannot be booked'), entry('idle', 'idle'),
+                entry('unhealthy', 'unhealthy'), entry('closed', 'out of service'),
+                !asCards && ofTiles);
   }
 
-  function groupsByModel(nodes) {
-    const groups = new Map();
-    for (const node of nodes) {
-      const models = nodeDrawing.modelsOf(node);
-      if (!groups.has(models)) groups.set(models, []);
-      groups.get(models).push(node);
-    }
-    const order = new Intl.Collator('en', {numeric: true}).compare;
-    for (const group of groups.values()) {
-      group.sort((a, b) => b.gpus.length - a.gpus.length || order(a.name, b.name));
-    }
-    return [...groups].sort(([a], [b]) => order(a, b));
+  #nodeNamed(name) {
+    return this.#cluster.nodes.find((node) => node.name === name);
   }
 
-  class GpuMap {
-    filter = html('select', Object.keys(FILTERS).map((name) => html('option', name)));
-    totals = html('span.map-totals');
-    body = html('div');
-    panel = html('aside.node-panel');
-    buttons = new Map();  // By node name.
-    openNode = null;      // Its name.
-
-    constructor(element, pageSearch) {
-      const search = this.search = pageSearch ?? asSearchBox(html('input'));
-      const {filter, body} = this;
-      filter.ariaLabel = 'Nodes to show';
-      search.oninput = filter.onchange = () => this.draw();
-      body.onpointermove = (event) => {
-        const subject = nodeDrawing.subjectOf(event.target);
-        if (subject) tooltip.show(event, nodeDrawing.summary(subject));
-        else tooltip.hide();
-      };
-      body.onpointerleave = () => tooltip.hide();
-      body.onclick = (event) => {
-        const name = nodeDrawing.subjectOf(event.target)?.node.name;
-        if (name !== undefined) this.open(name === this.openNode ? null : name);
-        tooltip.hide();
-      };
-      element.addEventListener('keydown', (event) => event.key === 'Escape' && this.open(null));
-      const controls = html('div.controls', !pageSearch && search, filter, this.totals);
-      element.replaceChildren(html('div.gpu-map', controls, body, this.panel));
-    }
-
-    show(cluster) {
-      // A node without GPUs matters only for its warnings.
-      this.nodes = cluster.nodes.filter((node) => node.gpus.length || node.warnings.length);
-      this.draw();
-    }
-
-    draw() {
-      const words = searchWords(this.search);
-      const isFound = (pod) => words.some((word) => pod.toLowerCase().includes(word));
-      const nodes = this.nodes.filter(FILTERS[this.filter.value]).filter((node) => {
-        const text = words.length ? searchText(node) : '';
-        return words.every((word) => text.includes(word));
-      });
-      this.totals.textContent = totals(nodes);
-
-      const asCards = nodes.length <= MOST_CARDS;
-      const focused = nodeDrawing.subjectOf(document.activeElement)?.node.name;
-      this.buttons.clear();
-      const drawn = (node) => {
-        const button = (asCards ? nodeDrawing.card : nodeDrawing.tile)(node, isFound);
-        this.buttons.set(node.name, button);
-        return button;
-      };
-      const grid = (group) => html(asCards ? 'div.cards' : 'div.tiles', group.map(drawn));
-      const byModel = groupsByModel(nodes);
-      const groups = nodes.length <= MOST_UNGROUPED ?
-          html('div.node-group', grid(byModel.flatMap(([, group]) => group))) :
-          byModel.map(([models, group]) => html(
-              'div.node-group', html('h3', `${models} `, html('span.muted', totals(group))),
-              grid(group)));
-      const nothing = this.nodes.length ? 'No node matches.' : 'No GPUs found.';
-      this.body.replaceChildren(
-          nodes.length ? html('div', key(asCards), groups) : html('p.muted', nothing));
-      this.buttons.get(focused)?.focus({preventScroll: true});
-      this.open(this.openNode);
-    }
-
-    open(name) {
-      this.buttons.get(this.openNode)?.classList.remove('open');
-      this.buttons.get(name)?.classList.add('open');
-      this.openNode = name;
-      const node = this.nodes.find((candidate) => candidate.name === name);
-      const close = html('button.close', 'Close');
-      close.onclick = () => this.open(null);
-      this.panel.replaceChildren(...(node ? [close, nodeDrawing.details(node)] : []));
-    }
+  #looseOffer(count) {
+    if (count === 0) return null;
+    const {loose} = this.#choices;
+    return html('p.loose-offer.muted', plural(count, loose ? 'node' : 'more node'),
+                ` ${count === 1 ? 'matches' : 'match'} less closely. `,
+                withData(html('button', loose ? 'Hide' : 'Show'), {loose: loose ? '' : '1'}));
   }
 
-  const maps = new WeakMap();
+  #listAndMap(nodes, finderFor) {
+    const asCards = nodes.length <= GpuMap.#MOST_CARDS;
+    const drawn = (node) => (asCards ? nodeDrawing.card : nodeDrawing.tile)(node, finderFor(node));
+    const grid = (group) => html(asCards ? 'div.cards' : 'div.tiles', group.map(drawn));
+    const byModels = new Map(nodes.map((node) => [nodeFacts.modelsOf(node), []]));
+    for (const node of nodes) byModels.get(nodeFacts.modelsOf(node)).push(node);
+    const group = ([models, members]) => withData(html(
+        'div.node-group', html('h3', `${models} `, html('span.muted', GpuMap.#totalsText(members))),
+        grid(members)), {key: models});
+    const groups = nodes.length <= GpuMap.#MOST_UNGROUPED ?
+        html('div.node-group', grid(nodes)) :
+        [...byModels].sort(([a], [b]) => inNameOrder(a, b)).map(group);
+    const both = html(
+        `div.list-and-map.${asCards ? 'as-cards' : 'as-tiles'}`,
+        html('div.node-list', nodeList.table(nodes, this.#choices.sort, this.#mostRows)),
+        html('div.node-map', GpuMap.#key(nodes, asCards), html('div.node-groups', groups)));
+    for (const element of both.querySelectorAll('[data-node]')) {
+      if (element.dataset.node === this.#choices.node) element.classList.add('open');
+    }
+    return both;
+  }
+
+  // A finger has no hover, and its tooltip would stay.
+  #point(event) {
+    const {target, pointerType} = event;
+    const node = this.#nodeNamed(target.closest('.node-map [data-node]')?.dataset.node);
+    if (!node || pointerType === 'touch') return tooltip.hide();
+    tooltip.show(event, nodeDrawing.summary(node, target.closest('[data-device]')?.dataset.device));
+  }
+}
+
+// drawGpuMap(element, clusterDocument) draws a GpuMap that has a search box and remembers its own
+// choices. Call it again with fresh data, and all stays as the reader left it. A page that searches
+// more than the map passes its own search box as a third argument.
+const drawGpuMap = (() => {
+  const drawers = new WeakMap();
+
+  function drawerFor(element, pageSearch) {
+    const search = pageSearch ?? asSearchBox(html('input'));
+    const choices = {...GpuMap.NO_CHOICES, q: search.value};
+    let cluster;
+    const choose = (changes) => map.draw(cluster, Object.assign(choices, changes));
+    const map = new GpuMap(element, choose, !pageSearch && search);
+    search.addEventListener('input', () => choose({q: search.value, loose: ''}));
+    return (fresh) => map.draw(cluster = fresh, choices);
+  }
+
   return (element, cluster, search) => {
-    if (!maps.has(element)) maps.set(element, new GpuMap(element, search));
-    maps.get(element).show(cluster);
+    if (!drawers.has(element)) drawers.set(element, drawerFor(element, search));
+    drawers.get(element)(cluster);
   };
 })();

@@ -1,80 +1,73 @@
-// One node of the cluster document: as a tile, as a card, and in words.
+// One node of the cluster document: as a tile, as a card, and in words. An element that stands for
+// a node has its name in data-node, and one for a card or a slice has its id in data-device.
 
 const nodeDrawing = (() => {
+  const {modelOf, modelsOf, usableMib, faultOf} = nodeFacts;
   const MOST_PODS_IN_TOOLTIP = 12;
-  const subjects = new WeakMap();  // Element -> {node, gpu, slice}, as far as they apply.
 
-  function standsFor(element, subject) {
-    subjects.set(element, subject);
-    return element;
-  }
-
-  // What the element, or the nearest one around it, was drawn for.
-  function subjectOf(element) {
-    while (element && !subjects.has(element)) element = element.parentElement;
-    return subjects.get(element);
-  }
-
-  const modelOf = (gpu) => gpu.model || 'unknown model';
-  const modelsOf = (node) => [...new Set(node.gpus.map(modelOf))].join(' + ') || 'No GPUs';
-  const share = (device) => `${amount(device.usedMilli / 10)}%`;
-  const gib = (mib) => amount(mib / 1024);
-  const usableMib = (device) => device.usableMemoryMiB ?? device.memoryMiB;
-
-  function faultOf(gpu) {
-    if (!gpu.healthy) return 'unhealthy';
-    if (gpu.cordoned) return 'cordoned';
-    if (gpu.maxClients === 0) return 'not advertised';
-    return gpu.inService ? '' : 'out of service';
-  }
+  const share = (milli) => `${amount(milli / 10)}%`;
+  const otherPodsText = ({otherPods}) => `${plural(otherPods, 'pod')} without GPUs`;
+  const noteBadge = (node) => node.note && html('span.badge', node.note);
+  const warningsOf = (texts) => texts.map((text) => text && html('span.warning', text));
+  const standingFor = (node, element) => withData(element, {node: node.name, key: node.name});
 
   // Never so short that a small part looks like none.
-  function filled(element, name, part) {
-    element.style.setProperty(name, `${part > 0 ? Math.min(100, Math.max(4, 100 * part)) : 0}%`);
+  const shown = (part) => part > 0 ? Math.min(100, Math.max(4, 100 * part)) : 0;
+
+  // `isFound` says whether a device is one that the reader searched for.
+  function meter(kind, {gpu, slice}, isFound) {
+    const device = slice ?? gpu;
+    const element = withData(html(`span.meter.${kind}`), {device: device.id});
+    const reach = (device.usedMilli + nodeFacts.freeMilli({gpu, slice})) / 1000;
+    element.style.setProperty('--share', `${shown(device.usedMilli / 1000)}%`);
+    // The slices of a card have room each, and their card's column only sums them up.
+    if (reach < 1 && !(device.migSlices?.length && nodeFacts.hasRoom(gpu))) {
+      element.style.setProperty('--reach', `${shown(reach)}%`);
+    }
+    if (!gpu.healthy) element.classList.add('unhealthy');
+    else if (!gpu.inService) element.classList.add('closed');
+    else if (device.pods.length === 0) element.classList.add('idle');
+    if (gpu.overbooked) element.classList.add('overbooked');
+    if ([device, ...device.migSlices ?? []].some(isFound)) element.classList.add('found');
     return element;
   }
 
-  function meter(kind, subject, isFound) {
-    const {gpu, slice} = subject;
+  function bar(node, {gpu, slice}, isFound) {
     const device = slice ?? gpu;
-    const element = filled(html(`span.meter.${kind}`), '--share', device.usedMilli / 1000);
-    if (!gpu.healthy) element.classList.add('unhealthy');
-    else if (faultOf(gpu)) element.classList.add('closed');
-    else if (device.pods.length === 0) element.classList.add('idle');
-    if (device.pods.some(isFound)) element.classList.add('found');
-    return standsFor(element, subject);
-  }
-
-  function bar(subject, isFound) {
-    const device = subject.slice ?? subject.gpu;
-    const element = meter('bar', subject, isFound);
-    filled(element, '--memory', usableMib(device) && device.usedMemoryMiB / usableMib(device));
-    if (subject.slice) {
+    const element = meter('bar', {gpu, slice}, isFound);
+    element.style.setProperty(
+        '--memory', `${shown(usableMib(device) && device.usedMemoryMiB / usableMib(device))}%`);
+    if (slice) {
       element.classList.add('slice');
-      element.style.flexGrow = device.memoryMiB || 1;
+      element.style.flexGrow = slice.memoryMiB || 1;
       // Only "1g" of "1g.10gb" fits a narrow slice.
-      const isNarrow = device.memoryMiB < subject.gpu.memoryMiB / 5;
-      element.append(isNarrow ? device.profile.split('.')[0] : device.profile);
-    } else if (faultOf(device)) {
-      element.append(html('span.fault', faultOf(device)));
+      const isNarrow = slice.memoryMiB < gpu.memoryMiB / 3;
+      element.append(isNarrow ? slice.profile.split('.')[0] : slice.profile);
+    } else if (faultOf(node, gpu) || gpu.overbooked) {
+      element.append(html('span.fault', gpu.overbooked ? 'overbooked' : faultOf(node, gpu)));
     }
     return element;
   }
 
-  function gpuRow(node, gpu, index, isFound) {
-    const bars = gpu.migSlices.length ?
-        gpu.migSlices.map((slice) => bar({node, gpu, slice}, isFound)) :
-        bar({node, gpu}, isFound);
-    const pods = html('span.muted', gpu.pods.length ? plural(gpu.pods.length, 'pod') : 'idle');
-    return standsFor(
-        html('span.gpu-row', html('span.muted', `${index}`), html('span.bars', bars),
-             html('span', share(gpu)), pods),
-        {node, gpu});
+  function gpuRow(node, gpu, isFound) {
+    const bars = nodeFacts.devicesOf({gpus: [gpu]}).map((device) => bar(node, device, isFound));
+    const unused = gpu.inService ? 'idle' : 'closed';
+    return withData(
+        html('span.gpu-row', html('span.gpu-index.muted', `${gpu.index}`), html('span.bars', bars),
+             html('span', share(gpu.usedMilli)),
+             html('span.muted', gpu.pods.length ? plural(gpu.pods.length, 'pod') : unused)),
+        {device: gpu.id});
   }
 
   function notices(node) {
-    return [...(node.cordoned ? ['Cordoned'] : []), ...node.warnings].map(
-        (text) => html('span.warning', text));
+    const bookings = nodeFacts.devicesOf(node).flatMap(({gpu, slice}) => (slice ?? gpu).bookings);
+    const stopping = new Set(bookings.filter((one) => one.stopping).map((one) => one.pod));
+    return [
+      warningsOf([nodeFacts.troubleText(node), ...node.warnings]),
+      node.taints.map((taint) => html('span.taint', `Taint ${nodeFacts.taintText(taint)}`)),
+      stopping.size > 0 && html('span.remark.muted', `${plural(stopping.size, 'pod')} stopping`),
+      node.otherPods > 0 && html('span.remark.muted', otherPodsText(node)),
+    ];
   }
 
   function hardware(node) {
@@ -86,53 +79,81 @@ const nodeDrawing = (() => {
     return `${node.gpus.length} × ${modelsOf(node)}${[...setUps].join('')}`;
   }
 
-  // `isFound` says whether a pod's name is one that the reader searched for.
   function card(node, isFound) {
-    return standsFor(
-        html('button.node-card', html('b', node.name), html('span.muted', hardware(node)),
-             node.gpus.map((gpu, index) => gpuRow(node, gpu, index, isFound)), notices(node)),
-        {node});
+    return standingFor(node, html(
+        'button.node-card', html('span.card-title', html('b', node.name), noteBadge(node)),
+        html('span.muted', hardware(node)), node.gpus.map((gpu) => gpuRow(node, gpu, isFound)),
+        notices(node)));
   }
 
   function tile(node, isFound) {
-    const element =
-        html('button.node-tile', node.gpus.map((gpu) => meter('cell', {node, gpu}, isFound)));
-    if (node.warnings.length) element.append(html('span.alert', '!'));
-    element.setAttribute('aria-label', node.name);
-    return standsFor(element, {node});
+    const element = html(
+        'button.node-tile', node.gpus.map((gpu) => meter('cell', {gpu}, isFound)),
+        node.otherPods > 0 && !nodeFacts.hasGpuPods(node) && html('span.other-pods'),
+        node.warnings.length > 0 && html('span.alert', '!'), noteBadge(node));
+    if (nodeFacts.isTainted(node)) element.classList.add('tainted');
+    element.ariaLabel = [node.name, node.trouble, node.note].filter(Boolean).join(', ');
+    return standingFor(node, element);
   }
 
-  function deviceText({gpu, slice}, mostPods) {
+  const deviceName = ({gpu, slice}) => `GPU ${gpu.index}${slice ? `, slice ${slice.profile}` : ''}`;
+
+  // What one pod has of one device.
+  function bookingText({milli, memoryMiB}) {
+    return share(milli) + (memoryMiB ? ` · ${memoryText(memoryMiB, Math.round)}` : '');
+  }
+
+  // What is used is rounded up and the total down, so their difference is never more than is free.
+  function memoryUse(device) {
+    const used = gibibytes(device.usedMemoryMiB, Math.ceil);
+    const total = gibibytes(usableMib(device));
+    const isOver = device.usedMemoryMiB > usableMib(device);
+    return `${amount(isOver ? used : Math.min(used, total))} of ${amount(total)} GiB`;
+  }
+
+  function deviceText(node, {gpu, slice}, mostPods) {
     const device = slice ?? gpu;
-    const facts = [`${share(device)} booked`];
-    if (usableMib(device)) {
-      facts.push(`${gib(device.usedMemoryMiB)} of ${gib(usableMib(device))} GiB`);
-    }
-    facts.push(`${device.usedClients} of ${plural(device.maxClients, 'client')}`);
-    const more = device.pods.length - mostPods;
-    return html(
-        'div.device',
-        html('b', slice ? `Slice ${slice.id}, ${slice.profile}` : `GPU ${gpu.id}, ${modelOf(gpu)}`),
-        faultOf(gpu) && html('span.warning', faultOf(gpu)), html('div.muted', facts.join(' · ')),
-        device.pods.slice(0, mostPods).map((pod) => html('div.pod', pod)),
-        more > 0 && html('div.muted', `and ${amount(more)} more; click for all`),
+    const facts = [`${share(device.usedMilli)} booked`, usableMib(device) > 0 && memoryUse(device),
+                   `${device.usedClients} of ${plural(device.maxClients, 'client')}`];
+    const pod = (booking) => withData(html(
+        'div.pod', html('span.pod-name', booking.pod),
+        booking.stopping && html('span.warning', 'stopping'),
+        html('span.pod-share.muted', bookingText(booking))), {key: booking.pod});
+    const more = device.bookings.length - mostPods;
+    return withData(html(
+        'div.device', html('b', `${deviceName({gpu, slice})}, ${modelOf(gpu)}`),
+        warningsOf([faultOf(node, gpu), gpu.overbooked && 'overbooked']),
+        device.id !== `${gpu.index}` && html('div.device-id.muted', device.id),
+        html('div.muted', facts.filter(Boolean).join(' · ')),
+        device.bookings.slice(0, mostPods).map(pod),
+        more > 0 && html('div.more.muted', `and ${amount(more)} more; click for all`),
         gpu.podsPresumed && device.pods.length > 0 &&
-            html('div.muted', 'The kubelet chose the device; it may be another one.'));
+            html('div.presumed.muted', 'The kubelet chose the device; it may be another one.')),
+        {key: device.id});
   }
 
-  function summary(subject) {
-    const {node, gpu} = subject;
-    return html('div.node-text', html('h3', node.name), notices(node),
-                gpu ? deviceText(subject, MOST_PODS_IN_TOOLTIP) :
-                      html('div.muted', `${hardware(node)}. Click for its pods.`));
+  function heading(node) {
+    return [html('h3', node.name, ' ', noteBadge(node)), html('div.muted', hardware(node)),
+            html('div.node-totals', nodeFacts.bookedText(nodeFacts.totalsOf([node]))),
+            notices(node)];
+  }
+
+  // For a tooltip. `id` is that of the card or slice under the pointer, if there is one.
+  function summary(node, id) {
+    const devices = nodeFacts.devicesOf(node).filter(
+        ({gpu, slice}) => gpu.id === id || (slice ?? gpu).id === id);
+    return html('div.node-text', heading(node),
+                devices.map((device) => deviceText(node, device, MOST_PODS_IN_TOOLTIP)));
   }
 
   function details(node) {
-    const devices = node.gpus.flatMap(
-        (gpu) => gpu.migSlices.length ? gpu.migSlices.map((slice) => ({gpu, slice})) : [{gpu}]);
-    return html('div.node-text', html('h3', node.name), html('div.muted', hardware(node)),
-                notices(node), devices.map((device) => deviceText(device, Infinity)));
+    return html(
+        'div.node-text', heading(node),
+        !node.pinnable && node.gpus.length > 0 &&
+            html('span.remark.muted', 'It takes only pods that request an nvidia.com resource.'),
+        nodeFacts.devicesOf(node).map((device) => deviceText(node, device, Infinity)));
   }
 
-  return {card, tile, summary, details, subjectOf, modelsOf, faultOf};
+  return {card, tile, summary, details, noteBadge, warningsOf, otherPodsText, deviceName,
+          bookingText};
 })();

@@ -18,6 +18,9 @@ class Browser {
   static constexpr int kPhoneWidth = 390;
   // What is left of an A4 page between the margins of PrintToPdf, in CSS pixels.
   static constexpr int kPaperWidth = 718;
+  // Keys for Type, in WebDriver's code.
+  static constexpr const char* kBackspace = "\uE003";
+  static constexpr const char* kEscape = "\uE00C";
 
   Browser();
   ~Browser();

@@ -1,0 +1,120 @@
+// The dashboard's tables.
+
+// A section with a table. Each column is [heading, class, item => content], and `keyOf` names an
+// item. Items that come from a search have a `distance`, and the closest ones are set apart.
+class Listing {
+  static #ROWS_AT_A_TIME = 100;
+
+  #mostRows = Listing.#ROWS_AT_A_TIME;
+  #shown;
+
+  constructor(className, keyOf, columns) {
+    Object.assign(this, {keyOf, columns, element: html(`section.${className}`)});
+    this.element.onclick = ({target}) => {
+      if (!target.matches('.list-more')) return;
+      this.#mostRows *= 4;
+      this.show(this.#shown);
+    };
+  }
+
+  // `remark` says what is missing from `items`, if anything is.
+  show({heading, items, ifNone, remark}) {
+    this.#shown = {heading, items, ifNone, remark};
+    const more = items.length - this.#mostRows;
+    redraw(this.element, html('h2', heading),
+           items.length ? html('div.listing', this.#table(items.slice(0, this.#mostRows))) :
+                          html('p.none.muted', ifNone),
+           more > 0 && html('p.unlisted.muted', `${amount(more)} more are not listed. `,
+                            html('button.list-more', 'List more')),
+           remark && html('p.remark.muted', remark));
+  }
+
+  #table(items) {
+    const head =
+        this.columns.map(([name, kind]) => html(kind === 'number' ? 'th.number' : 'th', name));
+    const cells = (item) =>
+        this.columns.map(([label, kind, of]) => withData(html(`td.${kind}`, of(item)), {label}));
+    const rows = items.map((item) => withData(html('tr', cells(item)), {key: this.keyOf(item)}));
+    const firstLoose = items.findIndex((item) => item.distance > items[0].distance);
+    if (firstLoose > 0) {
+      const divider = Object.assign(html('td.muted', 'Looser matches'), {colSpan: head.length});
+      rows.splice(firstLoose, 0, html('tr.divider', divider));
+    }
+    return html('table', html('thead', html('tr', head)), html('tbody', rows));
+  }
+}
+
+// `page` gives link(changes, content), nodeNamed(name), and now(), the time of its figures.
+function makeListings(page) {
+  const gpusOf = new Intl.NumberFormat('en', {maximumFractionDigits: 2}).format;
+  const nodeLink = (name) => page.link({node: name}, name);
+
+  function age(createdSeconds) {
+    const seconds = Math.max(0, Math.round(page.now() / 1000 - createdSeconds));
+    const [size, unit] =
+        [[86400, 'd'], [3600, 'h'], [60, 'm']].find(([size]) => seconds >= 2 * size) ?? [1, 's'];
+    return `${Math.floor(seconds / size)}${unit}`;
+  }
+
+  function bookingsCell({pod, node}) {
+    return nodeFacts.devicesOf(node).map((device) => {
+      const bookings = (device.slice ?? device.gpu).bookings.filter((one) => one.pod === pod);
+      return bookings.map((booking) => html(
+          'div', `${nodeDrawing.bookingText(booking)} of ${nodeDrawing.deviceName(device)}, `,
+          nodeFacts.modelOf(device.gpu),
+          device.gpu.podsPresumed && html('span.muted', ' (or another of the node)'),
+          [booking.stopping && 'stopping', device.gpu.trouble].map(
+              (text) => text && [' ', html('span.warning', text)])));
+    });
+  }
+
+  function bookedCell({bookedGpus, gpus, overbooked}) {
+    const meter = Object.assign(html('meter'), {max: gpus, value: bookedGpus});
+    return [meter, nodeFacts.percentText(bookedGpus / gpus),
+            overbooked > 0 && html('span.danger', ` ${amount(overbooked)} overbooked`)];
+  }
+
+  function roomCell({largestShare, freeMigSlices}) {
+    const room = Object.entries(freeMigSlices)
+                     .filter(([, free]) => free > 0)
+                     .map(([profile, free]) => `${amount(free)} × ${profile}`);
+    if (largestShare) {
+      const {milli, memoryMiB, node} = largestShare;
+      const isTainted = page.nodeNamed(node) && nodeFacts.isTainted(page.nodeNamed(node));
+      room.unshift([`${amount(milli / 10)}%${memoryMiB ? `, ${memoryText(memoryMiB)},` : ''} on `,
+                    nodeLink(node), isTainted && ', which is tainted']);
+    }
+    return room.length ? room.map((part, i) => [i > 0 && '; ', part]) : html('span.muted', 'none');
+  }
+
+  return {
+    pending: new Listing('pending', (pod) => pod.pod, [
+      ['Pod', 'name', ({pod}) => page.link({pod}, pod)],
+      ['Age', 'number', (pod) => age(pod.createdSeconds)],
+      ['Asks for', 'phrase', (pod) => pod.request],
+      ['Why it waits', 'prose', (pod) => [reasonBadge(pod.reason), ' ', pod.message]],
+    ]),
+    running: new Listing('running', (pod) => pod.pod, [
+      ['Pod', 'name', (pod) => pod.pod],
+      ['Node', 'phrase', (pod) => nodeLink(pod.node.name)],
+      ['Has', 'prose', bookingsCell],
+    ]),
+    models: new Listing('models', (model) => model.model, [
+      ['Model', 'name', ({model}) => page.link({q: model}, model)],
+      ['GPUs', 'number', (model) => amount(model.gpus)],
+      ['Booked', 'gauge', bookedCell],
+      ['Idle', 'number', (model) => amount(model.idle)],
+      ['Stranded', 'number', (model) => gpusOf(model.strandedGpus)],
+      ['Out of service', 'number', (model) => amount(model.outOfService)],
+      ['The largest share that fits', 'prose', roomCell],
+    ]),
+    namespaces: new Listing('namespaces', (entry) => entry.namespace, [
+      ['Namespace', 'name', ({namespace}) => page.link({q: `${namespace}/`}, namespace)],
+      ['GPUs held', 'number', (entry) => gpusOf(entry.heldGpus)],
+      ['Share booked', 'number', (entry) => gpusOf(entry.bookedGpus)],
+      ['Memory booked', 'number', (entry) => memoryText(entry.bookedMemoryMiB, Math.round)],
+      ['Pods', 'number', (entry) => amount(entry.pods)],
+      ['Pending', 'number', (entry) => amount(entry.pendingPods)],
+    ]),
+  };
+}
