@@ -42,6 +42,18 @@ void PresumeUnhealthy(const Node& node, const Usage& usage, const Pool& pool,
   }
 }
 
+// Why neither a pinned pod nor a plain request may come to the pool, however much room it has.
+std::string_view TroubleOfPool(const Node& node, const Usage& usage, int pool) {
+  const bool is_certain = node.pools[pool].is_certain();
+  if (usage.has_pods_anywhere() &&
+      (is_certain || usage.has_pinned_pods() || !node.takes_plugin_pods))
+    return "blocked";
+  if (node.takes_plugin_pods && !MayMeetPinnedPods(node, usage, pool)) return {};
+  if (node.pinning == Pinning::kAllowed)
+    return is_certain || usage.pools()[pool].units == 0 ? "" : "blocked";
+  return node.pinning == Pinning::kUnnamedBadCard ? "may be unhealthy" : "not pinnable";
+}
+
 }  // namespace
 
 bool IsTroubleTaint(const Taint& taint) {
@@ -66,14 +78,12 @@ std::vector<std::string_view> TroubleOfEachGpu(const Node& node, const Usage& us
   for (size_t card = 0; card < troubles.size(); ++card) {
     if (const std::string_view own = TroubleOf(node.gpus[card]); !own.empty()) troubles[card] = own;
   }
-  if (node.pinning == Pinning::kAllowed) return troubles;
-  for (const Pool& pool : node.pools) PresumeUnhealthy(node, usage, pool, troubles);
+  if (node.pinning != Pinning::kAllowed) {
+    for (const Pool& pool : node.pools) PresumeUnhealthy(node, usage, pool, troubles);
+  }
   for (const Device& device : node.devices) {
-    const bool takes_plugin_pods =
-        node.takes_plugin_pods && !MayMeetPinnedPods(node, usage, device.pool);
-    if (takes_plugin_pods || !troubles[device.gpu].empty()) continue;
-    troubles[device.gpu] =
-        node.pinning == Pinning::kUnnamedBadCard ? "may be unhealthy" : "not pinnable";
+    if (troubles[device.gpu].empty())
+      troubles[device.gpu] = TroubleOfPool(node, usage, device.pool);
   }
   return troubles;
 }

@@ -46,48 +46,12 @@ std::vector<DeviceView> ViewDevices(const NodeState& state, const Usage& firm) {
   return devices;
 }
 
-// Where the plugin withholds cards and does not say which, the last idle ones are presumed, and
-// then the last of the others.
-void PresumeUnhealthy(const Node& node, const Pool& pool, NodeView& view) {
-  int withheld = static_cast<int>(pool.devices.size()) - pool.allocatable / pool.replicas;
-  for (const bool idle : {true, false}) {
-    for (auto it = pool.devices.rbegin(); it != pool.devices.rend() && withheld > 0; ++it) {
-      GpuView& gpu = view.gpus[node.devices[*it].gpu];
-      if ((gpu.Used().clients == 0) != idle) continue;
-      if (gpu.trouble.empty()) gpu.trouble = "presumed unhealthy";
-      --withheld;
-    }
-  }
-}
-
-// Whether the pods that are on the node keep both pinned pods and plugin pods out of the pool.
-bool IsPoolBlocked(const Node& node, const Usage& usage, int pool) {
-  if (usage.has_pods_anywhere()) return true;
-  const PoolUse& use = usage.pools()[pool];
-  if (node.pools[pool].is_certain() || use == PoolUse()) return false;
-  const bool takes_pinned = node.pinning == Pinning::kAllowed && use.units == 0;
-  const bool takes_plugin = node.takes_plugin_pods && use.pinned == 0;
-  return !takes_pinned && !takes_plugin;
-}
-
 void MarkTrouble(const Node& node, const Usage& usage, NodeView& view) {
   view.trouble = TroubleOf(node);
-  for (GpuView& gpu : view.gpus) {
-    gpu.trouble = TroubleOf(gpu.gpu);
-    if (gpu.trouble.empty() && gpu.devices.empty()) gpu.trouble = "not advertised";
-  }
-  for (const Pool& pool : node.pools) {
-    if (node.pinning == Pinning::kUnnamedBadCard && !node.devices[pool.devices[0]].is_mig()) {
-      PresumeUnhealthy(node, pool, view);
-    }
-  }
-  const auto is_blocked = [&](const DeviceView& part) {
-    return IsPoolBlocked(node, usage, part.device.pool);
-  };
-  for (GpuView& gpu : view.gpus) {
-    if (gpu.trouble.empty() && std::ranges::all_of(gpu.devices, is_blocked))
-      gpu.trouble = "blocked";
-    gpu.in_service = view.trouble.empty() && gpu.trouble.empty();
+  const std::vector<std::string_view> troubles = TroubleOfEachGpu(node, usage);
+  for (size_t i = 0; i < troubles.size(); ++i) {
+    view.gpus[i].trouble = troubles[i];
+    view.gpus[i].in_service = view.trouble.empty() && troubles[i].empty();
   }
 }
 
@@ -179,6 +143,7 @@ Json GpuDocument(const GpuView& view) {
           {"cordoned", view.gpu.cordoned},
           {"inService", view.in_service},
           {"trouble", view.trouble},
+          {"fault", view.gpu.fault},
           {"overbooked", std::ranges::any_of(view.devices, &DeviceView::overbooked)},
           {"usedClients", used.clients},
           {"usedMilli", used.milli},

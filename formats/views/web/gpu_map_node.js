@@ -122,7 +122,7 @@ const nodeDrawing = (() => {
     const more = device.bookings.length - mostPods;
     return withData(html(
         'div.device', html('b', `${deviceName({gpu, slice})}, ${modelOf(gpu)}`),
-        warningsOf([faultOf(node, gpu), gpu.overbooked && 'overbooked']),
+        warningsOf([faultOf(node, gpu), gpu.fault, gpu.overbooked && 'overbooked']),
         device.id !== `${gpu.index}` && html('div.device-id.muted', device.id),
         html('div.muted', facts.filter(Boolean).join(' · ')),
         device.bookings.slice(0, mostPods).map(pod),

@@ -69,7 +69,7 @@ const searching = (() => {
       const ofId = words.map((word) => Math.min(toUuid(word, gpu.id), toUuid(word, device.id)));
       const ofDevice = words.map((word, i) => Math.min(
           ofNode[i], ofId[i], toModel(word, nodeFacts.modelOf(gpu)),
-          toFacts(word, [gpu.trouble, slice?.profile])));
+          toFacts(word, [gpu.trouble, gpu.fault, slice?.profile])));
       offer(total(ofDevice), Math.min(...ofId) !== NONE && device);
       const around = ofDevice.map(unlessFragment);
       for (const booking of device.bookings) {

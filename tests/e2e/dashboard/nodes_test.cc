@@ -65,6 +65,7 @@ TEST_F(DashboardPage, ListsAThousandNodesWithTotalsAndSortsThem) {
 TEST_F(DashboardPage, NothingThatIsClosedLooksFree) {
   NodeBuilder cards = NodeWith(3).Named("cards").Using(2, 750);
   cards->gpus[0].healthy = false;
+  cards->gpus[0].fault = "Xid 79";
   cards->gpus[1].cordoned = true;
   NodeBuilder cordoned = NodeWith(2).Named("cordoned").Using(0, 250);
   cordoned->cordoned = true;
@@ -87,6 +88,8 @@ TEST_F(DashboardPage, NothingThatIsClosedLooksFree) {
               HasSubstr("its GPU driver is being changed"));
   EXPECT_THAT(browser_.Text(".node-card[data-node=down]"),
               HasSubstr("node.kubernetes.io/unreachable:NoSchedule"));
+  browser_.Click("tr[data-node=cards] button");
+  EXPECT_THAT(browser_.Texts(".device .warning"), ElementsAre("unhealthy", "Xid 79", "cordoned"));
 
   browser_.Click("option[value=partly]");
   EXPECT_THAT(ListedNodes(), ElementsAre("cards"));

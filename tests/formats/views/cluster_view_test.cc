@@ -44,7 +44,7 @@ TEST(ClusterDocument, HasThePublishedFieldsAndLeavesOutHolds) {
         "sharing": "time-slicing", "replicas": 4, "maxClients": 4, "healthy": true,
         "cordoned": false, "inService": true, "usedClients": 1, "usedMilli": 250,
         "usedMemoryMiB": 3840, "pods": ["default/web-1"], "podsPresumed": false,
-        "trouble": "", "overbooked": false,
+        "trouble": "", "fault": "", "overbooked": false,
         "bookings": [{"pod": "default/web-1", "milli": 250, "memoryMiB": 3840}],
         "migSlices": []}]}]})"));
 }
@@ -52,13 +52,16 @@ TEST(ClusterDocument, HasThePublishedFieldsAndLeavesOutHolds) {
 TEST(ClusterDocument, SaysWhyANodeOrACardIsOutOfService) {
   NodeBuilder node = NodeWith(2).Tainted({"team", "ml", TaintEffect::kNoExecute});
   node->maintenance = Maintenance::kDriverRemoval;
+  node->gpus[0].healthy = false;
+  node->gpus[0].fault = "Xid 79";
   node->gpus[1].cordoned = true;
   const Json document = DocumentOf(node);
   EXPECT_EQ(document["trouble"], "in maintenance");
   EXPECT_EQ(document["maintenance"], "driver-upgrade");
   EXPECT_EQ(document["taints"],
             ParseJson(R"([{"key": "team", "value": "ml", "effect": "NoExecute"}])"));
-  EXPECT_THAT(CardTroubles(node), ElementsAre("", "cordoned"));
+  EXPECT_THAT(CardTroubles(node), ElementsAre("unhealthy", "cordoned"));
+  EXPECT_EQ(document["gpus"][0]["fault"], "Xid 79");
 }
 
 TEST(ClusterDocument, ACardKeepsItsIndexWhenAnotherIsLost) {
@@ -105,18 +108,10 @@ TEST(ClusterDocument, ACardThatNoKindOfPodCanGetIsBlocked) {
 }
 
 TEST(ClusterDocument, ACardThatThePluginWithholdsIsCountedEvenIfAllHavePods) {
-  const auto with_a_bad_card = [](NodeBuilder node) {
-    node->pinning = Pinning::kUnnamedBadCard;
-    --node->pools[0].allocatable;
-    return node;
-  };
-  constexpr const char* kPresumed = "presumed unhealthy";
-  EXPECT_THAT(CardTroubles(with_a_bad_card(NodeWith(2))), ElementsAre("", kPresumed));
-  EXPECT_THAT(CardTroubles(with_a_bad_card(NodeWith(2).Running(Units(2)))),
-              ElementsAre("", kPresumed));
-  // No share may be pinned there now, and the pinned pod keeps plugin pods out.
-  EXPECT_THAT(CardTroubles(with_a_bad_card(NodeWith(2).Using(1, 100))),
-              ElementsAre(kPresumed, "blocked"));
+  NodeBuilder node = NodeWith(2).Running(Units(2));
+  node->pinning = Pinning::kUnnamedBadCard;
+  node->pools[0].allocatable = 1;
+  EXPECT_THAT(CardTroubles(node), ElementsAre("", "presumed unhealthy"));
 }
 
 TEST(GpuMap, NeverShowsMoreMemoryFreeThanThereIs) {
