@@ -147,6 +147,7 @@ int Main(int argc, char** argv) {
   AddSchedulerConfig(app, flags.scheduler);
   AddStatusCommand(app);
   AddDrainCommand(app);
+  AddUncordonCommand(app);
   AddDoctorCommand(app);
   AddExplainCommand(app);
   AddLogFlags(agent::AddCommand(app), flags);

@@ -8,11 +8,10 @@
 #include <thread>
 
 #include "extender/commands/commands.h"
+#include "extender/commands/cordon.h"
 #include "extender/commands/snapshot.h"
 #include "extender/kube/cluster_api.h"
-#include "extender/util/retry.h"
-#include "formats/discovery/discovery.h"
-#include "formats/kubernetes/names.h"
+#include "extender/util/clock.h"
 #include "model/util/text.h"
 
 namespace slicepack {
@@ -22,109 +21,35 @@ namespace {
 constexpr auto kDrainPause = std::chrono::seconds(1);
 constexpr int kTooManyRequests = 429;
 
-struct DrainFlags {
-  ClusterFlags cluster;
-  std::string node;
-  std::vector<std::string> gpus;
-  bool dry_run = false;
+struct DrainFlags : CordonFlags {
   bool force = false;
   int timeout_s = 600;
 };
 
-std::string IndexOrId(const Gpu& gpu) {
-  return gpu.index >= 0 ? std::to_string(gpu.index) : gpu.id;
-}
-
 class Drain {
  public:
-  explicit Drain(const DrainFlags& flags)
-      : flags_(flags),
-        client_(flags.cluster.source),
-        path_(fmt::format("{}/{}", kNodesPath, kube::Escape(flags.node))) {}
+  explicit Drain(const DrainFlags& flags) : flags_(flags), client_(flags.cluster.source) {}
 
   void Run() {
-    Cordon();
+    cordon_.Close();
     if (flags_.dry_run) {
       Rehearse();
     } else {
       EvictAll();
     }
     if (!holdouts_.empty()) {
-      throw Error(fmt::format("{} {} not drained: {} would remain", Target(),
+      throw Error(fmt::format("{} {} not drained: {} would remain", cordon_.Target(),
                               flags_.dry_run ? "could be cordoned, but" : "is cordoned, but",
                               fmt::join(holdouts_, ", ")));
     }
-    if (!flags_.dry_run)
-      Say(Target() + (cards_.empty() ? " is drained of pinned pods" : " is drained"));
+    if (flags_.dry_run) return;
+    Say(cordon_.Target() + (cards_.empty() ? " is drained of pinned pods" : " is drained"));
   }
 
  private:
-  std::string Target() const {
-    if (flags_.gpus.empty()) return "node " + flags_.node;
-    return fmt::format("GPU {} of node {}", fmt::join(flags_.gpus, ","), flags_.node);
-  }
-
   // Each line once, however many rounds it takes.
   void Say(const std::string& line) {
     if (said_.insert(line).second) std::cout << OneLine(line) << std::endl;
-  }
-
-  // Only their catalog bears on which cards a node has, so bad ones must not stop a drain.
-  Settings SettingsForCards() {
-    const ObjectName name = ObjectName::Parse(flags_.cluster.settings);
-    try {
-      if (!flags_.gpus.empty()) return ReadSettings(GetIfAny(client_, ConfigMapPath(name)));
-    } catch (const Error& error) {
-      Say(fmt::format("using the default settings: {}", error.what()));
-    }
-    return {};
-  }
-
-  void FindCards() {
-    cards_.clear();
-    for (const std::string& id : flags_.gpus) {
-      const auto gpu =
-          std::ranges::find_if(node_.gpus, [&](const Gpu& one) { return one.IsCalled(Trim(id)); });
-      if (gpu == node_.gpus.end()) {
-        std::vector<std::string> ids;
-        for (const Gpu& one : node_.gpus) ids.push_back(one.id);
-        throw Error(fmt::format("node {} has no GPU {}; its cards are: {}", flags_.node, Quoted(id),
-                                ids.empty() ? "none" : fmt::to_string(fmt::join(ids, ", "))));
-      }
-      cards_.insert(static_cast<int>(gpu - node_.gpus.begin()));
-    }
-  }
-
-  Json CordonPatch(const Json& object) const {
-    Json patch;
-    if (cards_.empty()) {
-      patch["spec"]["unschedulable"] = true;
-      return patch;
-    }
-    const Json& metadata = ObjectAt(object, "metadata");
-    std::vector<std::string> ids =
-        Split(StringAt(ObjectAt(metadata, "annotations"), names::kCordon), ",");
-    // By index, which holds with the agent's inventory and without it.
-    for (const int card : cards_) {
-      if (!node_.gpus[card].cordoned) ids.push_back(IndexOrId(node_.gpus[card]));
-    }
-    patch["metadata"]["resourceVersion"] = At(metadata, "resourceVersion");
-    patch["metadata"]["annotations"][std::string(names::kCordon)] =
-        fmt::to_string(fmt::join(ids, ","));
-    return patch;
-  }
-
-  void Cordon() {
-    const Settings settings = SettingsForCards();
-    RetryPolicy{.most_tries = 5}.Run<kube::ApiError>(
-        [&] {
-          const Json object = client_.Get(path_);
-          node_ = Discover(ReadNodeObject(object), settings);
-          FindCards();
-          client_.MergePatch(path_ + (flags_.dry_run ? "?dryRun=All" : ""), CordonPatch(object));
-        },
-        [](const kube::ApiError& error) { return error.status() == 409; });
-    Say((flags_.dry_run ? "would cordon " : "cordoned ") + Target());
   }
 
   bool MayUseTheCards(const Booking& booking) const {
@@ -133,7 +58,10 @@ class Drain {
     const auto is_drained = [&](int device) { return cards_.contains(node_.devices[device].gpu); };
     for (const PluginRequest& request : booking.pod->gpu.plugin) {
       const int pool = node_.FindPool(request.resource);
-      if (pool < 0 || std::ranges::any_of(node_.pools[pool].devices, is_drained)) return true;
+      if (pool < 0 || node_.pools[pool].has_surplus() ||
+          std::ranges::any_of(node_.pools[pool].devices, is_drained)) {
+        return true;
+      }
     }
     return std::ranges::any_of(CertainLoads(node_, booking), is_drained, &DeviceLoad::device);
   }
@@ -225,9 +153,9 @@ class Drain {
   const DrainFlags& flags_;
   kube::Client client_;
   const std::unique_ptr<ClusterApi> api_ = MakeClusterApi(client_);
-  const std::string path_;
-  Node node_;
-  std::set<int> cards_;  // Indexes into the node's GPUs. Empty for the whole node.
+  Cordon cordon_{client_, flags_};
+  const Node& node_ = cordon_.node();
+  const std::set<int>& cards_ = cordon_.cards();  // Empty for the whole node.
   StringSet first_seen_;
   std::vector<std::string> holdouts_;  // The pods that keep the drain from succeeding.
   StringSet said_;
@@ -239,23 +167,12 @@ void AddDrainCommand(CLI::App& app) {
   const auto flags = std::make_shared<DrainFlags>();
   CLI::App& command = *app.add_subcommand(
       "drain", "Cordon a node or its cards, and evict their pinned pods within their budgets");
-  const auto not_blank = [](const std::string& text) {
-    return Trim(text).empty() ? "must not be empty" : "";
-  };
-  command.add_option("node", flags->node, "The node's name")->required()->check(not_blank);
-  command
-      .add_option("--gpu", flags->gpus, "Only these cards, by index or UUID, with commas between")
-      ->type_name("ID")
-      ->delimiter(',')
-      ->allow_extra_args(false)
-      ->check(not_blank);
-  command.add_flag("--dry-run", flags->dry_run, "Say what would happen, and change nothing");
+  AddCordonFlags(command, *flags);
   command.add_flag("--force", flags->force, "Also evict pods that no controller would replace");
   command.add_option("--timeout", flags->timeout_s, "How long to wait for budgets and pods")
       ->type_name("SECONDS")
       ->check(CLI::Range(0, 86400).description(""))
       ->capture_default_str();
-  AddClusterFlags(command, flags->cluster);
   command.callback([flags] { Drain(*flags).Run(); });
 }
 

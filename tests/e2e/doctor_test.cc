@@ -1,4 +1,5 @@
 // `slicepack doctor`, as faults are planted one after another in a sound installation.
+#include "extender/kube/cluster_api.h"
 #include "tests/e2e/support/stack.h"
 
 namespace slicepack {
@@ -108,6 +109,26 @@ void Doctor::PlantInRuntime() {
   EXPECT_THAT(last, HasSubstr("error scheduler image registry.k8s.io/kube-scheduler:v1.27.4"));
   EXPECT_THAT(last, HasSubstr("error settings ConfigMap slicepack-system/slicepack-settings"));
   EXPECT_THAT(last, HasSubstr("sent to the scheduler gpu, but its kube-scheduler is slicepack"));
+}
+
+TEST(DoctorsAdvice, FitsAFaultyCardAndGpusThatDraServes) {
+  Stack stack;
+  Json faulty = T4Node("faulty", 2);
+  faulty["metadata"]["annotations"]["slicepack.io/inventory"] = R"({"version": 1, "gpus": [
+      {"index": 0, "uuid": "GPU-a", "name": "Tesla T4"},
+      {"index": 1, "uuid": "GPU-b", "name": "Tesla T4", "fault": "Xid 79"}]})";
+  stack.CreateAll({faulty, NodeJson("dra", {{"nvidia.com/gpu.product", "Tesla-T4"}}, {})});
+  EXPECT_THAT(stack.Command({"doctor"}).out,
+              testing::AllOf(HasSubstr("GPU 1 (GPU-b) is unhealthy: Xid 79\n  fix: move its pods "
+                                       "with slicepack drain faulty --gpu 1;"),
+                             HasSubstr("node dra: the labels show GPUs")));
+
+  const std::string slices = "/apis/resource.k8s.io/v1/resourceslices";
+  if (GetIfAny(stack.api(), slices).is_null()) GTEST_SKIP() << "this Kubernetes has no DRA";
+  stack.api().Create(slices, ParseJson(R"({"metadata": {"name": "dra-gpus"}, "spec": {
+      "driver": "gpu.nvidia.com", "nodeName": "dra", "devices": [{"name": "gpu-0"}],
+      "pool": {"name": "dra", "generation": 1, "resourceSliceCount": 1}}})"));
+  EXPECT_THAT(stack.Command({"doctor"}).out, HasSubstr("node dra: DRA serves these GPUs"));
 }
 
 TEST_F(Doctor, IsQuietOnASoundInstallAndNamesEachPlantedFault) {

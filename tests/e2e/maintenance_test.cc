@@ -137,6 +137,50 @@ TEST(Maintenance, PodsLeaveWithinTheirBudgetsAndNothingIsPlacedMeanwhile) {
   EXPECT_EQ(stack.api().Get("/api/v1/nodes/n1")["spec"]["unschedulable"], true);
 }
 
+TEST(Maintenance, UncordonUndoesADrainOfCardsOrOfANode) {
+  const FakeMachine machine(3);
+  Stack stack({.values = {"agent.enabled=true"}});
+  stack.Start({T4Node("n1", 3)});
+  StartAgent(stack, machine, "n1");
+  ASSERT_TRUE(Eventually([&] { return stack.Ledger("n1")["gpus"][0]["id"] == "GPU-a"; }));
+  const auto node = [&] { return stack.api().Get("/api/v1/nodes/n1"); };
+  const auto cordoned = [&] { return AnnotationOf(node(), "cordon"); };
+
+  const std::string said = Checked(stack.Command({"drain", "n1", "--gpu", "GPU-a,1,2"}));
+  EXPECT_THAT(said, HasSubstr("to undo that: slicepack uncordon n1 --gpu 0,1,2"));
+  ASSERT_TRUE(Eventually([&] { return stack.Ledger("n1")["gpus"][2]["cordoned"] == true; }));
+  stack.Create(PodJson("waiting", {{"share", "0.5"}}));
+  stack.AwaitEvent("waiting", "cordoned GPUs");
+
+  EXPECT_EQ(stack.Command({"uncordon", "n1", "--gpu=GPU-b", "--dry-run"}).out,
+            "would uncordon GPU GPU-b of node n1\n");
+  const RunResult typo = stack.Command({"uncordon", "n1", "--gpu=1,7"});
+  EXPECT_EQ(typo.exit_code, 1);
+  EXPECT_THAT(typo.err, HasSubstr("has no GPU \"7\""));
+  EXPECT_EQ(cordoned(), "0,1,2");
+  EXPECT_EQ(stack.Command({"uncordon", "n1", "--gpu=GPU-b"}).out,
+            "uncordoned GPU GPU-b of node n1\n");
+  EXPECT_EQ(AnnotationOf(stack.AwaitBound("waiting"), "devices"), "GPU-b");
+  EXPECT_EQ(stack.Command({"uncordon", "n1", "--gpu=1"}).out, "GPU 1 of node n1 is not cordoned\n");
+
+  EXPECT_THAT(stack.Command({"drain", "n1"}).out, HasSubstr("to undo that: slicepack uncordon n1"));
+  EXPECT_THAT(stack.Command({"uncordon", "n1"}).out,
+              AllOf(HasSubstr("uncordoned node n1\n"), HasSubstr("uncordon n1 --gpu 0,2")));
+  EXPECT_FALSE(BoolAt(node()["spec"], "unschedulable"));
+  EXPECT_EQ(cordoned(), "0,2");
+
+  // An entry that was written by hand goes too, though it is a UUID, or of a card that has gone.
+  stack.api().MergePatch("/api/v1/nodes/n1", ParseJson(R"({"metadata": {"annotations":
+      {"slicepack.io/cordon": "0, GPU-c, GPU-gone"}}})"));
+  Checked(stack.Command({"uncordon", "n1", "--gpu=GPU-gone"}));
+  const size_t undo = said.find("slicepack uncordon");
+  Checked(RunProgram(
+      {"sh", "-c",
+       BuiltProgram("slicepack") + said.substr(undo + 9, said.find('\n', undo) - undo - 9)},
+      {.env = {{"KUBECONFIG", stack.cluster().kubeconfig()}}}));
+  EXPECT_FALSE(node()["metadata"]["annotations"].contains("slicepack.io/cordon"));
+}
+
 TEST(Maintenance, ACardIsNotCalledDrainedWhileAPodMayUseIt) {
   Stack stack;
   stack.CreateAll({T4Node("n1", 2), T4Node("n2", 2)});

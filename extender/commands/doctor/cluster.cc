@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <ctime>
 #include <nlohmann/json.hpp>
+#include <utility>
 
 #include "extender/commands/doctor/checks.h"
 #include "extender/kube/cluster_api.h"
@@ -30,23 +31,42 @@ bool IsKeptOff(const Pod& pod, const Node& node) {
          });
 }
 
+// The nodes whose GPUs DRA serves. It only makes a warning more exact, so there are taken to be
+// none if the cluster has no such API, or does not let it be read.
+StringSet FetchDraNodes(kube::Client& client) {
+  StringSet nodes;
+  for (const char* version : {"v1", "v1beta2", "v1beta1"}) {
+    try {
+      client.List(fmt::format("/apis/resource.k8s.io/{}/resourceslices", version),
+                  [&](const Json& slice) { nodes.insert(NodeOfDraGpus(slice)); });
+      break;
+    } catch (const kube::ApiError& error) {
+      if (error.status() != 403 && error.status() != 404) throw;
+    }
+  }
+  return nodes;
+}
+
 class ClusterSurvey {
  public:
-  ClusterSurvey(const Installation& install, Findings& findings)
-      : install_(install), findings_(findings) {}
+  ClusterSurvey(const Installation& install, StringSet dra_nodes, Findings& findings)
+      : install_(install), dra_nodes_(std::move(dra_nodes)), findings_(findings) {}
 
   void AddNode(const Json& listed) {
     NodeObject object = ReadNodeObject(listed);
-    Node node = Discover(object, install_.settings);
+    object.has_dra_gpus = dra_nodes_.contains(object.name);
+    Diagnosis diagnosis = Diagnose(object, install_.settings);
+    Node& node = diagnosis.node;
     const std::string subject = "node " + node.name;
     for (const std::string& warning : node.warnings) {
+      const auto remedy = diagnosis.remedies.find(warning);
       findings_.Warn(
           subject, warning,
-          node.maintenance != Maintenance::kNone
-              ? "let the Operator finish; slicepack drain evicts the pinned pods in its way"
+          remedy != diagnosis.remedies.end()
+              ? remedy->second
               : "check the node's device plugin, labels and agent; docs/nodes.md has the rules");
     }
-    has_gpus_ |= !node.devices.empty();
+    has_gpus_ |= !node.pools.empty();
     if (node.pinning == Pinning::kAllowed) {
       has_pinnable_ = true;
       CheckNodeRuntime(listed, node, install_, findings_);
@@ -58,7 +78,7 @@ class ClusterSurvey {
                                    WhyNotPinned(unvouched), names::kMode),
                        "run nvidia-smi -L in a pinned pod there, and remove the label if it fails");
       }
-    } else if (!node.devices.empty()) {
+    } else if (!node.pools.empty()) {
       unpinnable_.emplace_back(subject, node.pinning);
     }
     ledger_.SetNode(std::move(node));
@@ -173,6 +193,7 @@ class ClusterSurvey {
   }
 
   const Installation& install_;
+  const StringSet dra_nodes_;
   Findings& findings_;
   Ledger ledger_;  // Without strays, which have a finding of their own.
   bool has_gpus_ = false;
@@ -186,7 +207,7 @@ class ClusterSurvey {
 }  // namespace
 
 void CheckNodesAndPods(kube::Client& client, Installation& install, Findings& findings) {
-  ClusterSurvey survey(install, findings);
+  ClusterSurvey survey(install, FetchDraNodes(client), findings);
   client.List(kNodesPath, [&](const Json& node) { survey.AddNode(node); });
   survey.FinishNodes();
   findings.Begin("pods");
