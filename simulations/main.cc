@@ -61,7 +61,7 @@ void AddDefragFlags(CLI::App& command, DefragOptions& options) {
   command.add_option("--for", options.for_pod, "Make room for this pending pod instead")
       ->type_name("NAMESPACE/POD");
   command.add_flag("--move-unchecked", options.moves_unchecked,
-                   "Also move pods with volumes, host ports, required pod affinity or spread, or "
+                   "Also move pods with volumes, host ports, resource claims, required pod affinity or "
                    "an unknown controller");
 }
 

@@ -131,6 +131,12 @@ constexpr std::array<ReasonTraits, kReasonCount> kReasonTable = {{
      "had too little free "},
     {Reason::kAwaitingVictims, Hindrance::kFull, 370, "awaiting_victims",
      "had room kept for this pod, once preempted pods have stopped"},
+    {Reason::kNoTopologyLabel, Hindrance::kUnsuited, 225, "no_topology_label",
+     "lacked the label that the pod's topology spread goes by"},
+    {Reason::kTopologySpread, Hindrance::kOccupied, 363, "topology_spread",
+     "were ruled out by the pod's topology spread"},
+    {Reason::kAntiAffinity, Hindrance::kOccupied, 366, "anti_affinity",
+     "were ruled out by pod anti-affinity"},
     {Reason::kFits, Hindrance::kNone, 380, "fits", "had room"},
 }};
 static_assert(std::ranges::is_sorted(kReasonTable, std::less_equal(), &ReasonTraits::reason),

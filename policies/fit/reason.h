@@ -50,6 +50,9 @@ enum class Reason {
   kPodsExhausted,
   kResourceExhausted,
   kAwaitingVictims,
+  kNoTopologyLabel,
+  kTopologySpread,
+  kAntiAffinity,
   kFits,  // Keep it last.
 };
 inline constexpr size_t kReasonCount = static_cast<size_t>(Reason::kFits) + 1;

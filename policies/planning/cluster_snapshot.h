@@ -1,7 +1,6 @@
 // A cluster at one moment, with whole pods. Simulations and plans start from one.
 #pragma once
 
-#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -9,6 +8,7 @@
 
 #include "model/kubernetes/disruption_budget.h"
 #include "model/ledger.h"
+#include "policies/planning/peers/peer_rules.h"
 
 namespace slicepack {
 
@@ -27,6 +27,7 @@ struct InputPod {
 
   std::shared_ptr<const Pod> pod;  // Its UID is unique in the snapshot.
   std::string workload;            // NAMESPACE/NAME of its Deployment, Job or the like, or its own.
+  std::shared_ptr<const PeerRules> peer_rules;  // Null if it has none.
 
   std::string node;  // Where it runs at the start; empty if it is yet to be placed.
   std::vector<Grant> grants;
@@ -39,19 +40,12 @@ struct InputPod {
   std::optional<double> runs_s;  // Empty if it never ends.
 };
 
-// A term of some pod's required anti-affinity. It also keeps the pods that it selects away.
-struct Repulsion {
-  std::string ns;  // Empty for any.
-  std::vector<Requirement> selector;
-};
-
 struct ClusterSnapshot {
   std::vector<Node> nodes;           // With distinct names.
   StringMap<double> hourly_prices;   // By node, where known.
   std::vector<InputPod> input_pods;  // Pending ones are placed in this order.
   // `allowed` is the cluster's own figure, or -1 if it gave none.
   std::vector<DisruptionBudget> budgets;
-  std::map<std::string, Repulsion> repulsions;  // By their text.
   StringSet lasting_nodes;                      // Those that are marked for autoscalers to keep.
 
   // Adds the nodes and the pods that run on them, or only those that belong to their nodes.

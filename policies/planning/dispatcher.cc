@@ -5,6 +5,8 @@
 #include <utility>
 
 #include "model/util/hash.h"
+#include "policies/explain/refusals.h"
+#include "policies/explain/remedies.h"
 #include "policies/scoring/placer.h"
 #include "policies/scoring/ranking.h"
 
@@ -33,20 +35,39 @@ std::vector<int> TieOrder(const std::vector<Node>& nodes, uint64_t seed) {
 
 Dispatcher::Dispatcher(const ClusterSnapshot& snapshot, const Placing& placing,
                        const PodClasses& classes, std::span<const int> tie_order, Ledger& ledger)
-    : ledger_(ledger),
+    : classes_(classes), ledger_(ledger),
       nodes_(InTieOrder(ledger, snapshot, tie_order)),
-      index_(nodes_, classes),
+      peers_(classes.peers(), nodes_), index_(nodes_, classes, peers_),
       learner_(placing.policy, placing.seed),
       spreads_cpu_pods_(placing.spread_cpu_pods) {
   std::vector<Shape> shapes;
   for (const InputPod& input_pod : snapshot.input_pods) {
     last_start_ = std::max(last_start_, input_pod.started_s);
+    const int role = classes.RoleOf(input_pod);
+    const std::string& uid = input_pod.pod->uid;
+    if (role != 0 && ledger.FindBooking(uid) != nullptr) {
+      if (input_pod.caveat == InputPod::Caveat::kLeaving) leaving_.insert(uid);
+      peers_.AddPod(uid, role, leaving_.contains(uid), ledger.FindNode(input_pod.node)->node);
+    }
     if (input_pod.is_fixed) continue;
     shapes.push_back(Shape::Of(*input_pod.pod));
     if (!input_pod.node.empty()) changes_.NoteExisting(input_pod.pod);
   }
   learner_.Learn(std::exchange(changes_, {}));
   learner_.Foresee(shapes);
+  Regroup();
+}
+
+void Dispatcher::Regroup() {
+  for (const NodeState* state : peers_.TakeChangedNodes()) index_.Update(*state);
+}
+
+std::set<int> Dispatcher::TakeEasedClasses() {
+  std::set<int> eased;
+  for (const int role : peers_.TakeEasedRoles()) {
+    eased.insert(classes_.WithRole(role).begin(), classes_.WithRole(role).end());
+  }
+  return eased;
 }
 
 const Scorer& Dispatcher::ScorerFor(const Pod& pod) {
@@ -70,36 +91,70 @@ const NodeState* Dispatcher::Best(const Pod& pod, int pod_class) {
   return index_.Best(pod, pod_class, ScorerFor(pod));
 }
 
-std::vector<DeviceLoad> Dispatcher::Place(const std::shared_ptr<const Pod>& pod,
+std::optional<Preemption> Dispatcher::ChooseVictims(const Pod& pod, int pod_class, std::span<const NodeState* const> nodes, const VictimRules& rules) const {
+  const int role = classes_.all()[pod_class].role;
+  if (!classes_.peers().roles[role].is_limited()) return FindVictimsAnywhere(nodes, pod, rules);
+  const auto may_go = [&](const PodCore& peer) {
+    return MayDisplace(pod, peer.priority) && MayEvict(peer, EvictionCause::kPreemption) &&
+           rules.budgets.AllowanceOf(peer).left > 0;
+  };
+  std::vector<const NodeState*> open;
+  std::optional<Preemption> best;
+  for (const NodeState* state : nodes) {
+    if (peers_.Check(role, state->node).fits()) {
+      open.push_back(state);
+      continue;
+    }
+    const auto in_the_way = peers_.InTheWay(role, *state, may_go);
+    if (!in_the_way || !CheckFit(*state, pod).is_resolvable()) continue;
+    std::optional<Preemption> here = FindVictims(*state, pod, rules, *in_the_way);
+    if (here && (!best || here->harm < best->harm)) best = std::move(here);
+  }
+  std::optional<Preemption> for_room = FindVictimsAnywhere(open, pod, rules);
+  if (!for_room || (best && best->harm < for_room->harm)) return best;
+  return for_room;
+}
+
+std::vector<DeviceLoad> Dispatcher::Place(const std::shared_ptr<const Pod>& pod, int pod_class,
                                           const NodeState& state) {
   std::vector<DeviceLoad> loads =
       Placer(ScorerFor(*pod), *pod).Place(state.node, state.usage).loads;
   Booking booking = MakeBooking(pod, state.node, loads);
   booking.started_s = ++last_start_;
-  Book(std::move(booking));
+  leaving_.erase(pod->uid);
+  Book(std::move(booking), pod_class);
   return loads;
 }
 
-void Dispatcher::Book(Booking booking) {
+void Dispatcher::Book(Booking booking, int pod_class) {
   const NodeState& state = *ledger_.FindNode(booking.node);
+  const std::string& uid = booking.pod->uid;
+  peers_.AddPod(uid, classes_.all()[pod_class].role, leaving_.contains(uid), state.node);
   ledger_.Book(std::move(booking));
   index_.Update(state);
+  Regroup();
 }
 
 Booking Dispatcher::Release(const PodCore& pod) {
   Booking booking = *ledger_.FindBooking(pod.uid);
+  const NodeState& state = *ledger_.FindNode(booking.node);
+  peers_.RemovePod(pod.uid, state.node);
   ledger_.Release(pod.uid);
-  index_.Update(*ledger_.FindNode(booking.node));
+  index_.Update(state);
+  Regroup();
   return booking;
 }
 
 const NodeState& Dispatcher::SetNode(Node node) {
   const std::string name = node.name;
-  const bool is_new = ledger_.FindNode(name) == nullptr;
+  const NodeState* const old = ledger_.FindNode(name);
+  if (old != nullptr) peers_.RemoveNode(*old);
   ledger_.SetNode(std::move(node));
   const NodeState& state = *ledger_.FindNode(name);
-  if (is_new) nodes_.push_back(&state);
+  if (old == nullptr) nodes_.push_back(&state);
+  peers_.AddNode(state);
   index_.SetNode(state);
+  Regroup();
   NoteChanged(state.node);
   return state;
 }
@@ -113,6 +168,7 @@ void Dispatcher::SetCordon(const NodeState& state, bool cordoned) {
 
 void Dispatcher::RemoveNode(const NodeState& state) {
   NoteChanged(state.node);
+  peers_.RemoveNode(state);
   index_.RemoveNode(state);
   std::erase(nodes_, &state);
   ledger_.RemoveNode(std::string(state.node.name));

@@ -1,10 +1,13 @@
 #pragma once
 
 #include <memory>
+#include <optional>
+#include <set>
 #include <span>
 #include <vector>
 
 #include "policies/planning/node_index.h"
+#include "policies/preemption/victims.h"
 #include "policies/scoring/baselines/baselines.h"
 #include "policies/scoring/learner.h"
 
@@ -28,22 +31,28 @@ std::vector<int> TieOrder(const std::vector<Node>& nodes, uint64_t seed);
 class Dispatcher {
  public:
   // `ledger` holds the starting state, from which the policy learns as a server that has just
-  // started would. `tie_order` has the indexes of the snapshot's nodes.
+  // started would. `tie_order` has the indexes of the snapshot's nodes, and `classes` are those of its pods.
   Dispatcher(const ClusterSnapshot& snapshot, const Placing& placing, const PodClasses& classes,
              std::span<const int> tie_order, Ledger& ledger);
 
   // Where to note each pod that comes or goes.
   WorkloadChanges& changes() { return changes_; }
   const std::vector<const NodeState*>& nodes() const { return nodes_; }
+  const PeerCounts& peers() const { return peers_; }
+  // The classes whose peers may have come to leave some node open to them, since the last call.
+  std::set<int> TakeEasedClasses();
 
   // Null if the pod fits nowhere.
   const NodeState* Best(const Pod& pod, int pod_class);
+  Fit Check(const Pod& pod, int pod_class, const NodeState& state) const { return index_.Check(pod, pod_class, state); }
   Fit NearestMiss(const Pod& pod, int pod_class) { return index_.NearestMiss(pod, pod_class); }
+  // For a pod that fits none of `nodes`, whom it would preempt there: for room, or as peers that keep it off their node.
+  std::optional<Preemption> ChooseVictims(const Pod& pod, int pod_class, std::span<const NodeState* const> nodes, const VictimRules& rules) const;
   // Books the pod, which must fit, on the devices that the policy chooses.
-  std::vector<DeviceLoad> Place(const std::shared_ptr<const Pod>& pod, const NodeState& state);
+  std::vector<DeviceLoad> Place(const std::shared_ptr<const Pod>& pod, int pod_class, const NodeState& state);
 
   // The pod must not be booked already.
-  void Book(Booking booking);
+  void Book(Booking booking, int pod_class);
   // Returns the booking that the pod had.
   Booking Release(const PodCore& pod);
 
@@ -56,9 +65,14 @@ class Dispatcher {
  private:
   const Scorer& ScorerFor(const Pod& pod);
   void NoteChanged(const Node& node);
+  // Tells the index of the nodes whose signatures have changed.
+  void Regroup();
 
+  const PodClasses& classes_;
   Ledger& ledger_;
   std::vector<const NodeState*> nodes_;
+  PeerCounts peers_;
+  StringSet leaving_;  // The UIDs of the peers that were being deleted at the start.
   NodeIndex index_;
   Learner learner_;
   WorkloadChanges changes_;

@@ -24,6 +24,7 @@ bool FitsWhole(const NodeState& state, const Pod& pod) {
 size_t NodeIndex::KeyHash::operator()(const Key& key) const {
   uint64_t hash = HashOf(key.model, key.usage.host().cpu_milli, key.usage.host().memory_bytes);
   for (const Load& load : key.usage.devices()) hash = HashOf(hash, load.milli);
+  for (const int part : key.signature) hash = HashOf(hash, part);
   return hash;
 }
 
@@ -34,8 +35,8 @@ size_t NodeIndex::NodeHash::operator()(const Node& node) const {
   return sum;
 }
 
-NodeIndex::NodeIndex(const std::vector<const NodeState*>& nodes, const PodClasses& classes)
-    : memories_(classes.all().size()) {
+NodeIndex::NodeIndex(const std::vector<const NodeState*>& nodes, const PodClasses& classes, const PeerCounts& peers)
+    : classes_(classes), peers_(peers), memories_(classes.all().size()) {
   for (const PodClasses::Class& pods : classes.all()) {
     label_keys_.merge(pods.example->node_selector.LabelKeys());
     pods_read_names_ |= pods.example->node_selector.ReadsName();
@@ -83,7 +84,8 @@ void NodeIndex::Update(const NodeState& state) {
 }
 
 void NodeIndex::Join(int node) {
-  const auto [entry, is_new] = slot_by_key_.try_emplace({models_[node], nodes_[node]->usage});
+  const NodeState& state = *nodes_[node];
+  const auto [entry, is_new] = slot_by_key_.try_emplace({models_[node], state.usage, peers_.SignatureOf(state.node)});
   int& slot = entry->second;
   if (is_new) {
     if (free_slots_.empty()) {
@@ -132,9 +134,20 @@ void NodeIndex::LookAtNewGroups(const Pod& pod, Memory& memory) {
   remembered_ += memory.candidates.capacity();
 }
 
+int NodeIndex::FirstOpenMember(int slot, int role) const {
+  if (role == 0) return slots_[slot].first_member;
+  for (const int node : groups_[slot].members) {
+    const PeerCounts::Verdict verdict = peers_.Check(role, nodes_[node]->node);
+    if (verdict.fits()) return node;
+    if (verdict.is_shared) break;
+  }
+  return -1;
+}
+
 const NodeState* NodeIndex::Best(const Pod& pod, int pod_class, const Scorer& scorer) {
-  if (scorer.traits().reads_names) return BestOfAll(pod, scorer);
-  Memory& memory = memories_[pod_class];
+  const int role = classes_.all()[pod_class].role;
+  if (scorer.traits().reads_names) return BestOfAll(pod, role, scorer);
+  Memory& memory = memories_[classes_.all()[pod_class].kin];
   std::erase_if(memory.candidates,
                 [&](const Candidate& one) { return slots_[one.slot].born != one.born; });
   LookAtNewGroups(pod, memory);
@@ -146,21 +159,30 @@ const NodeState* NodeIndex::Best(const Pod& pod, int pod_class, const Scorer& sc
     if (are_stale || std::isnan(candidate.cost)) {
       candidate.cost = placer.Place(nodes_[node]->node, nodes_[node]->usage).cost;
     }
-    best = std::min(best, {candidate.cost, node});
+    if (best <= std::pair(candidate.cost, node)) continue;
+    const int open = FirstOpenMember(candidate.slot, role);
+    if (open >= 0) best = std::min(best, {candidate.cost, open});
   }
   return best.second < 0 ? nullptr : nodes_[best.second];
 }
 
-const NodeState* NodeIndex::BestOfAll(const Pod& pod, const Scorer& scorer) const {
+const NodeState* NodeIndex::BestOfAll(const Pod& pod, int role, const Scorer& scorer) const {
   Placer placer(scorer, pod);
   const NodeState* best = nullptr;
   double least = 0;
   for (const NodeState* state : nodes_) {
     if (state == nullptr || !FitsWhole(*state, pod)) continue;
+    if (role != 0 && !peers_.Check(role, state->node).fits()) continue;
     const double cost = placer.Place(state->node, state->usage).cost;
     if (best == nullptr || cost < least) std::tie(best, least) = std::pair(state, cost);
   }
   return best;
+}
+
+Fit NodeIndex::Check(const Pod& pod, int pod_class, const NodeState& state) const {
+  const Fit fit = CheckFit(state.node, state.usage, pod);
+  const Reason by_peers = peers_.Check(classes_.all()[pod_class].role, state.node).reason;
+  return Nearness(by_peers) < Nearness(fit.reason) ? Fit{by_peers} : fit;
 }
 
 Fit NodeIndex::NearestMiss(const Pod& pod, int pod_class) {
@@ -172,7 +194,7 @@ Fit NodeIndex::NearestMiss(const Pod& pod, int pod_class) {
   for (const Slot& slot : slots_) {
     if (slot.born == 0) continue;
     const NodeState& state = *nodes_[slot.first_member];
-    const Fit fit = CheckFit(state.node, state.usage, pod);
+    const Fit fit = Check(pod, pod_class, state);
     if (memory.miss.reason == Reason::kUnknownNode ||
         Nearness(fit.reason) > Nearness(memory.miss.reason)) {
       memory.miss = fit;

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "policies/fit/reason.h"
+#include "policies/planning/peers/peer_counts.h"
 #include "policies/planning/pod_classes.h"
 #include "policies/scoring/scorer.h"
 
@@ -17,10 +18,10 @@ namespace slicepack {
 // cost. So a pod pays only for the groups that have formed since the last of its class.
 class NodeIndex {
  public:
-  // Of nodes with equal costs, the first in `nodes` wins: see TieOrder.
-  NodeIndex(const std::vector<const NodeState*>& nodes, const PodClasses& classes);
+  // Of nodes with equal costs, the first in `nodes` wins: see TieOrder. `classes` and `peers` must outlive this.
+  NodeIndex(const std::vector<const NodeState*>& nodes, const PodClasses& classes, const PeerCounts& peers);
 
-  // Call after each change to a node's bookings.
+  // Call after each change to a node's bookings, or to its signature among the peers.
   void Update(const NodeState& state);
   // Call after a node is added or replaced, and before one is removed. A new node loses ties.
   void SetNode(const NodeState& state);
@@ -30,6 +31,8 @@ class NodeIndex {
 
   // Null if the pod fits nowhere.
   const NodeState* Best(const Pod& pod, int pod_class, const Scorer& scorer);
+  // What one node says. The pod's peers are blamed only where there is room for it.
+  Fit Check(const Pod& pod, int pod_class, const NodeState& state) const;
   // For a pod that fits nowhere, the reason of the node that came nearest. In a large cluster it
   // may be that of a few placements ago.
   Fit NearestMiss(const Pod& pod, int pod_class);
@@ -41,6 +44,7 @@ class NodeIndex {
   struct Key {
     int model = 0;  // Equal for nodes that are the same when empty.
     Usage usage;
+    std::vector<int> signature;
     bool operator==(const Key&) const = default;
   };
   struct KeyHash {
@@ -60,6 +64,7 @@ class NodeIndex {
     double cost = 0;
     int slot = 0;
   };
+  // Classes that differ only in role use the candidates of the first of them.
   struct Memory {
     std::vector<Candidate> candidates;
     uint64_t seen = 0;  // Every group born up to this has been tried.
@@ -74,8 +79,12 @@ class NodeIndex {
   void Join(int node);
   void Leave(int node);
   void LookAtNewGroups(const Pod& pod, Memory& memory);
-  const NodeState* BestOfAll(const Pod& pod, const Scorer& scorer) const;
+  // The first of a group's nodes that the role's peers leave open to it, or -1.
+  int FirstOpenMember(int slot, int role) const;
+  const NodeState* BestOfAll(const Pod& pod, int role, const Scorer& scorer) const;
 
+  const PodClasses& classes_;
+  const PeerCounts& peers_;
   std::set<std::string> label_keys_;  // Those that pods read.
   bool pods_read_names_ = false;
   std::unordered_map<Node, int, NodeHash> model_by_node_;

@@ -1,6 +1,8 @@
 #include "policies/planning/pod_classes.h"
 
+#include <map>
 #include <unordered_map>
+#include <utility>
 
 #include "model/util/hash.h"
 #include "policies/scoring/demand.h"
@@ -8,7 +10,7 @@
 namespace slicepack {
 namespace {
 
-// Everything about a pod that placement reads.
+// Everything about a pod that placement reads, but for its role among its peers.
 struct ClassKey {
   Pod nameless;
 
@@ -59,14 +61,21 @@ double MeanGpus(const GpuRequest& request, const Census& census) {
 }  // namespace
 
 PodClasses::PodClasses(const std::vector<InputPod>& input_pods, const Census& census)
-    : first_pod_(input_pods.data()) {
-  std::unordered_map<ClassKey, int, ClassKeyHash> indexes;
+    : first_pod_(input_pods.data()), peers_(input_pods), by_role_(peers_.roles.size()) {
+  std::unordered_map<ClassKey, int, ClassKeyHash> kins;
+  std::map<std::pair<int, int>, int> indexes;  // By kin and role.
   by_pod_.reserve(input_pods.size());
   for (const InputPod& input_pod : input_pods) {
-    const auto [entry, is_new] = indexes.try_emplace(ClassKey(*input_pod.pod), classes_.size());
-    if (is_new)
-      classes_.push_back(
-          {.example = input_pod.pod.get(), .gpus = MeanGpus(input_pod.pod->gpu, census)});
+    const int kin = kins.try_emplace(ClassKey(*input_pod.pod), classes_.size()).first->second;
+    const int role = peers_.role_by_pod[by_pod_.size()];
+    const auto [entry, is_new] = indexes.try_emplace({kin, role}, classes_.size());
+    if (is_new) {
+      classes_.push_back({.example = input_pod.pod.get(),
+                          .gpus = MeanGpus(input_pod.pod->gpu, census),
+                          .role = role,
+                          .kin = kin});
+      by_role_[role].push_back(entry->second);
+    }
     ++classes_[entry->second].input_pods;
     by_pod_.push_back(entry->second);
   }

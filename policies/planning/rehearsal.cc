@@ -19,6 +19,10 @@ const NodeState* Rehearsal::Best(const InputPod& input_pod) {
   return dispatcher_.Best(*input_pod.pod, classes_.IndexOf(input_pod));
 }
 
+bool Rehearsal::Fits(const InputPod& input_pod, const NodeState& state) const {
+  return dispatcher_.Check(*input_pod.pod, classes_.IndexOf(input_pod), state).fits();
+}
+
 std::string Rehearsal::WhyNot(const InputPod& input_pod) {
   return Describe(dispatcher_.NearestMiss(*input_pod.pod, classes_.IndexOf(input_pod)),
                   *input_pod.pod);
@@ -27,28 +31,30 @@ std::string Rehearsal::WhyNot(const InputPod& input_pod) {
 const NodeState* Rehearsal::Submit(const InputPod& input_pod) {
   dispatcher_.changes().arrivals.push_back(input_pod.pod);
   const NodeState* state = Best(input_pod);
-  if (state != nullptr) dispatcher_.Place(input_pod.pod, *state);
+  if (state != nullptr) dispatcher_.Place(input_pod.pod, classes_.IndexOf(input_pod), *state);
   return state;
 }
 
 const NodeState* Rehearsal::Evict(const InputPod& input_pod) {
+  const int pod_class = classes_.IndexOf(input_pod);
   Booking old = dispatcher_.Release(*input_pod.pod);
   dispatcher_.changes().NoteDeparture(*input_pod.pod);
   dispatcher_.changes().arrivals.push_back(input_pod.pod);
   const NodeState* state = Best(input_pod);
   if (state == nullptr || state->node.cordoned) {
-    dispatcher_.Book(std::move(old));
+    dispatcher_.Book(std::move(old), pod_class);
     return nullptr;
   }
-  dispatcher_.Place(input_pod.pod, *state);
-  evicted_.push_back(std::move(old));
+  dispatcher_.Place(input_pod.pod, pod_class, *state);
+  evicted_.emplace_back(std::move(old), pod_class);
   return state;
 }
 
 void Rehearsal::Undo() {
   for (; !evicted_.empty(); evicted_.pop_back()) {
-    dispatcher_.Release(*evicted_.back().pod);
-    dispatcher_.Book(std::move(evicted_.back()));
+    auto& [booking, pod_class] = evicted_.back();
+    dispatcher_.Release(*booking.pod);
+    dispatcher_.Book(std::move(booking), pod_class);
   }
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "policies/planning/dispatcher.h"
@@ -15,10 +16,14 @@ class Rehearsal {
   Rehearsal(const ClusterSnapshot& snapshot, const PodClasses& classes, const Placing& placing);
 
   const Ledger& ledger() const { return ledger_; }
+  const PeerCounts& peers() const { return dispatcher_.peers(); }
   void SetCordon(const std::string& node, bool cordoned);
+  // Replaces the node of that name, which keeps its pods.
+  void SetNode(Node node) { dispatcher_.SetNode(std::move(node)); }
 
   // Where a pod like this would go now; null if it fits nowhere.
   const NodeState* Best(const InputPod& input_pod);
+  bool Fits(const InputPod& input_pod, const NodeState& state) const;
   // For one that fits nowhere, in the words that its owner would see.
   std::string WhyNot(const InputPod& input_pod);
 
@@ -36,7 +41,7 @@ class Rehearsal {
   const PodClasses& classes_;
   Ledger ledger_;
   Dispatcher dispatcher_;
-  std::vector<Booking> evicted_;
+  std::vector<std::pair<Booking, int>> evicted_;  // Each with its class.
 };
 
 PodClasses ClassesOf(const ClusterSnapshot& snapshot);

@@ -34,8 +34,8 @@ void WarnOfRetries(const std::vector<InputPod>& input_pods, DefragPlan& plan) {
   const auto first = std::ranges::find_if(input_pods, is_retried);
   if (first == input_pods.end()) return;
   plan.warnings.push_back(fmt::format(
-      "pods of Jobs ({}, such as {}) start again, and each uses up a retry; with jobs in kubectl "
-      "get, those that have none left stay",
+      "pods of Jobs ({}, such as {}) start again, and each uses up a retry; the plan knows that a "
+      "Job has none left only if the Job itself is in the input",
       std::ranges::count_if(input_pods, is_retried), first->pod->FullName()));
 }
 
@@ -63,8 +63,8 @@ DefragPlan PlanDefrag(Inputs inputs, const Experiment& experiment, const DefragO
   WarnOfRetries(cluster.snapshot().input_pods, plan);
   if (pending && cluster.snapshot().input_pods[*pending].caveat != InputPod::Caveat::kNone) {
     plan.warnings.push_back(
-        fmt::format("the room is for the GPUs, CPU and memory of {}; its volumes and pod affinity "
-                    "are not checked",
+        fmt::format("the room for {} is not checked against volumes, host ports, resource claims "
+                    "or required pod affinity",
                     plan.room->pod));
   }
   if (is_changed) {
@@ -76,10 +76,11 @@ DefragPlan PlanDefrag(Inputs inputs, const Experiment& experiment, const DefragO
     plan.warnings.emplace_back(
         "no pod runs in the input, so the plan starts from where `run` would place them");
   }
-  if (cluster.snapshot().budgets.empty()) {
+  // A dump that was taken with pdb, of a cluster that has none, looks like one taken without.
+  if (cluster.snapshot().budgets.empty() && !plan.moves.empty()) {
     plan.warnings.emplace_back(
-        "the input has no PodDisruptionBudget, so the plan keeps to none; if the cluster has any, "
-        "add pdb to kubectl get");
+        "the input has no PodDisruptionBudget, so the plan keeps to none; a dump shows the "
+        "cluster's budgets only if kubectl get was given pdb");
   }
   return plan;
 }

@@ -1,6 +1,7 @@
 #include "simulations/capacity/plan_output.h"
 
 #include <nlohmann/json.hpp>
+#include <optional>
 
 #include "simulations/capacity/kubectl.h"
 #include "simulations/report/report.h"
@@ -44,8 +45,11 @@ Json CutDocument(const Cut& cut) { return cut.contains(kWholeCard) ? Json() : Js
 
 std::string PlanAsJson(const SizePlan& plan, const PlanContext& context) {
   Json document = PurchaseDocument(plan.shared, plan.types);
+  std::optional<double> saving = plan.HourlySaving();
+  if (saving) *saving *= kHoursPerMonth;
   document.update(
-      {{"keptNodes", plan.kept_nodes},
+      {{"monthlySaving", Figure(saving)},
+       {"keptNodes", plan.kept_nodes},
        {"podsOnKeptNodes", plan.fitting_pods},
        {"wholeGpus", plan.unshared ? PurchaseDocument(*plan.unshared, plan.types) : Json()}});
   return Finished(std::move(document), context);

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <optional>
 
 #include "formats/codec/messages.h"
 #include "formats/views/table.h"
@@ -34,6 +35,13 @@ std::string RenderReasons(const std::string& heading, const std::vector<Unplaced
   for (const auto& [reason, count, example] : rows)
     table.AddRow({std::to_string(count), reason, example});
   return "\n" + table.Render();
+}
+
+// They go with the plan, since standard error is lost when the plan is saved or passed on.
+std::string RenderCaveats(const std::vector<std::string>& warnings) {
+  std::string text = warnings.empty() ? "" : Paragraph("Keep in mind:");
+  for (const std::string& warning : warnings) text += "- " + OneLine(warning) + "\n";
+  return text;
 }
 
 std::string RenderCommands(const std::string& heading, const std::vector<std::string>& commands) {
@@ -76,11 +84,13 @@ std::string RenderComparisons(const SizePlan& plan) {
   text += fmt::format("At a whole GPU a pod: {}, {} a month",
                       Counted(std::accumulate(whole.counts.begin(), whole.counts.end(), 0), "node"),
                       Money(whole.hourly * kHoursPerMonth));
-  if (whole.placed != shared.placed)
-    return text + fmt::format(", for {}.\n", Counted(whole.placed, "pod"));
-  if (whole.hourly <= shared.hourly + 1e-6) return text + ".\n";
+  const std::optional<double> saving = plan.HourlySaving();
+  if (!saving) {
+    return text + fmt::format(", for {}. The two mixes do not place the same pods, so their costs do not compare.\n", Counted(whole.placed, "pod"));
+  }
+  if (*saving <= 1e-6) return text + ".\n";
   return text + fmt::format(". Sharing saves {} a month, or {:.0f}%.\n",
-                            Money((whole.hourly - shared.hourly) * kHoursPerMonth),
+                            Money(*saving * kHoursPerMonth),
                             100 * (1 - shared.hourly / whole.hourly));
 }
 
@@ -145,7 +155,7 @@ std::string Describe(Obstacle obstacle) {
   return "its pods find no room elsewhere";
 }
 
-std::string PlanAsText(const SizePlan& plan, const std::string& policy) {
+std::string PlanAsText(const SizePlan& plan, const PlanContext& context) {
   std::string text;
   if (plan.kept_nodes > 0) {
     text = fmt::format("Keeping {}, with room for {}.\n", Counted(plan.kept_nodes, "node"),
@@ -155,15 +165,15 @@ std::string PlanAsText(const SizePlan& plan, const std::string& policy) {
     text += plan.shared.unplaced.empty() ? "No pod needs a new node.\n"
                                          : "No node of these types would help.\n";
   } else {
-    text += fmt::format("Under {}, these new nodes hold {}:\n", policy,
+    text += fmt::format("Under {}, these new nodes hold {}:\n", context.policy,
                         Counted(plan.shared.placed, "pod"));
     text += RenderMix(plan) + RenderComparisons(plan);
   }
-  return text + RenderReasons("PODS LEFT", plan.shared.unplaced);
+  return text + RenderReasons("PODS LEFT", plan.shared.unplaced) + RenderCaveats(context.warnings);
 }
 
-std::string PlanAsText(const DefragPlan& plan, const std::string& policy) {
-  std::string text = OneLine(HeadlineOf(plan, policy)) + "\n";
+std::string PlanAsText(const DefragPlan& plan, const PlanContext& context) {
+  std::string text = OneLine(HeadlineOf(plan, context.policy)) + "\n";
   if (!plan.empty_nodes.empty())
     text += OneLine("Empty already: " + SomeOf(plan.empty_nodes, kMostNamedNodes)) + ".\n";
   if (!plan.moves.empty()) {
@@ -176,15 +186,15 @@ std::string PlanAsText(const DefragPlan& plan, const std::string& policy) {
   for (const auto& [node, obstacle, pod] : plan.kept_nodes) {
     CountReason(Describe(obstacle), pod.empty() ? node : fmt::format("{} ({})", node, pod), kept);
   }
-  return text + RenderReasons("NODES KEPT", kept) +
+  return text + RenderReasons("NODES KEPT", kept) + RenderCaveats(context.warnings) +
          RenderCommands(
              "Run these, and uncordon the nodes if one fails or a new pod stays pending:",
              CommandsFor(plan));
 }
 
-std::string PlanAsText(const MigPlan& plan, const std::string& policy,
+std::string PlanAsText(const MigPlan& plan, const PlanContext& context,
                        const std::string& config_file) {
-  const std::string placed = fmt::format("{} places {} of {}", policy, plan.placed,
+  const std::string placed = fmt::format("{} places {} of {}", context.policy, plan.placed,
                                          Counted(plan.pending, "pending GPU pod"));
   std::string text =
       plan.changes.empty()
@@ -204,7 +214,7 @@ std::string PlanAsText(const MigPlan& plan, const std::string& policy,
   }
   std::vector<Unplaced> skipped;
   for (const auto& [node, reason] : plan.skipped) CountReason(reason, node, skipped);
-  text += RenderReasons("PODS LEFT", plan.unplaced) + RenderReasons("NODES LEFT ALONE", skipped);
+  text += RenderReasons("PODS LEFT", plan.unplaced) + RenderReasons("NODES LEFT ALONE", skipped) + RenderCaveats(context.warnings);
   if (plan.changes.empty()) return text;
   text += config_file.empty()
               ? Paragraph("The mig-parted configuration:") + MigPartedConfig(plan)

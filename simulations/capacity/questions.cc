@@ -27,14 +27,14 @@ auto Answer(const StudyFlags& flags, const MakePlan& make_plan) {
 
 std::string SizeCommand(const StudyFlags& flags) {
   const auto [plan, context] = Answer(flags, PlanSize);
-  return flags.output == "json" ? PlanAsJson(plan, context) : PlanAsText(plan, context.policy);
+  return flags.output == "json" ? PlanAsJson(plan, context) : PlanAsText(plan, context);
 }
 
 std::string DefragCommand(const StudyFlags& flags, const DefragOptions& options) {
   const auto [plan, context] = Answer(flags, [&](Inputs inputs, const Experiment& experiment) {
     return PlanDefrag(std::move(inputs), experiment, options);
   });
-  return flags.output == "json" ? PlanAsJson(plan, context) : PlanAsText(plan, context.policy);
+  return flags.output == "json" ? PlanAsJson(plan, context) : PlanAsText(plan, context);
 }
 
 std::string MigPlanCommand(const StudyFlags& flags, const std::string& config_file) {
@@ -43,7 +43,7 @@ std::string MigPlanCommand(const StudyFlags& flags, const std::string& config_fi
   if (!config_file.empty() && !plan.changes.empty())
     WriteOutput(config_file, MigPartedConfig(plan));
   return flags.output == "json" ? PlanAsJson(plan, context)
-                                : PlanAsText(plan, context.policy, config_file);
+                                : PlanAsText(plan, context, config_file);
 }
 
 }  // namespace slicepack

@@ -3,8 +3,6 @@
 #include <set>
 #include <tuple>
 
-#include "policies/explain/refusals.h"
-#include "policies/explain/remedies.h"
 #include "simulations/engine/simulation.h"
 
 namespace slicepack {
@@ -110,7 +108,7 @@ const NodeState* Simulation::MakeRoom(const SimPod& sim_pod,
   const Pod& pod = *sim_pod.pod;
   if (!experiment_.preempts || !MayDisplace(pod, lowest_priority_)) return nullptr;
   const std::optional<Preemption> found =
-      FindVictimsAnywhere(nodes, pod, {.budgets = {&budgets_.budgets()}, .checks_host = true});
+      dispatcher_.ChooseVictims(pod, ClassOf(sim_pod), nodes, {.budgets = {&budgets_.budgets()}, .checks_host = true});
   if (!found) return nullptr;
   for (const Booking* booking : found->victims) {
     SimPod victim = Stop(booking->pod->uid, *found->node);
@@ -134,7 +132,7 @@ void Simulation::Recreate(SimPod sim_pod) {
 
 void Simulation::Resettle() {
   while (true) {
-    if (!gainers_.empty()) {
+    if (!gainers_.empty() || (!queues_.empty() && dispatcher_.peers().has_eased())) {
       AdmitWaiting(std::exchange(gainers_, {}));
     } else if (!displaced_.empty()) {
       const SimPod sim_pod = std::move(displaced_.front());
@@ -150,7 +148,7 @@ void Simulation::Resettle() {
 
 void Simulation::Place(const SimPod& sim_pod, const NodeState& state) {
   std::vector<DeviceLoad> loads;
-  Change(state, [&] { loads = dispatcher_.Place(sim_pod.pod, state); });
+  Change(state, [&] { loads = dispatcher_.Place(sim_pod.pod, ClassOf(sim_pod), state); });
   Start(sim_pod);
   recorder_.NotePlaced(sim_pod.arrival, *sim_pod.pod, state.node.name);
   Record(sim_pod, &state.node, loads);
@@ -217,26 +215,42 @@ void Simulation::DepartUntil(double time) {
   }
 }
 
-// A waiting pod fitted nowhere, so only the nodes that have changed can take it. As in
-// kube-scheduler, pods are tried by priority and then age, and none holds up those behind it.
+// A waiting pod fitted nowhere, so only the nodes that have changed can take it, unless its peers
+// have eased. As in kube-scheduler, pods are tried by priority and then age, and none holds up
+// those behind it.
 void Simulation::AdmitWaiting(const std::vector<const NodeState*>& changed) {
-  const auto fits = [&](const Pod& pod) {
+  if (queues_.empty()) return;
+  std::set<int> eased;
+  const auto fits = [&](const Pod& pod, int pod_class) {
+    if (eased.contains(pod_class)) return dispatcher_.Best(pod, pod_class) != nullptr;
     return std::ranges::any_of(changed, [&](const NodeState* state) {
-      return CheckFit(state->node, state->usage, pod).fits();
+      return dispatcher_.Check(pod, pod_class, *state).fits();
     });
   };
   std::set<std::tuple<int64_t, double, int>> heads;
   const auto offer = [&](const SimPod& head) {
-    if (!MayDisplace(*head.pod, lowest_priority_) && !fits(*head.pod)) return;
+    if (!MayDisplace(*head.pod, lowest_priority_) && !fits(*head.pod, ClassOf(head))) return;
     heads.emplace(-int64_t{head.pod->priority}, head.arrival.at, ClassOf(head));
   };
-  for (const auto& [pod_class, queue] : queues_) offer(queue.front());
+  const auto offer_eased = [&] {
+    for (const int pod_class : dispatcher_.TakeEasedClasses()) {
+      const auto found = queues_.find(pod_class);
+      if (found == queues_.end()) continue;
+      eased.insert(pod_class);
+      offer(found->second.front());
+    }
+  };
+  offer_eased();
+  if (!changed.empty()) {
+    for (const auto& [pod_class, queue] : queues_) offer(queue.front());
+  }
   while (!heads.empty()) {
     const auto found = queues_.find(std::get<2>(heads.extract(heads.begin()).value()));
     auto& [pod_class, queue] = *found;
     const Pod& pod = *queue.front().pod;
     const NodeState* node =
-        fits(pod) ? dispatcher_.Best(pod, pod_class) : MakeRoom(queue.front(), changed);
+        fits(pod, pod_class) ? dispatcher_.Best(pod, pod_class)
+            : MakeRoom(queue.front(), eased.contains(pod_class) ? dispatcher_.nodes() : changed);
     if (node == nullptr) continue;
     Place(queue.front(), *node);
     queue.pop_front();
@@ -245,6 +259,7 @@ void Simulation::AdmitWaiting(const std::vector<const NodeState*>& changed) {
     } else {
       offer(queue.front());
     }
+    offer_eased();
   }
 }
 

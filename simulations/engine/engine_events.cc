@@ -200,7 +200,7 @@ void Simulation::Reshape(const NodeState& state, Node node, size_t event) {
   for (Booking& booking : bookings) {
     // What a unit stands for may have changed.
     if (booking.pod->gpu.is_plugin() && !booking.pod->gpu.states_amount()) booking.grants.clear();
-    Change(state, [&] { dispatcher_.Book(booking); });
+    Change(state, [&] { dispatcher_.Book(booking, ClassOf(running_.at(booking.pod->uid))); });
     if (IsTooMuch(state, booking)) Displace(booking.pod->uid, state, event);
   }
   gainers_.push_back(&state);

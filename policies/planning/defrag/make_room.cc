@@ -102,9 +102,14 @@ class RoomMaker {
     if (state.node.cordoned || !CheckFit(state.node, state.usage, preemptor_).is_resolvable()) {
       return;
     }
+    auto peers = sketch_.peers().InTheWay(
+        cluster_.classes().RoleOf(pending_), *sketch_.ledger().FindNode(state.node.name),
+        [&](const PodCore& peer) { return !spared_.contains(peer.uid); });
+    if (!peers) return;
+    for (const Booking*& peer : *peers) peer = level_.FindBooking(peer->pod->uid);
     const std::optional<Preemption> found =
         FindVictims(state, preemptor_,
-                    {.budgets = cluster_.countdown(), .spared = &spared_, .checks_host = true});
+                    {.budgets = cluster_.countdown(), .spared = &spared_, .checks_host = true}, *peers);
     if (!found || found->victims.empty() || std::ssize(found->victims) > max_moves_) return;
     Option option{&state};
     double load = 0;
@@ -145,17 +150,17 @@ class RoomMaker {
     if (cordons) plan_.cordons = plan_.uncordons = {option.state->node.name};
     const NodeState& host = *rehearsal.Best(pending_);
     plan_.room->node = host.node.name;
-    WarnOfRival(host);
+    WarnOfRival(rehearsal, host);
     return true;
   }
 
-  void WarnOfRival(const NodeState& host) {
+  void WarnOfRival(const Rehearsal& rehearsal, const NodeState& host) {
     const auto place_in_queue = [](const InputPod& input_pod) {
       return std::tuple(-int64_t{input_pod.pod->priority}, input_pod.started_s, &input_pod);
     };
     const auto rival = std::ranges::find_if(snapshot_.input_pods, [&](const InputPod& input_pod) {
       return input_pod.node.empty() && place_in_queue(input_pod) < place_in_queue(pending_) &&
-             CheckFit(host.node, host.usage, *input_pod.pod).fits();
+             rehearsal.Fits(input_pod, host);
     });
     if (rival == snapshot_.input_pods.end()) return;
     plan_.warnings.push_back(fmt::format("{} is ahead in the queue, and may take the room first",

@@ -23,26 +23,6 @@ DisruptionBudgets AllowancesOf(const ClusterSnapshot& snapshot) {
   return budgets;
 }
 
-void MarkRepelled(ClusterSnapshot& snapshot) {
-  if (snapshot.repulsions.empty()) return;
-  const Pod* previous = nullptr;
-  bool is_repelled = false;
-  for (InputPod& input_pod : snapshot.input_pods) {
-    if (input_pod.caveat != InputPod::Caveat::kNone) continue;
-    const Pod& pod = *input_pod.pod;
-    // Replicas come in a row.
-    if (previous == nullptr || previous->ns != pod.ns || previous->labels != pod.labels) {
-      const Labels labels = pod.labels.Unpack();
-      is_repelled = std::ranges::any_of(snapshot.repulsions, [&](const auto& entry) {
-        const Repulsion& term = entry.second;
-        return (term.ns.empty() || term.ns == pod.ns) && MatchesAll(term.selector, labels);
-      });
-    }
-    previous = &pod;
-    if (is_repelled) input_pod.caveat = InputPod::Caveat::kUnchecked;
-  }
-}
-
 }  // namespace
 
 MovableCluster::MovableCluster(ClusterSnapshot snapshot, const Placing& placing,
@@ -54,7 +34,6 @@ MovableCluster::MovableCluster(ClusterSnapshot snapshot, const Placing& placing,
                                      return !input_pod.node.empty() && !input_pod.is_fixed;
                                    })),
       moves_unchecked_(moves_unchecked) {
-  MarkRepelled(snapshot_);
   for (const InputPod& input_pod : snapshot_.input_pods)
     was_pending_.push_back(is_live_ && input_pod.node.empty());
   if (is_live_) budgets_ = AllowancesOf(snapshot_);

@@ -1,11 +1,13 @@
 // The first proposal is for all the idle cards, and the pods that fit nowhere else. If its
 // rehearsal leaves pods over, as for want of CPU, further ones are for the cards that it left
-// unused.
+// unused. Those proposals do not know that anti-affinity or spread keeps pods apart, so last of all
+// such pods get a proposal for each node in turn.
 
 #include "policies/planning/mig/mig_plan.h"
 
 #include <algorithm>
 #include <deque>
+#include <map>
 #include <memory>
 #include <utility>
 
@@ -34,12 +36,14 @@ class MigPlanner {
       Trial trial = Try(Propose(Try(std::vector<Cut>(cards_.size()))));
       if (trial.placed > best.placed) best = std::move(trial);
       for (int round = 1; round < kMostMigRounds; ++round) {
-        const std::vector<Cut> cuts = Propose(best);
-        if (cuts == best.cuts) break;
-        trial = Try(cuts);
-        if (std::pair(trial.placed, Unchanged(trial)) <= std::pair(best.placed, Unchanged(best)))
-          break;
-        best = std::move(trial);
+        if (!Improve(best, Propose(best))) break;
+      }
+      if (std::ranges::any_of(classes_.peers().roles, &PeerRoles::Role::is_limited)) {
+        Improve(best, ProposeNodeByNode(Try(best.cuts)));
+        // The cards that were cut for pods which then could not come get their own cuts back.
+        std::vector<Cut> fewer = best.cuts;
+        ProposeForUnused(*best.rehearsal, {}, 0, cards_.size(), fewer);
+        Improve(best, fewer);
       }
     }
     Report(best);
@@ -57,6 +61,8 @@ class MigPlanner {
     int placed = 0;
     std::vector<const InputPod*> unplaced;
   };
+
+  using PodsByClass = std::map<int, std::deque<const InputPod*>>;
 
   void FindIdleCards() {
     Ledger ledger;
@@ -110,18 +116,88 @@ class MigPlanner {
     return trial;
   }
 
-  // Cuts for the cards that `trial` left unused, for the pods that it left over. Those cards start
-  // again from the cuts that they really have.
-  std::vector<Cut> Propose(const Trial& trial) const {
-    std::map<int, WantedPods> by_class;
-    for (const InputPod* input_pod : trial.unplaced) {
-      if (!input_pod->pod->gpu.wants_gpu()) continue;
-      ++by_class.try_emplace(classes_.IndexOf(*input_pod), WantedPods{input_pod->pod.get()})
-            .first->second.count;
+  // Returns whether the cuts place more pods than `best`, or as many with fewer changes.
+  bool Improve(Trial& best, const std::vector<Cut>& cuts) {
+    if (cuts == best.cuts) return false;
+    Trial trial = Try(cuts);
+    if (std::pair(trial.placed, Unchanged(trial)) <= std::pair(best.placed, Unchanged(best))) {
+      return false;
     }
+    best = std::move(trial);
+    return true;
+  }
+
+  PodsByClass LeftOver(const Trial& trial) const {
+    PodsByClass left;
+    for (const InputPod* input_pod : trial.unplaced) {
+      if (input_pod->pod->gpu.wants_gpu()) left[classes_.IndexOf(*input_pod)].push_back(input_pod);
+    }
+    return left;
+  }
+
+  const NodeState& StateOf(size_t card, const Rehearsal& rehearsal) const {
+    return *rehearsal.ledger().FindNode(nodes_[cards_[card].node].name);
+  }
+
+  // Cuts for the cards that `trial` left unused, for the pods that it left over.
+  std::vector<Cut> Propose(const Trial& trial) const {
+    const PodsByClass left = LeftOver(trial);
+    std::vector<WantedPods> wanted;
+    wanted.reserve(left.size());
+    for (const auto& [pod_class, pods] : left) {
+      wanted.push_back({pods.front()->pod.get(), static_cast<int>(pods.size())});
+    }
+    std::vector<Cut> cuts = trial.cuts;
+    ProposeForUnused(*trial.rehearsal, wanted, 0, cards_.size(), cuts);
+    return cuts;
+  }
+
+  // The same, one node at a time. The pods that then fit are placed before the next node's turn,
+  // since that changes which pods may go there.
+  std::vector<Cut> ProposeNodeByNode(Trial trial) const {
+    PodsByClass left = LeftOver(trial);
+    Rehearsal& rehearsal = *trial.rehearsal;
+    for (int before = -1; std::exchange(before, trial.placed) < trial.placed;) {
+      for (size_t first = 0, end = 0; first < cards_.size(); first = end) {
+        while (end < cards_.size() && cards_[end].node == cards_[first].node) ++end;
+        const Node& node = StateOf(first, rehearsal).node;
+        const std::vector<WantedPods> wanted = WelcomeOn(node, left, rehearsal);
+        if (wanted.empty()) continue;
+        ProposeForUnused(rehearsal, wanted, first, end, trial.cuts);
+        std::vector<Cut> of_node = CutsOf(node);
+        for (size_t i = first; i < end; ++i) of_node[cards_[i].gpu] = trial.cuts[i];
+        if (of_node == CutsOf(node)) continue;
+        rehearsal.SetNode(WithCuts(node, of_node, rules_));
+        for (auto& [pod_class, pods] : left) {
+          for (; !pods.empty() && rehearsal.Submit(*pods.front()) != nullptr; pods.pop_front()) {
+            ++trial.placed;
+          }
+        }
+        std::erase_if(left, [](const auto& entry) { return entry.second.empty(); });
+      }
+    }
+    return std::move(trial.cuts);
+  }
+
+  // Those of `left` that their peers would let onto the node.
+  std::vector<WantedPods> WelcomeOn(const Node& node, const PodsByClass& left, const Rehearsal& rehearsal) const {
+    std::vector<WantedPods> wanted;
+    for (const auto& [pod_class, pods] : left) {
+      const int role = classes_.all()[pod_class].role;
+      if (!rehearsal.peers().Check(role, node).fits()) continue;
+      const bool comes_alone = !classes_.peers().ExclusiveCounters(role, node).empty();
+      wanted.push_back({pods.front()->pod.get(), comes_alone ? 1 : static_cast<int>(pods.size())});
+    }
+    return wanted;
+  }
+
+  // Sets the `cuts` of those cards from `first` up to `end` that have no pod in the rehearsal. They
+  // start again from the cuts that they really have.
+  void ProposeForUnused(const Rehearsal& rehearsal, const std::vector<WantedPods>& by_class,
+                        size_t first, size_t end, std::vector<Cut>& cuts) const {
     std::vector<WantedPods> wanted;
     std::deque<Pod> parts;  // A pod that requests several resources counts once for each.
-    for (const auto& [pod_class, pods] : by_class) {
+    for (const WantedPods& pods : by_class) {
       if (!pods.example->gpu.is_plugin()) wanted.push_back(pods);
       for (const PluginRequest& request : pods.example->gpu.plugin) {
         parts.emplace_back(*pods.example).gpu.plugin = {request};
@@ -131,8 +207,8 @@ class MigPlanner {
 
     std::vector<IdleCard> unused;
     std::vector<size_t> places;
-    for (size_t i = 0; i < cards_.size(); ++i) {
-      const NodeState& state = *trial.rehearsal->ledger().FindNode(nodes_[cards_[i].node].name);
+    for (size_t i = first; i < end; ++i) {
+      const NodeState& state = StateOf(i, rehearsal);
       bool is_used = false;
       for (size_t d = 0; d < state.node.devices.size(); ++d) {
         is_used |=
@@ -142,10 +218,8 @@ class MigPlanner {
       unused.push_back({&state, cards_[i].gpu, original_[i]});
       places.push_back(i);
     }
-    std::vector<Cut> cuts = trial.cuts;
     std::vector<Cut> proposed = ProposeCuts(unused, wanted, rules_);
     for (size_t i = 0; i < places.size(); ++i) cuts[places[i]] = std::move(proposed[i]);
-    return cuts;
   }
 
   void Report(const Trial& best) {

@@ -116,20 +116,19 @@ class CostBound::Ascent {
   std::vector<double> total_weight_;  // By class.
 };
 
-CostBound::CostBound(std::span<const NodeTemplate> types, std::span<const Pod* const> pods) {
+CostBound::CostBound(std::span<const NodeTemplate> types, const PodClasses& classes) {
   for (const NodeTemplate& given : types) {
     Type& type = types_.emplace_back(Type{.price = given.hourly_price.value()});
     const Node node = given.Make(given.name + "-new");
     const Usage empty(node);
-    std::vector<const Pod*> fitting;
-    for (const Pod* pod : pods) {
-      if (CheckFit(node, empty, *pod).fits()) {
-        type.classes.push_back(static_cast<int>(type.fits.size()));
-        fitting.push_back(pod);
-      }
-      type.fits.push_back(!fitting.empty() && fitting.back() == pod);
+    type.fits.reserve(classes.all().size());
+    for (const PodClasses::Class& pods : classes.all()) {
+      const bool fits = CheckFit(node, empty, *pods.example).fits() &&
+                        classes.peers().HasSpreadKeys(pods.role, node);
+      if (fits) type.classes.push_back(static_cast<int>(type.fits.size()));
+      type.fits.push_back(fits);
     }
-    type.rows = SharesOfNode(node, fitting);
+    type.rows = SharesOfNode(node, classes, type.classes);
   }
 }
 

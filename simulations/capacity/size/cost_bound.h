@@ -5,16 +5,17 @@
 
 #include "model/node.h"
 #include "model/pod.h"
+#include "policies/planning/pod_classes.h"
 #include "simulations/input/inputs.h"
 
 namespace slicepack {
 
-// Ways to say what part of the empty `node` each of `pods` takes, a row for each way. In each row,
-// the parts of any pods that fit the node together add up to at most 1. All of `pods` must fit it.
+// Ways to say what part of the empty `node` a pod of each of the classes `fitting` takes, a row for each way. In each row,
+// the parts of any pods that fit the node together add up to at most 1. Each of those classes must fit it.
 //
 // Besides the plain parts of CPU, memory and GPUs, there are rounded ones: a pod of 0.6 counts as a
 // whole GPU, since no two share one. Bin packing knows these as dual feasible functions.
-std::vector<std::vector<double>> SharesOfNode(const Node& node, std::span<const Pod* const> pods);
+std::vector<std::vector<double>> SharesOfNode(const Node& node, const PodClasses& classes, std::span<const int> fitting);
 
 // What no choice of nodes can cost less than, however its pods are placed.
 //
@@ -28,8 +29,8 @@ class CostBound {
     std::vector<double> nodes;  // By type: the relaxation's own answer, with fractions.
   };
 
-  // Every type has a price. `pods` are one of each class.
-  CostBound(std::span<const NodeTemplate> types, std::span<const Pod* const> pods);
+  // Every type has a price.
+  CostBound(std::span<const NodeTemplate> types, const PodClasses& classes);
 
   bool Fits(size_t type, size_t pod_class) const { return types_[type].fits[pod_class]; }
 

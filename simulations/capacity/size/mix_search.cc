@@ -2,8 +2,11 @@
 
 #include <algorithm>
 #include <bit>
+#include <bitset>
 #include <cmath>
+#include <map>
 #include <numeric>
+#include <string>
 #include <utility>
 
 #include "model/util/error.h"
@@ -15,6 +18,7 @@ namespace slicepack {
 namespace {
 
 using Mix = std::vector<int>;  // Nodes of each type.
+using TypeSet = std::bitset<kMostNodeTypes>;
 
 // In nodes and pods, summed over the rehearsals. It is a count, so that results do not depend on
 // the machine.
@@ -23,12 +27,6 @@ constexpr int64_t kEffortOfStarting = 100;
 constexpr int kLeastTrims = 4;
 constexpr size_t kMostListedMixes = 20'000;
 constexpr double kPriceSlack = 1e-6;
-
-std::vector<const Pod*> ExamplesOf(const PodClasses& classes) {
-  std::vector<const Pod*> pods;
-  for (const PodClasses::Class& each : classes.all()) pods.push_back(each.example);
-  return pods;
-}
 
 int SumOf(const std::vector<int>& counts) {
   return std::accumulate(counts.begin(), counts.end(), 0);
@@ -42,33 +40,46 @@ class MixSearch {
         experiment_(experiment),
         kept_(inputs_.nodes.size()),
         classes_(ClassesOf(inputs_)),
-        bound_(types_, ExamplesOf(classes_)),
+        bound_(types_, classes_),
         pending_(classes_.all().size()) {
     for (const Node& node : inputs_.nodes) kept_names_.insert(node.name);
-    for (const NodeTemplate& type : types_) most_.push_back(type.most);
+    for (const NodeTemplate& type : types_) {
+      most_.push_back(type.most);
+      fresh_nodes_.push_back(type.Make(""));
+    }
     for (const InputPod& input_pod : inputs_.input_pods)
       pending_[classes_.IndexOf(input_pod)] += input_pod.node.empty() ? 1 : 0;
     rounds_ = std::clamp<int>(4'000'000 / (1 + pending_.size() * types_.size()), 150, 1000);
   }
 
   Purchase Run() {
-    best_ = Grow(Try(MoreFor(pending_, Mix(types_.size()))));
-    floor_ = bound_.RoundUp(bound_.Solve(Placed(best_), most_, rounds_).hourly);
+    best_ = Grow(Try(MoreFor(pending_, TypeSet().set(), Mix(types_.size()))));
+    floor_ = bound_.RoundUp(bound_.Solve(best_.placed, most_, rounds_).hourly);
     limit_ = std::max(kSizeEffort, effort_ + kLeastTrims * EffortOf(best_.mix));
     Trim();
 
     Purchase purchase{
-        .counts = best_.mix, .hourly = CostOf(best_.mix), .placed = SumOf(Placed(best_))};
-    purchase.lower_bound = bound_.RoundUp(bound_.Solve(Placed(best_), most_, rounds_).hourly);
+        .counts = best_.mix, .hourly = CostOf(best_.mix), .placed = SumOf(best_.placed)};
+    purchase.lower_bound = bound_.RoundUp(bound_.Solve(best_.placed, most_, rounds_).hourly);
+    for (const auto& [input_pod, node] : best_.on_kept_nodes) {
+      purchase.on_kept_nodes[input_pod->pod->uid] = node;
+    }
     ExplainUnplaced(purchase);
     return purchase;
   }
 
  private:
+  struct Leftover {
+    const InputPod* input_pod = nullptr;
+    TypeSet helpful;                  // One more node of these would have taken it.
+    Reason by_peers = Reason::kFits;  // Why it may not go to some type that it fits.
+  };
   struct Trial {
     Mix mix;
     Mix in_use;
-    std::vector<int> unplaced;  // By class.
+    std::vector<int> placed;  // On the new nodes, by class.
+    std::vector<Leftover> leftovers;
+    std::vector<std::pair<const InputPod*, std::string>> on_kept_nodes;
   };
 
   double PriceOf(size_t type) const { return *types_[type].hourly_price; }
@@ -83,12 +94,6 @@ class MixSearch {
     const auto running = std::ssize(inputs_.input_pods) - SumOf(pending_);
     return kEffortOfStarting + SumOf(pending_) + SumOf(mix) +
            (static_cast<int64_t>(kept_) + running) / 4;
-  }
-
-  std::vector<int> Placed(const Trial& trial) const {
-    std::vector<int> placed = pending_;
-    std::ranges::transform(placed, trial.unplaced, placed.begin(), std::minus());
-    return placed;
   }
 
   void Stock(const Mix& mix) {
@@ -106,6 +111,18 @@ class MixSearch {
     }
   }
 
+  // For a pod that has just found no place in the rehearsal.
+  Leftover LeftoverOf(const InputPod& input_pod, const Rehearsal& rehearsal) const {
+    Leftover leftover{&input_pod};
+    for (size_t t = 0; t < types_.size(); ++t) {
+      if (!bound_.Fits(t, classes_.IndexOf(input_pod))) continue;
+      const auto verdict = rehearsal.peers().Check(classes_.RoleOf(input_pod), fresh_nodes_[t]);
+      leftover.helpful[t] = verdict.fits();
+      if (!verdict.fits()) leftover.by_peers = verdict.reason;
+    }
+    return leftover;
+  }
+
   // It stops once more than `most_unplaced` pods are left over.
   Trial Try(const Mix& mix, int most_unplaced = kNoLimit) {
     Stock(mix);
@@ -113,9 +130,16 @@ class MixSearch {
     Trial trial{mix, Mix(mix.size()), std::vector<int>(pending_.size())};
     Rehearsal rehearsal(inputs_, classes_, experiment_.placing());
     for (const InputPod& input_pod : inputs_.input_pods) {
-      if (!input_pod.node.empty() || rehearsal.Submit(input_pod) != nullptr) continue;
-      ++trial.unplaced[classes_.IndexOf(input_pod)];
-      if (--most_unplaced < 0) break;
+      if (!input_pod.node.empty()) continue;
+      const NodeState* const host = rehearsal.Submit(input_pod);
+      if (host == nullptr) {
+        trial.leftovers.push_back(LeftoverOf(input_pod, rehearsal));
+        if (--most_unplaced < 0) break;
+      } else if (kept_names_.contains(host->node.name)) {
+        trial.on_kept_nodes.emplace_back(&input_pod, host->node.name);
+      } else {
+        ++trial.placed[classes_.IndexOf(input_pod)];
+      }
     }
     size_t node = kept_;
     for (size_t t = 0; t < mix.size(); ++t) {
@@ -127,10 +151,12 @@ class MixSearch {
     return trial;
   }
 
-  // `mix`, with `times` the nodes that the relaxation gives these pods; at least one, if one helps.
-  Mix MoreFor(const std::vector<int>& pods, Mix mix, int times = 1) const {
-    Mix room = most_;
-    for (size_t t = 0; t < mix.size(); ++t) room[t] -= room[t] == kNoLimit ? 0 : mix[t];
+  // `mix`, with `times` the nodes of `types` that the relaxation gives these pods; at least one, if one helps.
+  Mix MoreFor(const std::vector<int>& pods, TypeSet types, Mix mix, int times = 1) const {
+    Mix room(mix.size());
+    for (size_t t = 0; t < mix.size(); ++t) {
+      if (types[t]) room[t] = most_[t] == kNoLimit ? kNoLimit : most_[t] - mix[t];
+    }
     const std::vector<double> nodes = bound_.Solve(pods, room, rounds_ / 2).nodes;
     const int before = SumOf(mix);
     for (size_t t = 0; t < mix.size(); ++t) {
@@ -143,8 +169,18 @@ class MixSearch {
 
   // The policy may give the new nodes to other pods, so later rounds add more at a time.
   Trial Grow(Trial trial) {
-    for (int round = 0; SumOf(trial.unplaced) > 0; ++round) {
-      const Mix more = MoreFor(trial.unplaced, trial.mix, 1 << std::min(round / 2, 12));
+    for (int round = 0; !trial.leftovers.empty(); ++round) {
+      // By class, for each set of types that peers leave open.
+      std::map<uint64_t, std::vector<int>> wanted;
+      for (const Leftover& leftover : trial.leftovers) {
+        const TypeSet open = leftover.by_peers == Reason::kFits ? TypeSet().set() : leftover.helpful;
+        std::vector<int>& pods = wanted.try_emplace(open.to_ullong(), pending_.size()).first->second;
+        ++pods[classes_.IndexOf(*leftover.input_pod)];
+      }
+      Mix more = trial.mix;
+      for (const auto& [open, pods] : wanted) {
+        more = MoreFor(pods, open, std::move(more), 1 << std::min(round / 2, 12));
+      }
       if (more == trial.mix) break;
       trial = Try(more);
     }
@@ -159,7 +195,7 @@ class MixSearch {
       return std::ranges::equal(other, mix, std::greater_equal());
     };
     if (CostOf(mix) < floor_ - kPriceSlack || std::ranges::any_of(failed_, is_more)) return false;
-    const std::vector<int> placed = Placed(best_);
+    const std::vector<int>& placed = best_.placed;
     for (size_t c = 0; c < placed.size(); ++c) {
       bool fits = placed[c] == 0;
       for (size_t t = 0; t < mix.size(); ++t) fits |= mix[t] > 0 && bound_.Fits(t, c);
@@ -174,8 +210,8 @@ class MixSearch {
     for (const Mix& mix : mixes) {
       if (effort_ >= limit_) return false;
       if (!IsPromising(mix)) continue;
-      Trial trial = Try(mix, SumOf(best_.unplaced));
-      if (SumOf(trial.unplaced) <= SumOf(best_.unplaced)) {
+      Trial trial = Try(mix, static_cast<int>(best_.leftovers.size()));
+      if (trial.leftovers.size() <= best_.leftovers.size()) {
         best_ = std::move(trial);
         return true;
       }
@@ -256,24 +292,30 @@ class MixSearch {
     }
   }
 
-  // Tries each unplaced pod on an empty node of each type. If it fits one, maxCount is the cause.
+  // `samples` has an empty node of each type.
+  std::string WhyLeft(const Leftover& leftover, Rehearsal& samples) const {
+    if (leftover.helpful.none()) {
+      return leftover.by_peers == Reason::kFits ? samples.WhyNot(*leftover.input_pod)
+                                                : Describe({leftover.by_peers}, *leftover.input_pod->pod);
+    }
+    for (size_t t = 0; t < types_.size(); ++t) {
+      if (leftover.helpful[t] && best_.mix[t] < most_[t]) {
+        return "no mix was found that has room for it and for the pods that are placed";
+      }
+    }
+    return "node(s) of the types that suit it are at maxCount";
+  }
+
   void ExplainUnplaced(Purchase& purchase) {
-    if (SumOf(best_.unplaced) == 0) return;
+    if (best_.leftovers.empty()) return;
     Stock(Mix(types_.size(), 1));
     inputs_.nodes.erase(inputs_.nodes.begin(),
                         inputs_.nodes.begin() + static_cast<ptrdiff_t>(kept_));
-    ClusterSnapshot samples{.nodes = std::move(inputs_.nodes)};
+    const ClusterSnapshot samples{.nodes = std::move(inputs_.nodes)};
     Rehearsal rehearsal(samples, classes_, {.policy = "best-fit"});
-    std::vector<int> left = best_.unplaced;
-    // Of like pods, the last are those left over.
-    for (size_t i = inputs_.input_pods.size(); i-- > 0;) {
-      const InputPod& input_pod = inputs_.input_pods[i];
-      if (!input_pod.node.empty() || left[classes_.IndexOf(input_pod)]-- <= 0) continue;
-      CountUnplaced(input_pod,
-                    rehearsal.Best(input_pod) == nullptr
-                        ? rehearsal.WhyNot(input_pod)
-                        : "node(s) of the types that suit it are at maxCount",
-                    purchase.unplaced);
+    for (auto left = best_.leftovers.rbegin(); left != best_.leftovers.rend(); ++left) {
+      CountUnplaced(*left->input_pod, WhyLeft(*left, rehearsal), purchase.unplaced);
+      purchase.unplaced_uids.insert(left->input_pod->pod->uid);
     }
   }
 
@@ -286,6 +328,7 @@ class MixSearch {
   const CostBound bound_;
   std::vector<int> pending_;  // By class.
   Mix most_;
+  std::vector<Node> fresh_nodes_;  // By type, with a host name that no other node has.
   int rounds_ = 0;
 
   Trial best_;

@@ -1,7 +1,9 @@
 #include <algorithm>
 #include <cmath>
 #include <functional>
+#include <map>
 #include <set>
+#include <utility>
 
 #include "policies/fit/fit.h"
 #include "simulations/capacity/size/cost_bound.h"
@@ -13,6 +15,8 @@ using ShareRow = std::vector<double>;
 using Rounding = std::function<double(double)>;
 
 constexpr double kShareSlack = 1e-9;
+// Of each kind of group whose pods keep apart. Leaving some out only makes the bound lower.
+constexpr size_t kMostGroups = 32;
 
 // At most `steps` parts above 1/(steps + 1) fit in 1, so each counts as 1/steps. A part above
 // k/(steps + 1) counts as k/steps.
@@ -113,7 +117,6 @@ void AddHostRows(const Node& node, std::span<const Pod* const> pods, std::set<Sh
 
 // The pods of one `separate` group need a card each.
 void AddGroupRows(const Node& node, std::span<const Pod* const> pods, std::set<ShareRow>& rows) {
-  constexpr size_t kMostGroups = 32;
   std::set<std::pair<std::string, std::string>> groups;
   for (const Pod* pod : pods) {
     const bool is_kept_apart = !pod->gpu.separate.empty() && pod->gpu.wants_gpu();
@@ -129,10 +132,36 @@ void AddGroupRows(const Node& node, std::span<const Pod* const> pods, std::set<S
   }
 }
 
+// Pods whose anti-affinity selects one another need a node each. The largest such groups count.
+void AddAntiAffinityRows(const Node& node, const PodClasses& classes, std::span<const int> fitting,
+                         std::set<ShareRow>& rows) {
+  std::map<int, std::vector<size_t>> members;  // Indexes into `fitting`, by counter.
+  for (size_t i = 0; i < fitting.size(); ++i) {
+    const int role = classes.all()[fitting[i]].role;
+    for (const int counter : classes.peers().ExclusiveCounters(role, node)) members[counter].push_back(i);
+  }
+  std::set<std::pair<int, std::vector<size_t>>, std::greater<>> groups;
+  for (auto& [counter, group] : members) {
+    int pods = 0;
+    for (const size_t i : group) pods += classes.all()[fitting[i]].input_pods;
+    groups.emplace(pods, std::move(group));
+    if (groups.size() > kMostGroups) groups.erase(std::prev(groups.end()));
+  }
+  for (const auto& [pods, group] : groups) {
+    ShareRow row(fitting.size());
+    for (const size_t i : group) row[i] = 1;
+    rows.insert(std::move(row));
+  }
+}
+
 }  // namespace
 
-std::vector<ShareRow> SharesOfNode(const Node& node, std::span<const Pod* const> pods) {
+std::vector<ShareRow> SharesOfNode(const Node& node, const PodClasses& classes, std::span<const int> fitting) {
+  std::vector<const Pod*> pods;
+  pods.reserve(fitting.size());
+  for (const int pod_class : fitting) pods.push_back(classes.all()[pod_class].example);
   std::set<ShareRow> plain;
+  AddAntiAffinityRows(node, classes, fitting, plain);
   AddHostRows(node, pods, plain);
   AddGpuRows(node, pods, plain);
   AddGroupRows(node, pods, plain);

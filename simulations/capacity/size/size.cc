@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <iterator>
 #include <utility>
 
 #include "model/util/error.h"
@@ -11,8 +12,6 @@
 
 namespace slicepack {
 namespace {
-
-constexpr size_t kMostNodeTypes = 64;
 
 void KeepPricedTypes(Inputs& inputs, std::vector<std::string>& warnings) {
   std::erase_if(inputs.node_types, [&](const NodeTemplate& type) {
@@ -48,7 +47,35 @@ void RemoveGpuNodes(Inputs& inputs) {
   }
 }
 
+// The input of the comparison: the pods that `shared` is for, at a whole GPU each. The kept nodes
+// take none of them, and are there only if their pods and domains may decide where those can go.
+Inputs ForComparison(const Inputs& inputs, const Purchase& shared) {
+  Inputs rest;
+  rest.node_types = inputs.node_types;
+  std::vector<InputPod> kept;
+  for (const InputPod& input_pod : inputs.input_pods) {
+    const auto late = shared.on_kept_nodes.find(input_pod.pod->uid);
+    if (late != shared.on_kept_nodes.end()) {
+      kept.emplace_back(input_pod).node = late->second;
+    } else {
+      (input_pod.node.empty() ? rest.input_pods : kept).push_back(input_pod);
+    }
+  }
+  Inputs whole = WithoutSharing(rest);
+  const auto has_rules = [](const InputPod& input_pod) { return input_pod.peer_rules != nullptr; };
+  if (std::ranges::none_of(inputs.input_pods, has_rules)) return whole;
+  whole.nodes = inputs.nodes;
+  for (Node& node : whole.nodes) node.allocatable.pods = 0;
+  std::ranges::move(kept, std::back_inserter(whole.input_pods));
+  return whole;
+}
+
 }  // namespace
+
+std::optional<double> SizePlan::HourlySaving() const {
+  if (!unshared || unshared->unplaced_uids != shared.unplaced_uids) return std::nullopt;
+  return unshared->hourly - shared.hourly;
+}
 
 SizePlan PlanSize(Inputs inputs, const Experiment& experiment) {
   SizePlan plan;
@@ -64,16 +91,10 @@ SizePlan PlanSize(Inputs inputs, const Experiment& experiment) {
   const auto pending = [&] { return std::ranges::count(inputs.input_pods, "", &InputPod::node); };
   const auto before = pending();
   Settle(inputs, experiment.placing());
-  plan.fitting_pods = static_cast<int>(before - pending());
-
-  Inputs rest;
-  rest.node_types = plan.types;
-  std::ranges::copy_if(inputs.input_pods, std::back_inserter(rest.input_pods),
-                       [](const InputPod& input_pod) { return input_pod.node.empty(); });
-  plan.shared = FindCheapestMix(std::move(inputs), experiment);
+  plan.shared = FindCheapestMix(inputs, experiment);
+  plan.fitting_pods = static_cast<int>(before - pending() + std::ssize(plan.shared.on_kept_nodes));
   try {
-    plan.unshared =
-        FindCheapestMix(WithoutSharing(rest), {.policy = "best-fit", .seed = experiment.seed});
+    plan.unshared = FindCheapestMix(ForComparison(inputs, plan.shared), {.policy = "best-fit", .seed = experiment.seed});
   } catch (const Error& error) {
     plan.warnings.push_back(fmt::format("at a whole GPU each, {}", error.what()));
   }

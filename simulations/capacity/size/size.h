@@ -9,13 +9,18 @@
 
 namespace slicepack {
 
+inline constexpr size_t kMostNodeTypes = 64;
+
 // A choice of nodes, and what came of its Rehearsal.
 struct Purchase {
   std::vector<int> counts;  // By type.
   double hourly = 0;
   double lower_bound = 0;  // No nodes of these types hold the placed pods for less.
-  int placed = 0;
+  int placed = 0;  // On the new nodes.
   std::vector<Unplaced> unplaced;
+  StringSet unplaced_uids;
+  // New nodes can even out a topology spread, so that kept nodes take more. Their names, by UID.
+  StringMap<std::string> on_kept_nodes;
 };
 
 struct SizePlan {
@@ -26,6 +31,9 @@ struct SizePlan {
   // For the same pods, at a whole GPU each. Absent if that takes too many nodes to simulate.
   std::optional<Purchase> unshared;
   std::vector<std::string> warnings;
+
+  // What `unshared` costs more. Absent unless it places the very pods that `shared` does.
+  std::optional<double> HourlySaving() const;
 };
 
 // The input's nodes are kept; with Experiment::repack, only those without GPUs. Throws Error if no

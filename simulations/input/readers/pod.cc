@@ -8,9 +8,9 @@
 
 #include "formats/kubernetes/names.h"
 #include "formats/kubernetes/pod_object.h"
-#include "formats/kubernetes/selectors.h"
 #include "model/util/error.h"
 #include "model/util/text.h"
+#include "simulations/input/readers/peer_rules.h"
 #include "simulations/input/readers/readers.h"
 
 namespace slicepack::input {
@@ -51,16 +51,9 @@ bool UsesPersistentVolume(const Json& spec) {
 
 // Whether something that is not modelled could keep the pod off a node.
 bool HasUncheckedRequirement(const Json& spec) {
-  const auto requires_pods = [&](const char* kind) {
-    return !ArrayAt(ObjectAt(ObjectAt(spec, "affinity"), kind),
-                    "requiredDuringSchedulingIgnoredDuringExecution")
-                .empty();
-  };
-  const auto is_binding = [](const Json& constraint) {
-    return At(constraint, "whenUnsatisfiable") != "ScheduleAnyway";
-  };
-  return requires_pods("podAffinity") || requires_pods("podAntiAffinity") ||
-         std::ranges::any_of(ArrayAt(spec, "topologySpreadConstraints"), is_binding) ||
+  return !ArrayAt(ObjectAt(ObjectAt(spec, "affinity"), "podAffinity"),
+                  "requiredDuringSchedulingIgnoredDuringExecution")
+              .empty() ||
          UsesHostPort(spec) || UsesPersistentVolume(spec) ||
          !ArrayAt(spec, "resourceClaims").empty();
 }
@@ -93,32 +86,21 @@ InputPod::Caveat CaveatOf(const Json& metadata, const Json& spec) {
   return HasUncheckedRequirement(spec) ? InputPod::Caveat::kUnchecked : InputPod::Caveat::kNone;
 }
 
-void AddRepulsions(const Json& spec, const std::string& ns, Draft& draft) {
-  for (const Json& term : ArrayAt(ObjectAt(ObjectAt(spec, "affinity"), "podAntiAffinity"),
-                                  "requiredDuringSchedulingIgnoredDuringExecution")) {
-    const Json& selector = ObjectAt(term, "labelSelector");
-    if (selector.is_null()) continue;
-    const bool is_local =
-        ArrayAt(term, "namespaces").empty() && At(term, "namespaceSelector").is_null();
-    Repulsion repulsion{is_local ? ns : "", ReadLabelSelector(selector)};
-    const std::string text = repulsion.ns + DumpJson(selector);
-    draft.inputs.repulsions.try_emplace(text, std::move(repulsion));
-  }
-}
-
 std::vector<std::string_view> UnmodelledConstraints(const Json& spec) {
   std::vector<std::string_view> found;
   const auto note = [&](bool applies, std::string_view warning) {
     if (applies) found.push_back(warning);
   };
   const Json& affinity = ObjectAt(spec, "affinity");
-  note(!ObjectAt(affinity, "podAffinity").empty(), "pod affinity is not modelled");
-  note(!ObjectAt(affinity, "podAntiAffinity").empty(), "pod anti-affinity is not modelled");
-  note(!ArrayAt(ObjectAt(affinity, "nodeAffinity"),
-                "preferredDuringSchedulingIgnoredDuringExecution")
-            .empty(),
-       "preferred node affinity is not modelled");
-  note(!ArrayAt(spec, "topologySpreadConstraints").empty(), "topology spread is not modelled");
+  const auto has_terms = [&](const char* kind, const std::string& strength) {
+    return !ArrayAt(ObjectAt(affinity, kind), strength + "DuringSchedulingIgnoredDuringExecution").empty();
+  };
+  note(has_terms("podAffinity", "required"), "required pod affinity is not modelled");
+  note(has_terms("podAffinity", "preferred"), "preferred pod affinity is not modelled");
+  note(has_terms("podAntiAffinity", "preferred"), "preferred pod anti-affinity is not modelled");
+  note(has_terms("nodeAffinity", "preferred"), "preferred node affinity is not modelled");
+  note(std::ranges::any_of(ArrayAt(spec, "topologySpreadConstraints"), IsSoftSpread),
+       "topology spread with ScheduleAnyway is not modelled");
   note(UsesHostPort(spec), "host ports are not modelled");
   note(UsesPersistentVolume(spec), kVolumesUnmodelled);
   note(!ArrayAt(spec, "resourceClaims").empty(), "resource claims are not modelled");
@@ -185,7 +167,6 @@ std::optional<Entry> ReadPodEntry(const Json& object, Draft& draft) {
   }
   TolerateOwnResources(pod);
   TolerateGpuNodes(pod);
-  AddRepulsions(spec, pod.ns, draft);
 
   Entry entry{.input_pod = {.pod = std::make_shared<const Pod>(std::move(pod)),
                             .node = std::move(read.node),
@@ -193,6 +174,7 @@ std::optional<Entry> ReadPodEntry(const Json& object, Draft& draft) {
                             .started_s = read.started_s,
                             .caveat = CaveatOf(metadata, spec)},
               .unmodelled = UnmodelledConstraints(spec)};
+  entry.input_pod.peer_rules = ReadPeerRules(object, *entry.input_pod.pod);
   entry.owner = ReadPodOwner(metadata, entry.input_pod.pod->labels.Unpack());
   entry.input_pod.is_batch = entry.owner.kind == "Job";
   const bool is_static = entry.owner.kind == "Node" ||

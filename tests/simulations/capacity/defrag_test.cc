@@ -67,8 +67,8 @@ TEST(Defrag, MovesOnlyWhatMaySafelyBeEvicted) {
             Obstacle::kNone);
   EXPECT_EQ(obstacle({}, PodYaml({.name = "shy", .node = "home", .spec = R"(affinity: {
       podAntiAffinity: {requiredDuringSchedulingIgnoredDuringExecution: [
-          {labelSelector: {matchLabels: {app: a}}}]}})"})),
-            Obstacle::kUnchecked);
+          {topologyKey: kubernetes.io/hostname, labelSelector: {matchLabels: {app: a}}}]}})"})),
+            Obstacle::kNoRoom);
   EXPECT_EQ(obstacle({.share = "0.8"}), Obstacle::kNoRoom);
   EXPECT_EQ(obstacle({.spec = "nodeSelector: {disk: fast}"}), Obstacle::kNoRoom);
   EXPECT_EQ(obstacle({}, "", {.max_moves = 0}), Obstacle::kMaxMoves);
@@ -98,6 +98,8 @@ TEST(Defrag, PodsWithoutGpusMoveTooButNotDaemonsOrThoseThatAreLeaving) {
   EXPECT_THAT(plan.cordons, ElementsAre("idle", "n"));
   EXPECT_THAT(plan.uncordons, ElementsAre("idle"));
   EXPECT_THAT(plan.warnings, ElementsAre(HasSubstr("no PodDisruptionBudget")));
+  // A budget could change nothing in a plan without moves.
+  EXPECT_THAT(DefragOf(Anchor()).warnings, IsEmpty());
 }
 
 TEST(Defrag, KeepsANodeThatAutoscalersMayNotRemoveAndWarnsOfJobs) {

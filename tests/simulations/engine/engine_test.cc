@@ -161,7 +161,8 @@ TEST(NodeIndexProperty, FindsTheNodeThatAskingAllWould) {
   Ledger ledger;
   inputs.LoadInto(ledger);
   const PodClasses classes(inputs.input_pods, TakeCensus(ledger));
-  NodeIndex index(ledger.Nodes(), classes);
+  const PeerCounts peers(classes.peers(), ledger.Nodes());
+  NodeIndex index(ledger.Nodes(), classes, peers);
   Seeded random(3);
   std::vector<std::pair<std::string, const NodeState*>> running;
   for (int step = 0; step < 5000; ++step) {

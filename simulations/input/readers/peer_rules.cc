@@ -1,0 +1,244 @@
+#include "simulations/input/readers/peer_rules.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <map>
+#include <nlohmann/json.hpp>
+#include <string>
+#include <string_view>
+#include <utility>
+
+#include "formats/codec/config_fields.h"
+#include "formats/codec/messages.h"
+#include "formats/kubernetes/selectors.h"
+#include "model/util/error.h"
+#include "model/util/text.h"
+#include "policies/planning/peers/selection_index.h"
+
+namespace slicepack::input {
+namespace {
+
+// The API server gives every namespace this label.
+constexpr const char* kNamespaceNameLabel = "kubernetes.io/metadata.name";
+
+// A controller gives these to its pods, with values of their own for each workload or revision. A
+// template does not have them yet.
+constexpr std::array<std::string_view, 7> kControllersLabels = {
+    "batch.kubernetes.io/controller-uid",
+    "batch.kubernetes.io/job-name",
+    "controller-revision-hash",
+    "controller-uid",
+    "job-name",
+    "pod-template-hash",
+    "rollouts-pod-template-hash"};
+
+class PeerRuleReader {
+ public:
+  PeerRuleReader(const Json& object, const Pod& pod)
+      : ns_(pod.ns),
+        labels_(pod.labels.Unpack()),
+        may_be_template_(ArrayAt(ObjectAt(object, "metadata"), "ownerReferences").empty()) {}
+
+  // Absent if it selects no pod.
+  std::optional<AntiAffinityTerm> ReadTerm(const Json& term) const {
+    AntiAffinityTerm read{.topology_key = ReadKey(term)};
+    if (ObjectAt(term, "labelSelector").is_null()) return std::nullopt;
+    read.pods = ReadSelection(term);
+    std::vector<std::string> namespaces;
+    namespaces.reserve(ArrayAt(term, "namespaces").size());
+    for (const Json& ns : ArrayAt(term, "namespaces")) {
+      namespaces.push_back(ScalarText(ns, "each of namespaces"));
+    }
+    std::ranges::sort(namespaces);
+    const Json& selector = ObjectAt(term, "namespaceSelector");
+    read.namespace_selector = ReadLabelSelector(selector);
+    if (!selector.is_null() && read.namespace_selector.empty()) {
+      read.pods.namespaces.reset();
+    } else if (!selector.is_null() || !namespaces.empty()) {
+      read.pods.namespaces = std::move(namespaces);
+    }
+    return read;
+  }
+
+  SpreadConstraint ReadConstraint(const Json& constraint) const {
+    const std::string& action = StringAt(constraint, "whenUnsatisfiable");
+    if (!action.empty() && action != "DoNotSchedule") {
+      throw Error(fmt::format("whenUnsatisfiable is {}; write DoNotSchedule or ScheduleAnyway",
+                              Quoted(action)));
+    }
+    SpreadConstraint read{
+        .topology_key = ReadKey(constraint),
+        .max_skew = BoundedIntegerAt(constraint, "maxSkew", 1, kNoLimit),
+        .min_domains = BoundedIntegerAt(constraint, "minDomains", 1, kNoLimit, 1),
+        .honors_affinity = ReadPolicy(constraint, "nodeAffinityPolicy", /*absent=*/true),
+        .honors_taints = ReadPolicy(constraint, "nodeTaintsPolicy", /*absent=*/false)};
+    if (ObjectAt(constraint, "labelSelector").is_null()) return read;
+    // Here, unlike anywhere else, kube-scheduler takes an empty selector to count no pod.
+    PodSelection pods = ReadSelection(constraint);
+    if (!pods.selector.empty() || pods.is_within_workload) read.pods = std::move(pods);
+    return read;
+  }
+
+ private:
+  static std::string ReadKey(const Json& rule) {
+    const std::string& key = StringAt(rule, "topologyKey");
+    if (!key.empty()) return key;
+    throw Error("there is no topologyKey; write a node's label, such as kubernetes.io/hostname");
+  }
+
+  static bool ReadPolicy(const Json& constraint, const char* key, bool absent) {
+    const std::string& policy = StringAt(constraint, key);
+    if (policy.empty()) return absent;
+    if (policy == "Honor" || policy == "Ignore") return policy == "Honor";
+    throw Error(fmt::format("{} is {}; write Honor or Ignore", key, Quoted(policy)));
+  }
+
+  // In the pod's own namespace.
+  PodSelection ReadSelection(const Json& rule) const {
+    PodSelection pods{.namespaces = std::vector{ns_},
+                      .selector = ReadLabelSelector(ObjectAt(rule, "labelSelector"))};
+    for (const auto& [list, op] : {std::pair("matchLabelKeys", Requirement::Operator::kIn),
+                                   std::pair("mismatchLabelKeys", Requirement::Operator::kNotIn)}) {
+      for (const Json& listed : ArrayAt(rule, list)) {
+        const std::string key = ScalarText(listed, list);
+        if (const auto label = labels_.find(key); label != labels_.end()) {
+          // In a dump, the API server may have merged it in already.
+          const Requirement merged{key, op, {label->second}};
+          if (std::ranges::count(pods.selector, merged) == 0) pods.selector.push_back(merged);
+        } else if (may_be_template_ && op == Requirement::Operator::kIn) {
+          pods.is_within_workload |= std::ranges::count(kControllersLabels, key) > 0;
+        }
+      }
+    }
+    return pods;
+  }
+
+  const std::string& ns_;
+  const Labels labels_;
+  const bool may_be_template_;
+};
+
+bool SelectsNamespaces(const InputPod& input_pod) {
+  return input_pod.peer_rules &&
+         std::ranges::any_of(input_pod.peer_rules->anti_affinity, [](const AntiAffinityTerm& term) {
+           return !term.namespace_selector.empty();
+         });
+}
+
+class NamespaceResolver {
+ public:
+  struct Resolved {
+    std::shared_ptr<const PeerRules> rules;
+    bool is_in_doubt = false;
+  };
+
+  NamespaceResolver(const StringMap<Labels>& known, const std::vector<InputPod>& input_pods)
+      : known_(known) {
+    for (const InputPod& input_pod : input_pods) labels_.try_emplace(input_pod.pod->ns);
+    for (auto& [ns, labels] : labels_) {
+      if (const auto found = known.find(ns); found != known.end()) labels = found->second;
+      labels[kNamespaceNameLabel] = ns;
+    }
+  }
+
+  Resolved Resolve(PeerRules rules) {
+    bool is_in_doubt = false;
+    for (AntiAffinityTerm& term : rules.anti_affinity) {
+      if (!term.namespace_selector.empty()) is_in_doubt |= ResolveTerm(term);
+    }
+    return {std::make_shared<const PeerRules>(std::move(rules)), is_in_doubt};
+  }
+
+  // Whether some term would select the pod, if it selected the pod's namespace.
+  bool MayBeRepelled(const Pod& pod) const {
+    return !doubts_.empty() && !doubts_.Selecting(pod.ns, pod.labels.Unpack()).empty();
+  }
+
+ private:
+  // Returns whether any namespace is in doubt.
+  bool ResolveTerm(AntiAffinityTerm& term) {
+    const std::vector<Requirement> selector = std::exchange(term.namespace_selector, {});
+    std::vector<Requirement> on_name = selector;
+    std::erase_if(on_name, [](const Requirement& one) { return one.key != kNamespaceNameLabel; });
+    const std::vector<std::string> listed = term.pods.namespaces.value_or(std::vector<std::string>());
+    std::vector<std::string> selected;
+    std::vector<std::string> doubted;
+    for (const auto& [ns, labels] : labels_) {
+      if (std::ranges::binary_search(listed, ns)) {
+        selected.push_back(ns);
+      } else if (known_.contains(ns) || on_name.size() == selector.size()) {
+        if (MatchesAll(selector, labels)) selected.push_back(ns);
+      } else if (MatchesAll(on_name, labels)) {
+        doubted.push_back(ns);
+      }
+    }
+    term.pods.namespaces = std::move(selected);
+    if (doubted.empty()) return false;
+    doubts_.Add({.namespaces = std::move(doubted), .selector = term.pods.selector});
+    return true;
+  }
+
+  const StringMap<Labels>& known_;
+  std::map<std::string, Labels> labels_;  // Of each namespace that has a pod.
+  SelectionIndex doubts_;
+};
+
+}  // namespace
+
+bool IsSoftSpread(const Json& constraint) {
+  return At(constraint, "whenUnsatisfiable") == "ScheduleAnyway";
+}
+
+std::shared_ptr<const PeerRules> ReadPeerRules(const Json& object, const Pod& pod) {
+  const Json& spec = ObjectAt(object, "spec");
+  const Json& terms = ArrayAt(ObjectAt(ObjectAt(spec, "affinity"), "podAntiAffinity"),
+                              "requiredDuringSchedulingIgnoredDuringExecution");
+  const Json& constraints = ArrayAt(spec, "topologySpreadConstraints");
+  if (terms.empty() && constraints.empty()) return nullptr;
+
+  const PeerRuleReader reader(object, pod);
+  PeerRules rules;
+  for (const Json& term : terms) {
+    auto read = Within("podAntiAffinity", [&] { return reader.ReadTerm(term); });
+    if (read) rules.anti_affinity.push_back(*std::move(read));
+  }
+  for (const Json& constraint : constraints) {
+    if (IsSoftSpread(constraint)) continue;
+    rules.spread.push_back(
+        Within("topologySpreadConstraints", [&] { return reader.ReadConstraint(constraint); }));
+  }
+  if (rules == PeerRules()) return nullptr;
+  return std::make_shared<const PeerRules>(std::move(rules));
+}
+
+void ResolveNamespaceSelectors(const StringMap<Labels>& known, std::vector<InputPod>& input_pods,
+                               Tally& tally) {
+  if (std::ranges::none_of(input_pods, SelectsNamespaces)) return;
+  const auto mark = [](InputPod& input_pod) {
+    input_pod.caveat = std::max(input_pod.caveat, InputPod::Caveat::kUnchecked);
+  };
+  NamespaceResolver resolver(known, input_pods);
+  std::shared_ptr<const PeerRules> last;  // Replicas come in a row, and share the answer.
+  NamespaceResolver::Resolved resolved;
+  for (InputPod& input_pod : input_pods) {
+    if (!SelectsNamespaces(input_pod)) continue;
+    if (last != input_pod.peer_rules && (!last || *last != *input_pod.peer_rules)) {
+      last = input_pod.peer_rules;
+      resolved = resolver.Resolve(*last);
+    }
+    input_pod.peer_rules = resolved.rules;
+    if (!resolved.is_in_doubt) continue;
+    mark(input_pod);
+    tally.Count(
+        "an anti-affinity's namespaceSelector is not modelled for the namespaces that are not in "
+        "the input",
+        "pod", input_pod.pod->FullName());
+  }
+  for (InputPod& input_pod : input_pods) {
+    if (resolver.MayBeRepelled(*input_pod.pod)) mark(input_pod);
+  }
+}
+
+}  // namespace slicepack::input
