@@ -60,9 +60,10 @@ void AddDefragFlags(CLI::App& command, DefragOptions& options) {
       ->type_name("N");
   command.add_option("--for", options.for_pod, "Make room for this pending pod instead")
       ->type_name("NAMESPACE/POD");
-  command.add_flag("--move-unchecked", options.moves_unchecked,
-                   "Also move pods with volumes, host ports, resource claims, required pod affinity or "
-                   "an unknown controller");
+  command.add_flag(
+      "--move-unchecked", options.moves_unchecked,
+      "Also move pods with volumes, host ports, resource claims, required pod affinity or "
+      "an unknown controller");
 }
 
 void AddStudyFlags(CLI::App& command, StudyFlags& flags) {

@@ -46,7 +46,7 @@ struct ClusterSnapshot {
   std::vector<InputPod> input_pods;  // Pending ones are placed in this order.
   // `allowed` is the cluster's own figure, or -1 if it gave none.
   std::vector<DisruptionBudget> budgets;
-  StringSet lasting_nodes;                      // Those that are marked for autoscalers to keep.
+  StringSet lasting_nodes;  // Those that are marked for autoscalers to keep.
 
   // Adds the nodes and the pods that run on them, or only those that belong to their nodes.
   Ledger& LoadInto(Ledger& ledger, bool only_fixed_pods = false) const {

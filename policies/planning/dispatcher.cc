@@ -35,9 +35,11 @@ std::vector<int> TieOrder(const std::vector<Node>& nodes, uint64_t seed) {
 
 Dispatcher::Dispatcher(const ClusterSnapshot& snapshot, const Placing& placing,
                        const PodClasses& classes, std::span<const int> tie_order, Ledger& ledger)
-    : classes_(classes), ledger_(ledger),
+    : classes_(classes),
+      ledger_(ledger),
       nodes_(InTieOrder(ledger, snapshot, tie_order)),
-      peers_(classes.peers(), nodes_), index_(nodes_, classes, peers_),
+      peers_(classes.peers(), nodes_),
+      index_(nodes_, classes, peers_),
       learner_(placing.policy, placing.seed),
       spreads_cpu_pods_(placing.spread_cpu_pods) {
   std::vector<Shape> shapes;
@@ -91,7 +93,9 @@ const NodeState* Dispatcher::Best(const Pod& pod, int pod_class) {
   return index_.Best(pod, pod_class, ScorerFor(pod));
 }
 
-std::optional<Preemption> Dispatcher::ChooseVictims(const Pod& pod, int pod_class, std::span<const NodeState* const> nodes, const VictimRules& rules) const {
+std::optional<Preemption> Dispatcher::ChooseVictims(const Pod& pod, int pod_class,
+                                                    std::span<const NodeState* const> nodes,
+                                                    const VictimRules& rules) const {
   const int role = classes_.all()[pod_class].role;
   if (!classes_.peers().roles[role].is_limited()) return FindVictimsAnywhere(nodes, pod, rules);
   const auto may_go = [&](const PodCore& peer) {

@@ -31,7 +31,8 @@ std::vector<int> TieOrder(const std::vector<Node>& nodes, uint64_t seed);
 class Dispatcher {
  public:
   // `ledger` holds the starting state, from which the policy learns as a server that has just
-  // started would. `tie_order` has the indexes of the snapshot's nodes, and `classes` are those of its pods.
+  // started would. `tie_order` has the indexes of the snapshot's nodes, and `classes` are those of
+  // its pods.
   Dispatcher(const ClusterSnapshot& snapshot, const Placing& placing, const PodClasses& classes,
              std::span<const int> tie_order, Ledger& ledger);
 
@@ -44,12 +45,18 @@ class Dispatcher {
 
   // Null if the pod fits nowhere.
   const NodeState* Best(const Pod& pod, int pod_class);
-  Fit Check(const Pod& pod, int pod_class, const NodeState& state) const { return index_.Check(pod, pod_class, state); }
+  Fit Check(const Pod& pod, int pod_class, const NodeState& state) const {
+    return index_.Check(pod, pod_class, state);
+  }
   Fit NearestMiss(const Pod& pod, int pod_class) { return index_.NearestMiss(pod, pod_class); }
-  // For a pod that fits none of `nodes`, whom it would preempt there: for room, or as peers that keep it off their node.
-  std::optional<Preemption> ChooseVictims(const Pod& pod, int pod_class, std::span<const NodeState* const> nodes, const VictimRules& rules) const;
+  // For a pod that fits none of `nodes`, whom it would preempt there: for room, or as peers that
+  // keep it off their node.
+  std::optional<Preemption> ChooseVictims(const Pod& pod, int pod_class,
+                                          std::span<const NodeState* const> nodes,
+                                          const VictimRules& rules) const;
   // Books the pod, which must fit, on the devices that the policy chooses.
-  std::vector<DeviceLoad> Place(const std::shared_ptr<const Pod>& pod, int pod_class, const NodeState& state);
+  std::vector<DeviceLoad> Place(const std::shared_ptr<const Pod>& pod, int pod_class,
+                                const NodeState& state);
 
   // The pod must not be booked already.
   void Book(Booking booking, int pod_class);

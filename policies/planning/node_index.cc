@@ -35,7 +35,8 @@ size_t NodeIndex::NodeHash::operator()(const Node& node) const {
   return sum;
 }
 
-NodeIndex::NodeIndex(const std::vector<const NodeState*>& nodes, const PodClasses& classes, const PeerCounts& peers)
+NodeIndex::NodeIndex(const std::vector<const NodeState*>& nodes, const PodClasses& classes,
+                     const PeerCounts& peers)
     : classes_(classes), peers_(peers), memories_(classes.all().size()) {
   for (const PodClasses::Class& pods : classes.all()) {
     label_keys_.merge(pods.example->node_selector.LabelKeys());
@@ -85,7 +86,8 @@ void NodeIndex::Update(const NodeState& state) {
 
 void NodeIndex::Join(int node) {
   const NodeState& state = *nodes_[node];
-  const auto [entry, is_new] = slot_by_key_.try_emplace({models_[node], state.usage, peers_.SignatureOf(state.node)});
+  const auto [entry, is_new] =
+      slot_by_key_.try_emplace({models_[node], state.usage, peers_.SignatureOf(state.node)});
   int& slot = entry->second;
   if (is_new) {
     if (free_slots_.empty()) {

@@ -18,8 +18,10 @@ namespace slicepack {
 // cost. So a pod pays only for the groups that have formed since the last of its class.
 class NodeIndex {
  public:
-  // Of nodes with equal costs, the first in `nodes` wins: see TieOrder. `classes` and `peers` must outlive this.
-  NodeIndex(const std::vector<const NodeState*>& nodes, const PodClasses& classes, const PeerCounts& peers);
+  // Of nodes with equal costs, the first in `nodes` wins: see TieOrder. `classes` and `peers` must
+  // outlive this.
+  NodeIndex(const std::vector<const NodeState*>& nodes, const PodClasses& classes,
+            const PeerCounts& peers);
 
   // Call after each change to a node's bookings, or to its signature among the peers.
   void Update(const NodeState& state);

@@ -86,7 +86,10 @@ std::string RenderComparisons(const SizePlan& plan) {
                       Money(whole.hourly * kHoursPerMonth));
   const std::optional<double> saving = plan.HourlySaving();
   if (!saving) {
-    return text + fmt::format(", for {}. The two mixes do not place the same pods, so their costs do not compare.\n", Counted(whole.placed, "pod"));
+    return text + fmt::format(
+                      ", for {}. The two mixes do not place the same pods, so their costs do not "
+                      "compare.\n",
+                      Counted(whole.placed, "pod"));
   }
   if (*saving <= 1e-6) return text + ".\n";
   return text + fmt::format(". Sharing saves {} a month, or {:.0f}%.\n",
@@ -214,7 +217,8 @@ std::string PlanAsText(const MigPlan& plan, const PlanContext& context,
   }
   std::vector<Unplaced> skipped;
   for (const auto& [node, reason] : plan.skipped) CountReason(reason, node, skipped);
-  text += RenderReasons("PODS LEFT", plan.unplaced) + RenderReasons("NODES LEFT ALONE", skipped) + RenderCaveats(context.warnings);
+  text += RenderReasons("PODS LEFT", plan.unplaced) + RenderReasons("NODES LEFT ALONE", skipped) +
+          RenderCaveats(context.warnings);
   if (plan.changes.empty()) return text;
   text += config_file.empty()
               ? Paragraph("The mig-parted configuration:") + MigPartedConfig(plan)

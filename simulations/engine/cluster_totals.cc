@@ -14,8 +14,11 @@ constexpr double kMillionths = double{kWholeGpu} * kWholeGpu;
 std::vector<std::pair<const Pod*, double>> TypicalPods(const PodClasses& classes) {
   constexpr size_t kMostClasses = 100;
   std::vector<std::pair<const Pod*, double>> typical;
-  for (const PodClasses::Class& pods : classes.all()) {
-    if (pods.example->gpu.wants_gpu()) typical.emplace_back(pods.example, pods.input_pods);
+  std::map<int, int> pods_by_kin;
+  for (const PodClasses::Class& pods : classes.all()) pods_by_kin[pods.kin] += pods.input_pods;
+  for (const auto& [kin, pods] : pods_by_kin) {
+    const Pod* const example = classes.all()[kin].example;
+    if (example->gpu.wants_gpu()) typical.emplace_back(example, pods);
   }
   std::ranges::stable_sort(typical,
                            [](const auto& a, const auto& b) { return a.second > b.second; });

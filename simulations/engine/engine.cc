@@ -107,8 +107,8 @@ const NodeState* Simulation::MakeRoom(const SimPod& sim_pod,
                                       std::span<const NodeState* const> nodes) {
   const Pod& pod = *sim_pod.pod;
   if (!experiment_.preempts || !MayDisplace(pod, lowest_priority_)) return nullptr;
-  const std::optional<Preemption> found =
-      dispatcher_.ChooseVictims(pod, ClassOf(sim_pod), nodes, {.budgets = {&budgets_.budgets()}, .checks_host = true});
+  const std::optional<Preemption> found = dispatcher_.ChooseVictims(
+      pod, ClassOf(sim_pod), nodes, {.budgets = {&budgets_.budgets()}, .checks_host = true});
   if (!found) return nullptr;
   for (const Booking* booking : found->victims) {
     SimPod victim = Stop(booking->pod->uid, *found->node);
@@ -249,7 +249,8 @@ void Simulation::AdmitWaiting(const std::vector<const NodeState*>& changed) {
     auto& [pod_class, queue] = *found;
     const Pod& pod = *queue.front().pod;
     const NodeState* node =
-        fits(pod, pod_class) ? dispatcher_.Best(pod, pod_class)
+        fits(pod, pod_class)
+            ? dispatcher_.Best(pod, pod_class)
             : MakeRoom(queue.front(), eased.contains(pod_class) ? dispatcher_.nodes() : changed);
     if (node == nullptr) continue;
     Place(queue.front(), *node);

@@ -8,6 +8,7 @@
 #include "formats/discovery/discovery.h"
 #include "model/util/error.h"
 #include "model/util/text.h"
+#include "simulations/input/readers/peer_rules.h"
 
 namespace slicepack::input {
 namespace {
@@ -52,6 +53,7 @@ class Assembler {
         AddInputPod(std::move(entry.input_pod), entry);
       }
     }
+    ResolveNamespaceSelectors(draft_.namespace_labels, inputs_.input_pods, draft_.tally);
     AddNodeTypes();
     inputs_.warnings = draft_.tally.Warnings();
     if (!draft_.ignored_kinds.empty()) {

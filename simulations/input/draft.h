@@ -112,6 +112,7 @@ struct Draft {
                                          {"system-node-critical", 2'000'001'000}};
   StringSet non_preempting_classes;  // Those whose preemptionPolicy is Never.
   std::string default_class;
+  StringMap<Labels> namespace_labels;
   std::set<std::string> ignored_kinds;
   Tally tally;
 };

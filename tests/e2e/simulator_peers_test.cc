@@ -15,7 +15,8 @@ std::vector<Json> NodesInZones() {
   for (const std::string name : {"a1", "a2", "b1", "c1", "none"}) {
     Json& node = nodes.emplace_back(T4Node(name, 4));
     if (name != "none") node["metadata"]["labels"][kZoneKey] = name.substr(0, 1);
-    if (name == "c1") node["spec"]["taints"] = ParseJson(R"([{"key": "t", "effect": "NoSchedule"}])");
+    if (name == "c1")
+      node["spec"]["taints"] = ParseJson(R"([{"key": "t", "effect": "NoSchedule"}])");
   }
   return nodes;
 }
@@ -28,7 +29,8 @@ Json RuleAbout(const std::string& app, const std::string& key, std::string_view 
 
 Json AvoidSpec(const std::string& app, const std::string& key) {
   Json spec;
-  spec["affinity"]["podAntiAffinity"]["requiredDuringSchedulingIgnoredDuringExecution"] = Json::array({RuleAbout(app, key, "{}")});
+  spec["affinity"]["podAntiAffinity"]["requiredDuringSchedulingIgnoredDuringExecution"] =
+      Json::array({RuleAbout(app, key, "{}")});
   return spec;
 }
 
@@ -49,16 +51,21 @@ std::vector<PeerWorkload> PeerWorkloads() {
   return {
       {"host", AvoidSpec("host", kHostKey), 4},
       // The second of these has no rule, but the first keeps it off the only node that it may use.
-      {"shy", Patched(AvoidSpec("shunned", kHostKey), R"({"nodeSelector": {"kubernetes.io/hostname": "b1"}})"), 6},
+      {"shy",
+       Patched(AvoidSpec("shunned", kHostKey),
+               R"({"nodeSelector": {"kubernetes.io/hostname": "b1"}})"),
+       6},
       {"shunned", ParseJson(R"({"nodeSelector": {"kubernetes.io/hostname": "b1"}})"), 0},
       {"zone", Patched(AvoidSpec("zone", kZoneKey), in_a), 1},
       // The tainted zone counts, and stays empty.
       {"even", SpreadSpec("even", kZoneKey), 2},
       {"skew", SpreadSpec("skew", kZoneKey, R"({"maxSkew": 2})"), 4},
       {"taints", SpreadSpec("taints", kZoneKey, R"({"nodeTaintsPolicy": "Honor"})"), 6},
-      {"domains", SpreadSpec("domains", kZoneKey, R"({"nodeTaintsPolicy": "Honor", "minDomains": 3})"), 2},
+      {"domains",
+       SpreadSpec("domains", kZoneKey, R"({"nodeTaintsPolicy": "Honor", "minDomains": 3})"), 2},
       {"selected", Patched(SpreadSpec("selected", kHostKey), in_a), 6},
-      {"ignored", Patched(SpreadSpec("ignored", kHostKey, R"({"nodeAffinityPolicy": "Ignore"})"), in_a), 2},
+      {"ignored",
+       Patched(SpreadSpec("ignored", kHostKey, R"({"nodeAffinityPolicy": "Ignore"})"), in_a), 2},
       // Each replica has a value of its own for this key.
       {"keys", SpreadSpec("keys", kZoneKey, R"({"matchLabelKeys": ["replica"]})"), 6},
   };
@@ -68,7 +75,8 @@ std::vector<Json> ReplicasOf(const PeerWorkload& workload) {
   Json pattern = PodJson(workload.app, {{"share", "0.05"}});
   pattern["spec"].update(workload.spec);
   std::vector<Json> pods = Copies(pattern, 6);
-  for (Json& pod : pods) pod["metadata"]["labels"] = {{"app", workload.app}, {"replica", NameOf(pod)}};
+  for (Json& pod : pods)
+    pod["metadata"]["labels"] = {{"app", workload.app}, {"replica", NameOf(pod)}};
   return pods;
 }
 
@@ -91,8 +99,9 @@ TEST(SimulatorPeers, PlacesAsManyReplicasAsKubeScheduler) {
   }
   const TempDir& folder = stack.cluster().folder();
   const std::string placements = folder.path() / "placements.csv";
-  const RunResult simulated = RunProgram(
-      {BuiltProgram("slicepack-sim"), "run", "--nodes=-", "--placements", placements}, {.input = DumpJson(objects)});
+  const RunResult simulated =
+      RunProgram({BuiltProgram("slicepack-sim"), "run", "--nodes=-", "--placements", placements},
+                 {.input = DumpJson(objects)});
   ASSERT_EQ(simulated.exit_code, 0) << simulated.err;
   EXPECT_EQ(simulated.err, "");
 

@@ -13,19 +13,22 @@ inline constexpr const char* kByHost = "kubernetes.io/hostname";
 inline constexpr const char* kByZone = "topology.kubernetes.io/zone";
 
 // Its zone is the first letter of its name.
-inline std::string ZonedNode(const std::string& name, int gpus = 1, const std::string& labels = "") {
+inline std::string ZonedNode(const std::string& name, int gpus = 1,
+                             const std::string& labels = "") {
   return T4Node(name, gpus, fmt::format("{}: {}, {}", kByZone, name[0], labels));
 }
 
 // The next two are pieces of a pod's spec. `more` has further members of the rule.
-inline std::string Avoiding(const std::string& app, const std::string& key, const std::string& more = "") {
+inline std::string Avoiding(const std::string& app, const std::string& key,
+                            const std::string& more = "") {
   return fmt::format(
       "affinity: {{podAntiAffinity: {{requiredDuringSchedulingIgnoredDuringExecution: ["
       "{{topologyKey: {}, labelSelector: {{matchLabels: {{app: {}}}}}, {}}}]}}}}, ",
       key, app, more);
 }
 
-inline std::string Spreading(const std::string& app, const std::string& key, const std::string& more = "") {
+inline std::string Spreading(const std::string& app, const std::string& key,
+                             const std::string& more = "") {
   return fmt::format(
       "topologySpreadConstraints: [{{topologyKey: {}, maxSkew: 1, whenUnsatisfiable: "
       "DoNotSchedule, labelSelector: {{matchLabels: {{app: {}}}}}, {}}}], ",

@@ -180,7 +180,8 @@ class MigPlanner {
   }
 
   // Those of `left` that their peers would let onto the node.
-  std::vector<WantedPods> WelcomeOn(const Node& node, const PodsByClass& left, const Rehearsal& rehearsal) const {
+  std::vector<WantedPods> WelcomeOn(const Node& node, const PodsByClass& left,
+                                    const Rehearsal& rehearsal) const {
     std::vector<WantedPods> wanted;
     for (const auto& [pod_class, pods] : left) {
       const int role = classes_.all()[pod_class].role;

@@ -116,7 +116,8 @@ void PeerCounts::Change(int counter, int domain, int sign) {
   }
 
   if (count.is_wide) return Publish(counter, domain, now);
-  if (!keys_[roles_.counters[counter].key].is_fine || count.by_domain.size() <= kMostNarrowDomains) {
+  if (!keys_[roles_.counters[counter].key].is_fine ||
+      count.by_domain.size() <= kMostNarrowDomains) {
     return;
   }
   count.is_wide = true;

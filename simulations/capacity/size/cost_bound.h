@@ -10,12 +10,14 @@
 
 namespace slicepack {
 
-// Ways to say what part of the empty `node` a pod of each of the classes `fitting` takes, a row for each way. In each row,
-// the parts of any pods that fit the node together add up to at most 1. Each of those classes must fit it.
+// Ways to say what part of the empty `node` a pod of each of the classes `fitting` takes, a row for
+// each way. In each row, the parts of any pods that fit the node together add up to at most 1. Each
+// of those classes must fit it.
 //
 // Besides the plain parts of CPU, memory and GPUs, there are rounded ones: a pod of 0.6 counts as a
 // whole GPU, since no two share one. Bin packing knows these as dual feasible functions.
-std::vector<std::vector<double>> SharesOfNode(const Node& node, const PodClasses& classes, std::span<const int> fitting);
+std::vector<std::vector<double>> SharesOfNode(const Node& node, const PodClasses& classes,
+                                              std::span<const int> fitting);
 
 // What no choice of nodes can cost less than, however its pods are placed.
 //

@@ -151,7 +151,8 @@ class MixSearch {
     return trial;
   }
 
-  // `mix`, with `times` the nodes of `types` that the relaxation gives these pods; at least one, if one helps.
+  // `mix`, with `times` the nodes of `types` that the relaxation gives these pods; at least one, if
+  // one helps.
   Mix MoreFor(const std::vector<int>& pods, TypeSet types, Mix mix, int times = 1) const {
     Mix room(mix.size());
     for (size_t t = 0; t < mix.size(); ++t) {
@@ -173,8 +174,10 @@ class MixSearch {
       // By class, for each set of types that peers leave open.
       std::map<uint64_t, std::vector<int>> wanted;
       for (const Leftover& leftover : trial.leftovers) {
-        const TypeSet open = leftover.by_peers == Reason::kFits ? TypeSet().set() : leftover.helpful;
-        std::vector<int>& pods = wanted.try_emplace(open.to_ullong(), pending_.size()).first->second;
+        const TypeSet open =
+            leftover.by_peers == Reason::kFits ? TypeSet().set() : leftover.helpful;
+        std::vector<int>& pods =
+            wanted.try_emplace(open.to_ullong(), pending_.size()).first->second;
         ++pods[classes_.IndexOf(*leftover.input_pod)];
       }
       Mix more = trial.mix;
@@ -295,8 +298,9 @@ class MixSearch {
   // `samples` has an empty node of each type.
   std::string WhyLeft(const Leftover& leftover, Rehearsal& samples) const {
     if (leftover.helpful.none()) {
-      return leftover.by_peers == Reason::kFits ? samples.WhyNot(*leftover.input_pod)
-                                                : Describe({leftover.by_peers}, *leftover.input_pod->pod);
+      return leftover.by_peers == Reason::kFits
+                 ? samples.WhyNot(*leftover.input_pod)
+                 : Describe({leftover.by_peers}, *leftover.input_pod->pod);
     }
     for (size_t t = 0; t < types_.size(); ++t) {
       if (leftover.helpful[t] && best_.mix[t] < most_[t]) {

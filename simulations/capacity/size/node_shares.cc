@@ -138,7 +138,8 @@ void AddAntiAffinityRows(const Node& node, const PodClasses& classes, std::span<
   std::map<int, std::vector<size_t>> members;  // Indexes into `fitting`, by counter.
   for (size_t i = 0; i < fitting.size(); ++i) {
     const int role = classes.all()[fitting[i]].role;
-    for (const int counter : classes.peers().ExclusiveCounters(role, node)) members[counter].push_back(i);
+    for (const int counter : classes.peers().ExclusiveCounters(role, node))
+      members[counter].push_back(i);
   }
   std::set<std::pair<int, std::vector<size_t>>, std::greater<>> groups;
   for (auto& [counter, group] : members) {
@@ -156,7 +157,8 @@ void AddAntiAffinityRows(const Node& node, const PodClasses& classes, std::span<
 
 }  // namespace
 
-std::vector<ShareRow> SharesOfNode(const Node& node, const PodClasses& classes, std::span<const int> fitting) {
+std::vector<ShareRow> SharesOfNode(const Node& node, const PodClasses& classes,
+                                   std::span<const int> fitting) {
   std::vector<const Pod*> pods;
   pods.reserve(fitting.size());
   for (const int pod_class : fitting) pods.push_back(classes.all()[pod_class].example);

@@ -94,7 +94,8 @@ SizePlan PlanSize(Inputs inputs, const Experiment& experiment) {
   plan.shared = FindCheapestMix(inputs, experiment);
   plan.fitting_pods = static_cast<int>(before - pending() + std::ssize(plan.shared.on_kept_nodes));
   try {
-    plan.unshared = FindCheapestMix(ForComparison(inputs, plan.shared), {.policy = "best-fit", .seed = experiment.seed});
+    plan.unshared = FindCheapestMix(ForComparison(inputs, plan.shared),
+                                    {.policy = "best-fit", .seed = experiment.seed});
   } catch (const Error& error) {
     plan.warnings.push_back(fmt::format("at a whole GPU each, {}", error.what()));
   }

@@ -16,7 +16,7 @@ struct Purchase {
   std::vector<int> counts;  // By type.
   double hourly = 0;
   double lower_bound = 0;  // No nodes of these types hold the placed pods for less.
-  int placed = 0;  // On the new nodes.
+  int placed = 0;          // On the new nodes.
   std::vector<Unplaced> unplaced;
   StringSet unplaced_uids;
   // New nodes can even out a topology spread, so that kept nodes take more. Their names, by UID.

@@ -190,6 +190,8 @@ class ObjectReader {
       AddController(kind, object, draft_);
     } else if (kind == "PodDisruptionBudget") {
       AddBudget(object, draft_);
+    } else if (kind == "Namespace") {
+      draft_.namespace_labels[name] = TextMapAt(ObjectAt(object, "metadata"), "labels");
     } else if (kind == "PriorityClass") {
       AddPriorityClass(object, draft_);
     } else if (kind == "ConfigMap" && name == "slicepack-settings") {

@@ -55,6 +55,7 @@ Node LikeMembers(const std::vector<int>& members, const Inputs& inputs) {
 }
 
 bool SelectsZone(const InputPod& input_pod) {
+  if (input_pod.peer_rules && input_pod.peer_rules->HasTopologyKey(kZoneLabel)) return true;
   const NodeSelector& selector = input_pod.pod->node_selector;
   const auto has_zone = [](const std::vector<Requirement>& requirements) {
     return std::ranges::count(requirements, kZoneLabel, &Requirement::key) > 0;

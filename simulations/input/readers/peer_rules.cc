@@ -162,7 +162,8 @@ class NamespaceResolver {
     const std::vector<Requirement> selector = std::exchange(term.namespace_selector, {});
     std::vector<Requirement> on_name = selector;
     std::erase_if(on_name, [](const Requirement& one) { return one.key != kNamespaceNameLabel; });
-    const std::vector<std::string> listed = term.pods.namespaces.value_or(std::vector<std::string>());
+    const std::vector<std::string> listed =
+        term.pods.namespaces.value_or(std::vector<std::string>());
     std::vector<std::string> selected;
     std::vector<std::string> doubted;
     for (const auto& [ns, labels] : labels_) {

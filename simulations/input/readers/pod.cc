@@ -93,7 +93,8 @@ std::vector<std::string_view> UnmodelledConstraints(const Json& spec) {
   };
   const Json& affinity = ObjectAt(spec, "affinity");
   const auto has_terms = [&](const char* kind, const std::string& strength) {
-    return !ArrayAt(ObjectAt(affinity, kind), strength + "DuringSchedulingIgnoredDuringExecution").empty();
+    return !ArrayAt(ObjectAt(affinity, kind), strength + "DuringSchedulingIgnoredDuringExecution")
+                .empty();
   };
   note(has_terms("podAffinity", "required"), "required pod affinity is not modelled");
   note(has_terms("podAffinity", "preferred"), "preferred pod affinity is not modelled");

@@ -53,7 +53,8 @@ struct PlainCluster {
   std::map<std::string, PlainNode> nodes;
   std::map<std::string, PlainPod> pods;  // By UID.
 
-  static bool Selects(const PlainRule& rule, const PlainWorkload& owner, const PlainWorkload& other) {
+  static bool Selects(const PlainRule& rule, const PlainWorkload& owner,
+                      const PlainWorkload& other) {
     const std::string& ns = rule.namespaces.empty() ? owner.ns : rule.namespaces;
     return other.name[0] == rule.app && (ns == "all" || ns == other.ns) &&
            (!rule.by_version || other.version == owner.version);
@@ -65,7 +66,8 @@ struct PlainCluster {
     return !node.is_cordoned && (!node.is_tainted || workload.tolerates);
   }
   static bool HasKeys(const PlainWorkload& workload, const PlainNode& node) {
-    return std::ranges::all_of(workload.spreads, [&](const PlainRule& rule) { return node.labels.contains(rule.key); });
+    return std::ranges::all_of(
+        workload.spreads, [&](const PlainRule& rule) { return node.labels.contains(rule.key); });
   }
 
   // The labels that a new pod's node must not have.
@@ -73,9 +75,11 @@ struct PlainCluster {
     std::set<std::pair<std::string, std::string>> forbidden;
     for (const auto& [uid, pod] : pods) {
       const auto& labels = nodes.at(pod.node).labels;
-      for (const auto& [owner, other] : {std::pair(&mine, pod.workload), std::pair(pod.workload, &mine)}) {
+      for (const auto& [owner, other] :
+           {std::pair(&mine, pod.workload), std::pair(pod.workload, &mine)}) {
         for (const PlainRule& rule : owner->avoids) {
-          if (Selects(rule, *owner, *other) && labels.contains(rule.key)) forbidden.emplace(rule.key, labels.at(rule.key));
+          if (Selects(rule, *owner, *other) && labels.contains(rule.key))
+            forbidden.emplace(rule.key, labels.at(rule.key));
         }
       }
     }
@@ -90,12 +94,14 @@ struct PlainCluster {
       }
       for (const auto& [uid, pod] : pods) {
         const PlainNode& node = nodes.at(pod.node);
-        if (Selects(rule, mine, *pod.workload) && is_counted(node)) ++counts[node.labels.at(rule.key)];
+        if (Selects(rule, mine, *pod.workload) && is_counted(node))
+          ++counts[node.labels.at(rule.key)];
       }
       int least = std::ssize(counts) < rule.min_domains ? 0 : kNoLimit;
       for (const auto& [value, count] : counts) least = std::min(least, count);
       for (const auto& [value, count] : counts) {
-        if (count + (Selects(rule, mine, mine) ? 1 : 0) - least > rule.max_skew) forbidden.emplace(rule.key, value);
+        if (count + (Selects(rule, mine, mine) ? 1 : 0) - least > rule.max_skew)
+          forbidden.emplace(rule.key, value);
       }
     }
     return forbidden;
@@ -107,7 +113,8 @@ struct PlainCluster {
     std::set<std::string> open;
     for (const auto& [name, node] : nodes) {
       if (HasKeys(mine, node) && IsInPool(mine, node) && IsTolerated(mine, node) &&
-          std::ranges::none_of(node.labels, [&](const auto& label) { return forbidden.contains(label); })) {
+          std::ranges::none_of(node.labels,
+                               [&](const auto& label) { return forbidden.contains(label); })) {
         open.insert(name);
       }
     }
@@ -128,9 +135,10 @@ PlainCluster RandomNodes(int count, Seeded& random) {
   PlainCluster cluster;
   for (int i = 0; i < count; ++i) {
     const std::string name = fmt::format("n{:03}", i);
-    PlainNode& node = cluster.nodes[name] = {
-        .labels = {{kByHost, name}, {"pool", random.OneIn(2) ? "p" : "q"}, {"rack", fmt::format("r{}", i * 3 / 4)}},
-        .is_tainted = random.OneIn(12)};
+    PlainNode& node = cluster.nodes[name] = {.labels = {{kByHost, name},
+                                                        {"pool", random.OneIn(2) ? "p" : "q"},
+                                                        {"rack", fmt::format("r{}", i * 3 / 4)}},
+                                             .is_tainted = random.OneIn(12)};
     if (!random.OneIn(12)) node.labels[kByZone] = fmt::format("z{}", random.Between(1, 3));
   }
   return cluster;
@@ -147,9 +155,12 @@ std::vector<PlainWorkload> RandomWorkloads(Seeded& random) {
                 .tolerates = random.OneIn(2),
                 .priority = random.Between(0, 2)};
     for (const std::string key : {kByHost, kByZone, "rack"}) {
-      const PlainRule rule{.key = key, .app = random.OneIn(3) ? letter() : workload.name[0], .by_version = random.OneIn(3)};
+      const PlainRule rule{.key = key,
+                           .app = random.OneIn(3) ? letter() : workload.name[0],
+                           .by_version = random.OneIn(3)};
       if (random.OneIn(6)) {
-        workload.avoids.emplace_back(rule).namespaces = random.Pick<std::string>({"", "", "two", "all"});
+        workload.avoids.emplace_back(rule).namespaces =
+            random.Pick<std::string>({"", "", "two", "all"});
       } else if (random.OneIn(3)) {
         PlainRule& spread = workload.spreads.emplace_back(rule);
         spread.max_skew = random.Between(1, 2);
@@ -164,36 +175,42 @@ std::vector<PlainWorkload> RandomWorkloads(Seeded& random) {
 
 std::string RuleYaml(const PlainRule& rule, const std::string& more) {
   return fmt::format("{{topologyKey: {}, labelSelector: {{matchLabels: {{app: {}}}}}, {}{}}}, ",
-                     rule.key, rule.app, rule.by_version ? "matchLabelKeys: [version], " : "", more);
+                     rule.key, rule.app, rule.by_version ? "matchLabelKeys: [version], " : "",
+                     more);
 }
 
-std::string ObjectsOf(const PlainCluster& cluster, const std::vector<PlainWorkload>& workloads, int replicas) {
+std::string ObjectsOf(const PlainCluster& cluster, const std::vector<PlainWorkload>& workloads,
+                      int replicas) {
   std::string yaml;
   for (const auto& [name, node] : cluster.nodes) {
     std::string labels;
     for (const auto& [key, value] : node.labels) labels += fmt::format("{}: {}, ", key, value);
     std::string object = T4Node(name, 1, labels);
-    if (node.is_tainted) object.insert(object.find("status:"), "spec: {taints: [{key: t, effect: NoSchedule}]}, ");
+    if (node.is_tainted)
+      object.insert(object.find("status:"), "spec: {taints: [{key: t, effect: NoSchedule}]}, ");
     yaml += object;
   }
   for (const PlainWorkload& workload : workloads) {
     std::string terms;
     for (const PlainRule& rule : workload.avoids) {
-      terms += RuleYaml(rule, rule.namespaces == "all" ? "namespaceSelector: {}" : "namespaces: [" + rule.namespaces + "]");
+      terms += RuleYaml(rule, rule.namespaces == "all" ? "namespaceSelector: {}"
+                                                       : "namespaces: [" + rule.namespaces + "]");
     }
     std::string spreads;
     for (const PlainRule& rule : workload.spreads) {
-      spreads += RuleYaml(rule, fmt::format("whenUnsatisfiable: DoNotSchedule, maxSkew: {}, minDomains: {}, {}{}",
-                                            rule.max_skew, rule.min_domains,
-                                            rule.ignores_selector ? "nodeAffinityPolicy: Ignore, " : "",
-                                            rule.honors_taints ? "nodeTaintsPolicy: Honor" : ""));
+      spreads += RuleYaml(
+          rule, fmt::format("whenUnsatisfiable: DoNotSchedule, maxSkew: {}, minDomains: {}, {}{}",
+                            rule.max_skew, rule.min_domains,
+                            rule.ignores_selector ? "nodeAffinityPolicy: Ignore, " : "",
+                            rule.honors_taints ? "nodeTaintsPolicy: Honor" : ""));
     }
     const std::string spec = fmt::format(
         "priority: {}, nodeSelector: {{{}}}, tolerations: [{}], topologySpreadConstraints: [{}], "
         "affinity: {{podAntiAffinity: {{requiredDuringSchedulingIgnoredDuringExecution: [{}]}}}}",
         workload.priority, workload.pool.empty() ? "" : "pool: " + workload.pool,
         workload.tolerates ? "{key: t, operator: Exists}" : "", spreads, terms);
-    yaml += DeploymentYaml({workload.name, replicas, spec, "0.25", workload.ns, "version: " + workload.version});
+    yaml += DeploymentYaml(
+        {workload.name, replicas, spec, "0.25", workload.ns, "version: " + workload.version});
   }
   return yaml;
 }
@@ -207,7 +224,8 @@ class TwinClusters {
         workloads_(std::move(workloads)),
         inputs_(ReadTexts({.nodes = ObjectsOf(plain_, workloads_, 1)})),
         classes_(ClassesOf(inputs_)),
-        dispatcher_(inputs_, {.policy = "best-fit"}, classes_, TieOrder(inputs_.nodes, kDefaultSeed), inputs_.LoadInto(ledger_)) {}
+        dispatcher_(inputs_, {.policy = "best-fit"}, classes_,
+                    TieOrder(inputs_.nodes, kDefaultSeed), inputs_.LoadInto(ledger_)) {}
 
   void Step(Seeded& random) {
     const Node& node = inputs_.nodes[random.Between(0, static_cast<int>(inputs_.nodes.size()) - 1)];
@@ -259,7 +277,8 @@ class TwinClusters {
       const auto is_victim = [&](const auto& pod) {
         return pod.second.node == node.first && pod.second.workload->priority < workload.priority;
       };
-      return std::erase_if(after.pods, is_victim) > 0 && after.WithRoomFor(workload).contains(node.first);
+      return std::erase_if(after.pods, is_victim) > 0 &&
+             after.WithRoomFor(workload).contains(node.first);
     });
   }
 
@@ -272,8 +291,10 @@ class TwinClusters {
     ASSERT_EQ(host, ExpectedBest(workload, *pod));
     if (host == nullptr) {
       const Reason reason = dispatcher_.NearestMiss(*pod, pod_class).reason;
-      refused_by_peers += reason == Reason::kAntiAffinity || reason == Reason::kTopologySpread ? 1 : 0;
-      const auto found = dispatcher_.ChooseVictims(*pod, pod_class, dispatcher_.nodes(), {.checks_host = true});
+      refused_by_peers +=
+          reason == Reason::kAntiAffinity || reason == Reason::kTopologySpread ? 1 : 0;
+      const auto found =
+          dispatcher_.ChooseVictims(*pod, pod_class, dispatcher_.nodes(), {.checks_host = true});
       ASSERT_EQ(found.has_value(), CouldPreempt(workload));
       if (!found) return;
       host = found->node;
@@ -318,7 +339,9 @@ TEST(PeersProperty, SoDoTheReplicasOfLargeWorkloads) {
   const PlainRule spread{.key = kByHost, .app = 'b', .max_skew = 2, .honors_taints = true};
   TwinClusters twins(RandomNodes(220, random),
                      {{.name = "a", .avoids = {{.key = "rack"}}},
-                      {.name = "b", .tolerates = true, .spreads = {spread, {.key = kByZone, .app = 'b', .max_skew = 9}}},
+                      {.name = "b",
+                       .tolerates = true,
+                       .spreads = {spread, {.key = kByZone, .app = 'b', .max_skew = 9}}},
                       {.name = "c", .avoids = {{.key = kByHost, .app = 'c'}}}});
   for (int step = 0; step < 1200; ++step) {
     ASSERT_NO_FATAL_FAILURE(twins.Step(random)) << "step " << step;
@@ -334,8 +357,11 @@ TEST(PeersProperty, AReplayBreaksNoAntiAffinityAndLeavesNoPodWaitingThatCouldRun
     Seeded random(seed);
     PlainCluster plain = RandomNodes(random.Between(3, 8), random);
     const std::vector<PlainWorkload> workloads = RandomWorkloads(random);
-    const std::string event = fmt::format("{{at: {}s, action: {}, nodes: n001}}", random.Between(0, 150), random.OneIn(2) ? "lose" : "drain");
-    Inputs inputs = ReadTexts({.scenario = ScenarioText("", "", event), .nodes = ObjectsOf(plain, workloads, kReplicas)});
+    const std::string event =
+        fmt::format("{{at: {}s, action: {}, nodes: n001}}", random.Between(0, 150),
+                    random.OneIn(2) ? "lose" : "drain");
+    Inputs inputs = ReadTexts(
+        {.scenario = ScenarioText("", "", event), .nodes = ObjectsOf(plain, workloads, kReplicas)});
     plain.nodes.erase("n001");
     std::map<std::string, const InputPod*> by_name;
     for (InputPod& input_pod : inputs.input_pods) {

@@ -147,7 +147,7 @@ TEST(Controllers, ADaemonSetIsOnEachNodeThatItSelectsAndTolerates) {
 }
 
 TEST(Manifests, WarnOnceOfEachThingThatIsNotModelled) {
-  const std::string spread = "topologySpreadConstraints: [{maxSkew: 1}]";
+  const std::string spread = "topologySpreadConstraints: [{whenUnsatisfiable: ScheduleAnyway}]";
   const Inputs inputs =
       ReadTexts({.nodes = SampleDump(),
                  .pods = Manifest("Deployment", "name: a", "replicas: 2", spread) +
@@ -155,11 +155,13 @@ TEST(Manifests, WarnOnceOfEachThingThatIsNotModelled) {
                          Manifest("Job", "name: c, annotations: {slicepack.io/share: '0.5'}", "") +
                          "---\nkind: CronJob\n---\nkind: Service\n---\n"
                          "{apiVersion: batch.volcano.sh/v1alpha1, kind: Job}"});
-  EXPECT_THAT(inputs.warnings,
-              ElementsAre(HasSubstr("only under spec.template.metadata (1 workload: default/c)"),
-                          "topology spread is not modelled (3 pods, such as default/a-0)",
-                          "persistent volumes are not modelled (1 pod: default/b-0)",
-                          "objects of these kinds are ignored: CronJob, Job.batch.volcano.sh"));
+  EXPECT_THAT(
+      inputs.warnings,
+      ElementsAre(
+          HasSubstr("only under spec.template.metadata (1 workload: default/c)"),
+          "topology spread with ScheduleAnyway is not modelled (3 pods, such as default/a-0)",
+          "persistent volumes are not modelled (1 pod: default/b-0)",
+          "objects of these kinds are ignored: CronJob, Job.batch.volcano.sh"));
 }
 
 TEST(Manifests, AnErrorNamesTheFileTheLineAndTheCause) {
