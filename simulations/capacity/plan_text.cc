@@ -15,6 +15,7 @@ namespace slicepack {
 namespace {
 
 constexpr size_t kMostNamedNodes = 8;
+constexpr double kNearItsBound = 0.9;
 
 std::string Money(double amount) { return fmt::format("{:.2f}", amount); }
 
@@ -92,9 +93,12 @@ std::string RenderComparisons(const SizePlan& plan) {
                       Counted(whole.placed, "pod"));
   }
   if (*saving <= 1e-6) return text + ".\n";
-  return text + fmt::format(". Sharing saves {} a month, or {:.0f}%.\n",
-                            Money(*saving * kHoursPerMonth),
-                            100 * (1 - shared.hourly / whole.hourly));
+  text += fmt::format(". Sharing saves {} a month, or {:.0f}%.\n", Money(*saving * kHoursPerMonth),
+                      100 * (1 - shared.hourly / whole.hourly));
+  if (whole.lower_bound >= kNearItsBound * whole.hourly) return text;
+  return text +
+         fmt::format("It may save less: the search did not rule out whole GPUs for {} a month.\n",
+                     Money(whole.lower_bound * kHoursPerMonth));
 }
 
 std::string HeadlineOf(const DefragPlan& plan, const std::string& policy) {

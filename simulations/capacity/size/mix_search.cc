@@ -7,6 +7,7 @@
 #include <map>
 #include <numeric>
 #include <string>
+#include <tuple>
 #include <utility>
 
 #include "model/util/error.h"
@@ -32,6 +33,24 @@ int SumOf(const std::vector<int>& counts) {
   return std::accumulate(counts.begin(), counts.end(), 0);
 }
 
+// The sets of several types that have the same GPUs, such as one type's zones. There are none
+// unless some pod has a topology spread.
+std::vector<std::vector<size_t>> SiblingTypes(const std::vector<NodeTemplate>& types,
+                                              const PodClasses& classes) {
+  if (classes.peers().scopes.empty()) return {};
+  std::map<std::tuple<std::string, size_t, size_t>, std::vector<size_t>> by_gpus;
+  for (size_t t = 0; t < types.size(); ++t) {
+    const Node& node = types[t].node;
+    by_gpus[{node.gpus.empty() ? "" : node.gpus[0].model, node.gpus.size(), node.devices.size()}]
+        .push_back(t);
+  }
+  std::vector<std::vector<size_t>> sets;
+  for (auto& [gpus, siblings] : by_gpus) {
+    if (siblings.size() > 1) sets.push_back(std::move(siblings));
+  }
+  return sets;
+}
+
 class MixSearch {
  public:
   MixSearch(Inputs inputs, const Experiment& experiment)
@@ -41,6 +60,7 @@ class MixSearch {
         kept_(inputs_.nodes.size()),
         classes_(ClassesOf(inputs_)),
         bound_(types_, classes_),
+        siblings_(SiblingTypes(types_, classes_)),
         pending_(classes_.all().size()) {
     for (const Node& node : inputs_.nodes) kept_names_.insert(node.name);
     for (const NodeTemplate& type : types_) {
@@ -53,7 +73,17 @@ class MixSearch {
   }
 
   Purchase Run() {
-    best_ = Grow(Try(MoreFor(pending_, TypeSet().set(), Mix(types_.size()))));
+    const Mix none(types_.size());
+    const Mix start = MoreFor(pending_, TypeSet().set(), none);
+    best_ = Grow(Try(start), Growth::kFree);
+    // Pods that spread over both zones and hosts jam unless the zones have as many nodes each.
+    if (!siblings_.empty()) {
+      Trial even = Grow(Try(Evened(start, none)), Growth::kEven);
+      if (std::pair(even.leftovers.size(), CostOf(even.in_use)) <
+          std::pair(best_.leftovers.size(), CostOf(best_.in_use))) {
+        best_ = std::move(even);
+      }
+    }
     floor_ = bound_.RoundUp(bound_.Solve(best_.placed, most_, rounds_).hourly);
     limit_ = std::max(kSizeEffort, effort_ + kLeastTrims * EffortOf(best_.mix));
     Trim();
@@ -69,6 +99,7 @@ class MixSearch {
   }
 
  private:
+  enum class Growth { kFree, kEven };
   struct Leftover {
     const InputPod* input_pod = nullptr;
     TypeSet helpful;                  // One more node of these would have taken it.
@@ -168,8 +199,20 @@ class MixSearch {
     return mix;
   }
 
+  // `mix`, with the nodes of sibling types dealt out evenly among them, but no fewer than `least`.
+  Mix Evened(Mix mix, const Mix& least) const {
+    for (const std::vector<size_t>& siblings : siblings_) {
+      const auto size = static_cast<int>(siblings.size());
+      int total = 0;
+      for (const size_t t : siblings) total += mix[t];
+      for (const size_t t : siblings)
+        mix[t] = std::clamp((total + size - 1) / size, least[t], most_[t]);
+    }
+    return mix;
+  }
+
   // The policy may give the new nodes to other pods, so later rounds add more at a time.
-  Trial Grow(Trial trial) {
+  Trial Grow(Trial trial, Growth growth) {
     for (int round = 0; !trial.leftovers.empty(); ++round) {
       // By class, for each set of types that peers leave open.
       std::map<uint64_t, std::vector<int>> wanted;
@@ -184,6 +227,7 @@ class MixSearch {
       for (const auto& [open, pods] : wanted) {
         more = MoreFor(pods, open, std::move(more), 1 << std::min(round / 2, 12));
       }
+      if (growth == Growth::kEven) more = Evened(std::move(more), trial.mix);
       if (more == trial.mix) break;
       trial = Try(more);
     }
@@ -230,10 +274,16 @@ class MixSearch {
     return static_cast<int>(std::max(0.0, std::min<double>(most, left / (PriceOf(type) + 1e-12))));
   }
 
-  // Varies the best mix: it takes out up to `step` nodes of one type, and may put in cheaper ones.
+  // Varies the best mix: it takes out up to `step` nodes of one type and may put in cheaper ones,
+  // or takes as many out of each of some siblings.
   std::vector<Mix> NearMixes(int step) const {
     std::vector<Mix> fewer;
     std::vector<Mix> swapped;
+    for (const std::vector<size_t>& siblings : siblings_) {
+      Mix mix = best_.mix;
+      for (const size_t t : siblings) mix[t] -= std::min(step, mix[t]);
+      if (CostOf(mix) < CostOf(best_.mix) - kPriceSlack) fewer.push_back(std::move(mix));
+    }
     for (size_t out = 0; out < types_.size(); ++out) {
       if (best_.mix[out] == 0 || PriceOf(out) == 0) continue;
       Mix mix = best_.mix;
@@ -330,6 +380,7 @@ class MixSearch {
   StringSet kept_names_;
   const PodClasses classes_;
   const CostBound bound_;
+  const std::vector<std::vector<size_t>> siblings_;
   std::vector<int> pending_;  // By class.
   Mix most_;
   std::vector<Node> fresh_nodes_;  // By type, with a host name that no other node has.

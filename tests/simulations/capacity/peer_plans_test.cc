@@ -73,6 +73,20 @@ TEST(SizeWithPeers, BuysInEachZoneAndStopsWhenNoZoneIsLeft) {
       ElementsAre(Field(&Unplaced::reason, HasSubstr("lacked the label"))));
 }
 
+TEST(SizeWithPeers, BuysEvenlyForPodsThatSpreadOverBothZonesAndHosts) {
+  std::string both = Spreading("w", kByZone, "minDomains: 3");
+  both.insert(
+      both.rfind(']'),
+      fmt::format(", {{topologyKey: {}, maxSkew: 1, labelSelector: {{matchLabels: {{app: w}}}}}}",
+                  kByHost));
+  // Each zone gets at least 83 pods, which take 21 nodes.
+  const SizePlan plan = SizeFor(TypesInThreeZones(), DeploymentYaml({"w", 250, both, "0.25"}));
+  EXPECT_THAT(plan.shared.counts, ElementsAre(21, 21, 21));
+  EXPECT_THAT(plan.unshared.value().counts, ElementsAre(84, 83, 83));
+  // The bound knows no zones, and so is that of 250 nodes in the cheapest.
+  EXPECT_THAT(PlanAsText(plan, {}), HasSubstr("did not rule out whole GPUs for 182500.00 a month"));
+}
+
 TEST(SizeWithPeers, BothMixesKeepAwayFromTheReplicasOnKeptNodes) {
   const SizePlan plan =
       SizeFor(TypesInThreeZones(), DeploymentYaml({"web", 1, Avoiding("w", kByZone)}),

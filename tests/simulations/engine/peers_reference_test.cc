@@ -272,6 +272,7 @@ class TwinClusters {
 
   // Whether evicting every pod of lower priority from some node would let the pod in there.
   bool CouldPreempt(const PlainWorkload& workload) const {
+    if (workload.priority == 0) return false;
     return std::ranges::any_of(plain_.nodes, [&](const auto& node) {
       PlainCluster after = plain_;
       const auto is_victim = [&](const auto& pod) {
