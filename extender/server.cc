@@ -33,12 +33,20 @@ Server::Server(const ServerOptions& options)
   webhook_.emplace(options.webhook, [this] { return Readyz(); });
   MirrorOptions mirror = options.mirror;
   mirror.on_settings = [this](const Settings& settings) {
+    meters_.NoteSettings("");
     webhook_->UseSettings(settings);
     lost_gpu_evictor_.UseSettings(settings);
     scale_up_.UseSettings(settings);
   };
   mirror.on_nri = [this](bool has_nri) { webhook_->NoteNri(has_nri); };
-  mirror.on_heard = [this](const std::string& resource) { meters_.NoteHeard(resource); };
+  mirror.on_heard = std::bind_front(&Meters::NoteHeard, &meters_);
+  mirror.on_bad_settings = [this](const Subject& config_map, const std::string& error) {
+    meters_.NoteSettings(error);
+    events_.Warn(
+        config_map, "InvalidSettings",
+        error + ". These settings are not applied, and a replica that starts will not become ready",
+        EventRecorder::Sender::kAny);
+  };
   mirror_.emplace(client_, state_, trainer_, readiness_, mirror, [this] { OnLedgerComplete(); });
 }
 

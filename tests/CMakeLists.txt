@@ -28,6 +28,7 @@ slicepack_tests(policies slicepack_policies)
 slicepack_tests(formats slicepack_formats)
 slicepack_tests(simulations slicepack_capacity)
 slicepack_tests(extender slicepack_commands slicepack_agent httplib::httplib OpenSSL::SSL)
+target_sources(extender_tests PRIVATE properties/messy_cluster.cc)
 slicepack_tests(properties slicepack_scheduler slicepack_capacity)
 
 # The benchmarks run clusters too.

@@ -58,10 +58,11 @@ void PrintStatus(const StatusFlags& flags) {
     }
   }
   // A pending pod is on no node.
-  if (flags.nodes.empty() && flags.selector.empty()) {
-    for (const PodObject& object : snapshot.cache().PendingGpuPods()) builder.AddPending(object);
-  }
-  const Summary summary = builder.Finish();
+  std::vector<PodObject> waiting;
+  if (flags.nodes.empty() && flags.selector.empty())
+    waiting = builder.CountPending(snapshot.cache().WaitingGpuPods());
+  Summary summary = builder.Finish();
+  summary.pending = SurveyWaiting(std::move(waiting), snapshot.ledger());
   flags.output.Print(
       [&] {
         return flags.detail == Detail::kSummary ? SummaryDocument(summary, summary.pending.size())

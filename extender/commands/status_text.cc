@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "formats/codec/messages.h"
 #include "formats/codec/quantity.h"
 #include "formats/views/gpu_map.h"
 #include "formats/views/request_text.h"
@@ -108,13 +109,14 @@ Table NamespacesSection(const Summary& summary, const StatusLook& look) {
   std::vector<std::pair<std::string, NamespaceTotals>> by_use(summary.namespaces.begin(),
                                                               summary.namespaces.end());
   std::ranges::stable_sort(by_use, std::greater(),
-                           [](const auto& entry) { return entry.second.booked; });
+                           [](const auto& entry) { return entry.second.held; });
   Table table;
-  table.AddRow({"NAMESPACE", "GPUS", "MEMORY", "PODS", "PENDING"});
+  table.AddRow({"NAMESPACE", "GPUS HELD", "SHARES", "MEMORY", "PODS", "PENDING"});
   AddSome(by_use, "namespaces", look, table, [&](const auto& entry) {
     const NamespaceTotals& totals = entry.second;
-    table.AddRow({entry.first, GpusText(totals.booked), FormatMib(totals.booked_memory_mib),
-                  std::to_string(totals.pods), std::to_string(totals.pending)});
+    table.AddRow({entry.first, GpusText(totals.held), GpusText(totals.booked),
+                  FormatMib(totals.booked_memory_mib), std::to_string(totals.pods),
+                  std::to_string(totals.pending)});
   });
   return table;
 }
@@ -122,12 +124,14 @@ Table NamespacesSection(const Summary& summary, const StatusLook& look) {
 Table PendingSection(const std::vector<WaitingPod>& pending, const StatusLook& look) {
   if (pending.empty()) return {};
   Table table;
-  table.AddRow({"PENDING", "AGE", "ASKS FOR", look.wide ? "WHY" : "NEAREST MISS"});
+  table.AddRow({"PENDING", "AGE", "ASKS FOR", "WHY"});
   AddSome(pending, "pending pods", look, table, [&](const WaitingPod& waiting) {
-    std::string why(waiting.reason);
+    std::string why(waiting.cause.reason);
     std::ranges::replace(why, '_', ' ');
+    if (!waiting.gates.empty()) why += " by " + SomeOf(waiting.gates);
+    if (waiting.cause.reason == kOtherReason) why = "refused by kube-scheduler";
     table.AddRow({waiting.pod->FullName(), AgeText(look.now_s - waiting.created_s),
-                  RequestText(*waiting.pod), look.wide ? waiting.message : why});
+                  RequestText(*waiting.pod), look.wide ? waiting.cause.message : why});
     table.Tint(3, Color::kYellow);
   });
   table.AddNote("For the numbers: kubectl slicepack explain " + pending[0].pod->FullName());

@@ -226,10 +226,10 @@ HttpServer::~HttpServer() { impl_->Stop(); }
 void HttpServer::Start() { impl_->Start(); }
 int HttpServer::port() const { return impl_->port(); }
 
-void HttpServer::Get(const std::string& path, Handler handler) {
-  impl_->http().Get(path, [this, handler = std::move(handler)](const httplib::Request& request,
-                                                               httplib::Response& response) {
-    Send(Impl::Run(handler, request, {}), response);
+void HttpServer::Get(const std::string& path, Handler handler, const std::string& parameter) {
+  impl_->http().Get(path, [this, parameter, handler = std::move(handler)](
+                              const httplib::Request& request, httplib::Response& response) {
+    Send(Impl::Run(handler, request, request.get_param_value(parameter)), response);
   });
 }
 

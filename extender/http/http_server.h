@@ -50,7 +50,8 @@ class HttpServer {
   // Stops listening, lets running handlers answer, and closes every connection.
   ~HttpServer();
 
-  void Get(const std::string& path, Handler handler);
+  // In the place of a body, the handler gets the query's value for `parameter`, or "".
+  void Get(const std::string& path, Handler handler, const std::string& parameter = "");
   void Post(const std::string& path, Handler handler);
   // Starts to answer, in the background. Add the routes first.
   void Start();

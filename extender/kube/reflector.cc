@@ -60,6 +60,7 @@ class Reflector::Impl {
         Watch();
       } catch (const ApiError& error) {
         if (RefusesOurVersion(error)) version_.reset();
+        if (error.status() != 410 && callbacks_.on_failure) callbacks_.on_failure();
         if (error.status() == 403 && callbacks_.on_forbidden) callbacks_.on_forbidden();
         Pause(error.status() == 410 ? spdlog::level::info : spdlog::level::warn, error.what(),
               error.retry_after());

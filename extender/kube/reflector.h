@@ -25,6 +25,8 @@ struct ReflectorCallbacks {
   std::function<void(const std::string& resource_version)> on_progress;
   // After each listed object, list, event, and watch that the server ends in good order.
   std::function<void()> on_heard;
+  // A list or a watch has failed, for another cause than its age. The reflector goes on trying.
+  std::function<void()> on_failure;
   // The API server has answered 403. The reflector goes on trying.
   std::function<void()> on_forbidden;
 };

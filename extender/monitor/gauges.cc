@@ -82,6 +82,8 @@ void AppendNamespaces(const std::map<std::string, NamespaceTotals>& namespaces, 
   add("slicepack_namespace_pending_pods", "GPU pods without a node.", &NamespaceTotals::pending);
   add("slicepack_namespace_booked_gpus", "The shares that pods have booked.",
       &NamespaceTotals::booked);
+  add("slicepack_namespace_held_gpus",
+      "What pods hold: of share and memory, the larger part of each card.", &NamespaceTotals::held);
   add("slicepack_namespace_booked_memory_bytes", "GPU memory that pods have booked.",
       [](const NamespaceTotals& totals) { return BytesOf(totals.booked_memory_mib); });
 }
@@ -93,12 +95,12 @@ void AppendPending(const std::vector<WaitingPod>& pending, int64_t now_s, std::s
   };
   std::map<std::string, Queue> by_reason = {{std::string(kNotTried), {}}};
   for (const WaitingPod& waiting : pending) {
-    Queue& queue = by_reason[std::string(waiting.reason)];
+    Queue& queue = by_reason[std::string(waiting.cause.reason)];
     ++queue.pods;
     queue.longest_s = std::max(queue.longest_s, now_s - waiting.created_s);
   }
   const auto add = GaugesBy("reason", by_reason, text);
-  add("slicepack_pending_pods", "GPU pods without a node, by the nearest miss.", &Queue::pods);
+  add("slicepack_pending_pods", "GPU pods without a node, by why they wait.", &Queue::pods);
   add("slicepack_pending_longest_seconds", "The age of the oldest of them.", &Queue::longest_s);
 }
 
@@ -117,6 +119,8 @@ void AppendGauges(const ReplicaState& replica, std::string& text) {
   Gauge("slicepack_build_info", "Always 1.", text).Add({{"version", SLICEPACK_VERSION}}, 1);
   Gauge("slicepack_ready", "1 once the ledger is complete.", text).Add({}, replica.ready ? 1 : 0);
   Gauge("slicepack_leader", "1 while this replica decides.", text).Add({}, replica.leads ? 1 : 0);
+  Gauge("slicepack_settings_valid", "0 while the latest settings cannot be used.", text)
+      .Add({}, replica.has_valid_settings ? 1 : 0);
   GaugesBy("resource", replica.watch_ages_s, text)(
       "slicepack_watch_age_seconds", "The time since the API server last answered a list or watch.",
       std::identity());

@@ -14,6 +14,7 @@ namespace slicepack {
 struct ReplicaState {
   bool ready = false;
   bool leads = false;
+  bool has_valid_settings = true;
   std::map<std::string, double> watch_ages_s;  // By resource.
 };
 

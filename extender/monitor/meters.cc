@@ -5,6 +5,7 @@
 #include <prometheus/registry.h>
 #include <prometheus/text_serializer.h>
 
+#include <algorithm>
 #include <vector>
 
 #include "extender/util/clock.h"
@@ -43,7 +44,12 @@ struct Meters::Impl {
   std::vector<prometheus::Counter*> errors;
   std::vector<prometheus::Counter*> bindings;
   prometheus::Counter* evictions;
-  Guarded<std::map<std::string, Time>> heard;
+  struct Watch {
+    Time answered;
+    std::optional<Time> failed;  // Since that answer.
+  };
+  Guarded<std::map<std::string, Watch>> watches;
+  Guarded<std::string> settings_error;
 };
 
 Meters::Meters() : impl_(std::make_unique<Impl>()) {}
@@ -61,15 +67,39 @@ void Meters::NoteBinding(Binding result) {
 
 void Meters::NoteEviction() { impl_->evictions->Increment(); }
 
-void Meters::NoteHeard(const std::string& resource) {
-  (*impl_->heard.Lock())[resource] = Clock::now();
+void Meters::NoteHeard(const std::string& resource, bool is_answered) {
+  const auto watches = impl_->watches.Lock();
+  Impl::Watch& watch = (*watches)[resource];
+  watch = is_answered ? Impl::Watch{Clock::now()} : Impl::Watch{watch.answered, Clock::now()};
+}
+
+void Meters::NoteSettings(const std::string& error) { *impl_->settings_error.Lock() = error; }
+
+std::string Meters::SettingsError() const { return *impl_->settings_error.Lock(); }
+
+std::optional<int64_t> Meters::StaleSeconds() const {
+  // A sound watch is renewed within a minute.
+  constexpr auto kLongestSilence = std::chrono::minutes(2);
+  // A failed watch is tried again within this time. One that has recovered may have nothing to say.
+  constexpr auto kRetryTime = std::chrono::seconds(15);
+  const Time now = Clock::now();
+  std::optional<int64_t> oldest_s;
+  const auto watches = impl_->watches.Lock();
+  for (const auto& [resource, watch] : *watches) {
+    if (now < watch.answered + kLongestSilence &&
+        (!watch.failed || now > *watch.failed + kRetryTime))
+      continue;
+    oldest_s = std::max(oldest_s.value_or(1),
+                        std::chrono::floor<std::chrono::seconds>(now - watch.answered).count());
+  }
+  return oldest_s;
 }
 
 std::map<std::string, double> Meters::WatchAges() const {
   std::map<std::string, double> ages;
-  const auto heard = impl_->heard.Lock();
-  for (const auto& [resource, time] : *heard) {
-    ages[resource] = std::chrono::duration<double>(Clock::now() - time).count();
+  const auto watches = impl_->watches.Lock();
+  for (const auto& [resource, watch] : *watches) {
+    ages[resource] = std::chrono::duration<double>(Clock::now() - watch.answered).count();
   }
   return ages;
 }

@@ -3,6 +3,7 @@
 #include <chrono>
 #include <map>
 #include <memory>
+#include <optional>
 #include <string>
 
 namespace slicepack {
@@ -24,11 +25,17 @@ class Meters {
   void NoteError(Verb verb);
   void NoteBinding(Binding result);
   void NoteEviction();
-  // The API server has answered a list or a watch of `resource`, or the first is being sent.
-  void NoteHeard(const std::string& resource);
+  // A list or a watch of `resource` has been answered, or has failed. The first counts as answered.
+  void NoteHeard(const std::string& resource, bool is_answered);
+  // `error` is empty if the latest settings are in force.
+  void NoteSettings(const std::string& error);
 
-  // Returns the seconds since the last NoteHeard of each resource.
+  // Returns the seconds since the last answer for each resource.
   std::map<std::string, double> WatchAges() const;
+
+  // The age of the oldest watch that is failing or has been silent for too long, if there is one.
+  std::optional<int64_t> StaleSeconds() const;
+  std::string SettingsError() const;
 
   // The counters, in Prometheus' text format.
   std::string Render() const;

@@ -6,8 +6,10 @@
 #include <ctime>
 #include <nlohmann/json.hpp>
 
+#include "extender/explain/explanation.h"
 #include "extender/monitor/gauges.h"
 #include "formats/views/web_page.h"
+#include "model/util/text.h"
 
 namespace slicepack {
 namespace embedded {
@@ -22,8 +24,20 @@ std::string_view DashboardJs();
 namespace {
 
 constexpr size_t kMostPendingListed = 1000;
-// A sound watch is renewed within a minute.
-constexpr double kStaleWatchS = 120;
+// Of waiting pods against nodes, in one reply. It is 500 kinds of pod on 5,000 nodes.
+constexpr size_t kMostSurveyChecks = 2'500'000;
+
+bool HasEachWord(const Pod& pod, const std::vector<std::string>& words) {
+  const std::string name = pod.FullName();
+  return std::ranges::all_of(
+      words, [&](const std::string& word) { return name.find(word) != std::string::npos; });
+}
+
+bool IsNamedExactly(const Pod& pod, const std::vector<std::string>& words) {
+  return std::ranges::all_of(words, [&](const std::string& word) {
+    return word == pod.name || word == pod.ns || word == pod.FullName();
+  });
+}
 
 // The page holds no data: it asks its own server for v1/cluster and v1/summary.
 std::string RenderDashboard() {
@@ -74,29 +88,34 @@ void MonitorRoutes::AddDashboardRoutes(HttpServer& http) {
   http.Get("/", [](std::string_view) {
     return HttpReply{.body = RenderDashboard(), .content_type = "text/html; charset=utf-8"};
   });
-  http.Get("/v1/cluster", [this](std::string_view) { return IfComplete(&MonitorRoutes::Cluster); });
-  http.Get("/v1/summary", [this](std::string_view) { return IfComplete(&MonitorRoutes::Totals); });
+  http.Get("/v1/cluster", IfComplete([this](std::string_view) { return Cluster(); }));
+  http.Get("/v1/summary", IfComplete(std::bind_front(&MonitorRoutes::Totals, this)), "search");
+  http.Get("/v1/explain", IfComplete(std::bind_front(&MonitorRoutes::Explanation, this)), "pod");
 }
 
-HttpReply MonitorRoutes::IfComplete(HttpReply (MonitorRoutes::*reply)()) {
-  try {
-    readiness_.Require();
-  } catch (const Error& error) {
-    return HttpReply::Text(503, error.what());
-  }
-  return (this->*reply)();
+HttpServer::Handler MonitorRoutes::IfComplete(HttpServer::Handler reply) {
+  return [this, reply = std::move(reply)](std::string_view parameter) {
+    try {
+      readiness_.Require();
+    } catch (const Error& error) {
+      return HttpReply::Text(503, error.what());
+    }
+    const std::lock_guard lock(pass_);
+    return reply(parameter);
+  };
 }
 
 HttpReply MonitorRoutes::Metrics() {
   const bool ready = readiness_.IsReady();
   std::string text = meters_.Render();
-  AppendGauges(
-      ReplicaState{ready, leadership_.Leading() != Leadership::kNoTerm, meters_.WatchAges()}, text);
+  AppendGauges(ReplicaState{ready, leadership_.Leading() != Leadership::kNoTerm,
+                            meters_.SettingsError().empty(), meters_.WatchAges()},
+               text);
   // Half a ledger would look like a half-empty cluster.
   if (ready) {
     const std::lock_guard lock(pass_);
     std::vector<GpuReading> gpus;
-    const Summary summary = Survey([&](const NodeView& node) {
+    const Summary summary = Survey({}, [&](const NodeView& node) {
       if (omits_gpu_series_) return;
       for (const GpuView& gpu : node.gpus) gpus.emplace_back(node.name, gpu);
     });
@@ -108,7 +127,6 @@ HttpReply MonitorRoutes::Metrics() {
 
 // A node at a time: as one Json, a large cluster would take more memory than the ledger.
 HttpReply MonitorRoutes::Cluster() {
-  const std::lock_guard lock(pass_);
   std::string text = R"({"version":1,"nodes":[)";
   NodeView node;
   state_.WalkNodes([&](const NodeState& state) { node = ViewNode(state); },
@@ -119,23 +137,56 @@ HttpReply MonitorRoutes::Cluster() {
   return {.body = std::move(text += "]}")};
 }
 
-HttpReply MonitorRoutes::Totals() {
-  const std::lock_guard lock(pass_);
-  Json document = SummaryDocument(Survey([](const NodeView&) {}), kMostPendingListed);
-  double oldest_s = 0;
-  for (const auto& [resource, age_s] : meters_.WatchAges()) oldest_s = std::max(oldest_s, age_s);
-  if (oldest_s > kStaleWatchS) document["staleSeconds"] = static_cast<int64_t>(oldest_s);
+HttpReply MonitorRoutes::Totals(std::string_view search) {
+  Json document = SummaryDocument(Survey(Split(Lowercase(search), " "), [](const NodeView&) {}),
+                                  kMostPendingListed);
+  if (const std::optional<int64_t> stale_s = meters_.StaleSeconds())
+    document["staleSeconds"] = *stale_s;
+  if (const std::string error = meters_.SettingsError(); !error.empty())
+    document["settingsError"] = error;
   return {.body = DumpJson(document)};
 }
 
-Summary MonitorRoutes::Survey(const std::function<void(const NodeView&)>& visit) {
+// It works on a copy, so that no filter call waits for it.
+HttpReply MonitorRoutes::Explanation(std::string_view name) {
+  const std::vector<PodObject> waiting = state_.LockCache()->WaitingGpuPods();
+  const auto object =
+      std::ranges::find(waiting, name, [](const PodObject& one) { return one.pod->FullName(); });
+  if (object == waiting.end())
+    return HttpReply::Text(404, "no waiting GPU pod is named " + Quoted(name));
+  Ledger ledger;
+  state_.CopyNodes(object->pod->node_selector.LabelKeys(), [&]() -> Ledger& { return ledger; });
+  const DisruptionBudgets budgets = state_.LockCache()->budgets();
+  const Json pod =
+      Explain(*object, {.ledger = ledger, .budgets = budgets, .now_s = std::time(nullptr)}, {});
+  return {.body = DumpJson({{"version", 1}, {"pods", Json::array({pod})}})};
+}
+
+Summary MonitorRoutes::Survey(const std::vector<std::string>& words,
+                              const std::function<void(const NodeView&)>& visit) {
   SummaryBuilder builder;
   NodeView node;
+  size_t nodes = 0;
   state_.WalkNodes([&](const NodeState& state) { node = builder.AddNode(state); },
-                   [&] { visit(node); });
-  const std::vector<PodObject> pending = state_.LockCache()->PendingGpuPods();
-  for (const PodObject& object : pending) builder.AddPending(object);
-  return builder.Finish();
+                   [&] {
+                     ++nodes;
+                     visit(node);
+                   });
+  std::vector<PodObject> pods = state_.LockCache()->WaitingGpuPods();
+  pods = builder.CountPending(std::move(pods));
+  std::erase_if(pods, [&](const PodObject& object) { return !HasEachWord(*object.pod, words); });
+  WaitSurvey survey(std::move(pods), nodes, kMostSurveyChecks);
+  if (survey.needs_nodes()) {
+    std::optional<Ledger> one_node;
+    state_.CopyNodes(
+        survey.LabelKeys(), [&]() -> Ledger& { return one_node.emplace(); },
+        [&](const NodeState& state) { survey.AddNode(state); });
+  }
+  Summary summary = builder.Finish();
+  summary.pending = survey.Finish();
+  std::ranges::stable_partition(
+      summary.pending, [&](const WaitingPod& one) { return IsNamedExactly(*one.pod, words); });
+  return summary;
 }
 
 }  // namespace slicepack

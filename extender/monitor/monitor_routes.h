@@ -4,6 +4,8 @@
 #include <mutex>
 #include <optional>
 #include <string>
+#include <string_view>
+#include <vector>
 
 #include "extender/http/http_server.h"
 #include "extender/monitor/meters.h"
@@ -34,9 +36,13 @@ class MonitorRoutes {
  private:
   HttpReply Metrics();
   HttpReply Cluster();
-  HttpReply Totals();
-  HttpReply IfComplete(HttpReply (MonitorRoutes::*reply)());
-  Summary Survey(const std::function<void(const NodeView&)>& visit);
+  HttpReply Totals(std::string_view search);
+  HttpReply Explanation(std::string_view name);
+  // Answers 503 until the ledger is complete, and then runs `reply` as the only pass.
+  HttpServer::Handler IfComplete(HttpServer::Handler reply);
+  // Lists only the waiting pods whose full name has each of `words`.
+  Summary Survey(const std::vector<std::string>& words,
+                 const std::function<void(const NodeView&)>& visit);
 
   const bool omits_gpu_series_;
   const SchedulerState& state_;

@@ -1,15 +1,10 @@
 #include "extender/monitor/summary.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <cmath>
 #include <nlohmann/json.hpp>
-#include <tuple>
 
 #include "formats/views/request_text.h"
-#include "model/util/hash.h"
-#include "policies/fit/fit.h"
 #include "policies/fit/largest_share.h"
 
 namespace slicepack {
@@ -48,23 +43,6 @@ Json ModelDocument(const std::string& model, const ModelTotals& totals) {
           {"freeMigSlices", totals.free_slices}};
 }
 
-WaitingPod WhyWaiting(const PodObject& object, Reason mismatch) {
-  WaitingPod waiting{object.pod, object.started_s};
-  if (!object.pod->request_error.empty()) {
-    waiting.reason = ReasonName(Reason::kBadRequest);
-    waiting.message = object.pod->request_error;
-  } else if (object.refusal.empty()) {
-    waiting.reason = kNotTried;
-    waiting.message = fmt::format("No scheduler named {} has tried it yet.", object.scheduler);
-  } else {
-    const std::optional<Reason> nearest =
-        mismatch == Reason::kFits ? NearestReasonIn(object.refusal) : mismatch;
-    waiting.reason = nearest ? ReasonName(*nearest) : kOtherReason;
-    waiting.message = WithoutPreemptionNote(object.refusal);
-  }
-  return waiting;
-}
-
 }  // namespace
 
 std::string ModelLabel(const Gpu& gpu) { return gpu.model.empty() ? "unknown" : gpu.model; }
@@ -75,7 +53,6 @@ NodeView SummaryBuilder::AddNode(const NodeState& state) {
   std::erase_if(view.gpus, [&](const GpuView& gpu) { return !wanted.Accepts(gpu.gpu); });
   if (!view.gpus.empty()) ++summary_.nodes;
   if (!view.warnings.empty()) ++summary_.nodes_with_warnings;
-  AddKind(state.node);
   // Room that is kept for a preemptor is not free.
   const Usage usage = state.UnheldUsageFor({.priority = INT32_MIN});
   std::vector<std::string> pods;
@@ -93,29 +70,6 @@ NodeView SummaryBuilder::AddNode(const NodeState& state) {
     });
   }
   return view;
-}
-
-void SummaryBuilder::AddKind(const Node& node) {
-  uint64_t key = HashOf(node.pinning, node.has_inventory, node.takes_plugin_pods);
-  for (const Device& device : node.devices) key = HashOf(key, device.fingerprint);
-  const auto [entry, is_new] = kinds_.try_emplace(key, node);
-  if (!is_new) return;
-  Node& kind = entry->second;
-  kind.taints.clear();
-  kind.cordoned = false;
-  kind.maintenance = Maintenance::kNone;
-  for (Gpu& gpu : kind.gpus) {
-    gpu.healthy = true;
-    gpu.cordoned = false;
-  }
-}
-
-Reason SummaryBuilder::MismatchOf(const Pod& pod) const {
-  Reason nearest = Reason::kNoGpus;
-  for (const auto& [key, node] : kinds_) {
-    nearest = std::ranges::max(nearest, CheckGpuFit(node, Usage(node), pod).reason, {}, Nearness);
-  }
-  return nearest;
 }
 
 void SummaryBuilder::AddGpu(const Node& node, const Usage& usage, const GpuView& view) {
@@ -161,16 +115,25 @@ void SummaryBuilder::AddTenants(GpuView& view, std::vector<std::string>& pods) {
     for (const Tenant& tenant : part.tenants) {
       NamespaceTotals& totals = summary_.namespaces[NamespaceOf(tenant.pod)];
       totals.booked += tenant.load.milli / double{kWholeGpu} * part.device.part_of_gpu / kWholeGpu;
+      const Mib usable_mib = part.device.usable_mib;
+      const double of_memory = usable_mib == 0 ? 0
+                                               : static_cast<double>(tenant.load.memory_mib) /
+                                                     static_cast<double>(usable_mib);
+      totals.held += std::max(tenant.load.milli / double{kWholeGpu}, of_memory) *
+                     part.device.part_of_gpu / kWholeGpu;
       totals.booked_memory_mib += tenant.load.memory_mib;
       pods.push_back(tenant.pod);
     }
   }
 }
 
-void SummaryBuilder::AddPending(const PodObject& object) {
-  if (!scope_.ns.empty() && object.pod->ns != scope_.ns) return;
-  ++summary_.namespaces[object.pod->ns].pending;
-  summary_.pending.push_back(WhyWaiting(object, MismatchOf(*object.pod)));
+std::vector<PodObject> SummaryBuilder::CountPending(std::vector<PodObject> pods) {
+  std::erase_if(pods, [&](const PodObject& object) {
+    return !scope_.ns.empty() && object.pod->ns != scope_.ns;
+  });
+  for (const PodObject& object : pods) ++summary_.namespaces[object.pod->ns].pending;
+  summary_.pending_pods += pods.size();
+  return pods;
 }
 
 Summary SummaryBuilder::Finish() {
@@ -180,10 +143,6 @@ Summary SummaryBuilder::Finish() {
       if (largest < median) summary_.models[model].stranded += free;
     }
   }
-  std::ranges::sort(summary_.pending, [](const WaitingPod& a, const WaitingPod& b) {
-    return std::tie(b.pod->priority, a.created_s, a.pod->ns, a.pod->name) <
-           std::tie(a.pod->priority, b.created_s, b.pod->ns, b.pod->name);
-  });
   return std::move(summary_);
 }
 
@@ -196,6 +155,7 @@ Json SummaryDocument(const Summary& summary, size_t most_pending) {
                           {"pods", totals.pods},
                           {"pendingPods", totals.pending},
                           {"bookedGpus", ToThousandths(totals.booked)},
+                          {"heldGpus", ToThousandths(totals.held)},
                           {"bookedMemoryMiB", totals.booked_memory_mib}});
   }
   Json pending = Json::array();
@@ -205,15 +165,18 @@ Json SummaryDocument(const Summary& summary, size_t most_pending) {
                        {"priority", waiting.pod->priority},
                        {"createdSeconds", waiting.created_s},
                        {"request", RequestText(*waiting.pod)},
-                       {"reason", waiting.reason},
-                       {"message", waiting.message}});
+                       {"reason", waiting.cause.reason},
+                       {"message", waiting.cause.message}});
+    if (!waiting.gates.empty()) pending.back()["gates"] = waiting.gates;
+    if (!waiting.scheduler_message.empty())
+      pending.back()["schedulerMessage"] = waiting.scheduler_message;
   }
   return {{"version", 1},
           {"gpuNodes", summary.nodes},
           {"nodesWithWarnings", summary.nodes_with_warnings},
           {"models", std::move(models)},
           {"namespaces", std::move(namespaces)},
-          {"pendingPods", summary.pending.size()},
+          {"pendingPods", summary.pending_pods},
           {"pending", std::move(pending)}};
 }
 

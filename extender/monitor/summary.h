@@ -7,9 +7,8 @@
 #include <string>
 #include <vector>
 
-#include "formats/kubernetes/pod_object.h"
+#include "extender/explain/wait_cause.h"
 #include "formats/views/cluster_view.h"
-#include "policies/fit/reason.h"
 
 namespace slicepack {
 
@@ -38,25 +37,17 @@ struct NamespaceTotals {
   int pods = 0;
   int pending = 0;
   double booked = 0;
+  double held = 0;  // Of each pod's share and memory, whichever is the larger part of its card.
   Mib booked_memory_mib = 0;
 };
-
-struct WaitingPod {
-  std::shared_ptr<const Pod> pod;
-  int64_t created_s = 0;
-  std::string_view reason;  // ReasonName, kNotTried or kOtherReason.
-  std::string message;
-};
-
-inline constexpr std::string_view kNotTried = "not_tried";
-inline constexpr std::string_view kOtherReason = "other";
 
 struct Summary {
   int nodes = 0;  // With GPUs.
   int nodes_with_warnings = 0;
   std::map<std::string, ModelTotals> models;
   std::map<std::string, NamespaceTotals> namespaces;
-  std::vector<WaitingPod> pending;  // By falling priority, then age.
+  size_t pending_pods = 0;
+  std::vector<WaitingPod> pending;  // Those that are to be listed, from a WaitSurvey.
 };
 
 // Takes the cluster a node at a time, so that the server need not hold its lock for all of them.
@@ -72,8 +63,8 @@ class SummaryBuilder {
 
   // Returns the node with the cards that are in scope. With a namespace, those are its pods' cards.
   NodeView AddNode(const NodeState& state);
-  // After the nodes.
-  void AddPending(const PodObject& object);
+  // Counts the pods that are in scope, and returns them.
+  std::vector<PodObject> CountPending(std::vector<PodObject> pods);
   Summary Finish();
 
  private:
@@ -83,16 +74,12 @@ class SummaryBuilder {
     std::map<Milli, double> free_by_largest_share;
   };
 
-  void AddKind(const Node& node);
-  // Why no kind of node could hold the pod, even if it were empty and open; or kFits.
-  Reason MismatchOf(const Pod& pod) const;
   void AddGpu(const Node& node, const Usage& usage, const GpuView& view);
   void AddTenants(GpuView& view, std::vector<std::string>& pods);
 
   Scope scope_;
   Summary summary_;
   std::map<std::string, Sizes> sizes_;
-  std::map<uint64_t, Node> kinds_;  // One node of each, by a hash of its GPUs.
 };
 
 // "unknown" for a card of no known model.

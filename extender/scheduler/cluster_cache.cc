@@ -16,7 +16,8 @@ Booking WithOnlyPodCore(Booking booking) {
 
 }  // namespace
 
-void ClusterCache::SetNode(Node node) {
+void ClusterCache::SetNode(Node node, std::shared_ptr<const PackedLabels> labels) {
+  node_labels_[node.name] = std::move(labels);
   listener_.OnNodeChanged(node.name);
   if (const NodeState* old = ledger_.FindNode(node.name); old != nullptr && old->node == node) {
     return;
@@ -30,6 +31,7 @@ void ClusterCache::RemoveNode(std::string_view name) {
   if (const NodeState* old = ledger_.FindNode(name)) changes_.NoteNode(old->node);
   listener_.OnNodeRemoved(name);
   changed_nodes_.emplace(name);
+  node_labels_.erase(std::string(name));
   ledger_.RemoveNode(name);
 }
 
@@ -172,12 +174,17 @@ bool ClusterCache::IsPending(std::string_view uid) const {
   return pod != nullptr && pod->object.is_pending();
 }
 
-std::vector<PodObject> ClusterCache::PendingGpuPods() const {
+std::vector<PodObject> ClusterCache::WaitingGpuPods() const {
   std::vector<PodObject> pods;
   for (const auto& [uid, pod] : unbound_) {
-    if (pod.object.is_pending() && pod.object.pod->concerns_gpus()) pods.push_back(pod.object);
+    if (pod.object.is_waiting() && pod.object.pod->concerns_gpus()) pods.push_back(pod.object);
   }
   return pods;
+}
+
+std::shared_ptr<const PackedLabels> ClusterCache::LabelsOf(std::string_view node) const {
+  const auto found = node_labels_.find(node);
+  return found == node_labels_.end() ? nullptr : found->second;
 }
 
 void ClusterCache::Assume(Booking booking) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -61,7 +62,8 @@ class ClusterCache {
   explicit ClusterCache(Listener& listener) : listener_(listener) {}
 
   // What the watches report, in their order.
-  void SetNode(Node node);
+  // `labels` are for a node that comes without its own, which take much memory.
+  void SetNode(Node node, std::shared_ptr<const PackedLabels> labels = nullptr);
   void RemoveNode(std::string_view name);
   void ObservePod(const PodObject& object);
   void RemovePod(const std::string& uid);
@@ -100,7 +102,10 @@ class ClusterCache {
   bool CanBind(std::string_view uid) const;
   // Whether that is so, and it is neither gated nor being deleted.
   bool IsPending(std::string_view uid) const;
-  std::vector<PodObject> PendingGpuPods() const;
+  // The pending GPU pods, and those that scheduling gates hold back.
+  std::vector<PodObject> WaitingGpuPods() const;
+  // Null unless SetNode was given them.
+  std::shared_ptr<const PackedLabels> LabelsOf(std::string_view node) const;
 
  private:
   // Only the Scheduler books room for a pod that is not bound.
@@ -119,6 +124,7 @@ class ClusterCache {
 
   Listener& listener_;
   Ledger ledger_;
+  StringMap<std::shared_ptr<const PackedLabels>> node_labels_;
   DisruptionBudgets budgets_;
   RuntimeSigns runtime_signs_;
   StringMap<Unbound> unbound_;

@@ -17,8 +17,9 @@ bool Scheduler::Serves(const PodObject& object) const {
 }
 
 std::vector<PodObject> Scheduler::ServedPendingPods() const {
-  std::vector<PodObject> pods = cache_.PendingGpuPods();
-  std::erase_if(pods, [&](const PodObject& object) { return !Serves(object); });
+  std::vector<PodObject> pods = cache_.WaitingGpuPods();
+  std::erase_if(pods,
+                [&](const PodObject& object) { return !object.is_pending() || !Serves(object); });
   return pods;
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <string>
 #include <thread>
+#include <utility>
 #include <vector>
 
 namespace slicepack {
@@ -24,6 +25,33 @@ void SchedulerState::WalkNodes(const std::function<void(const NodeState&)>& visi
     }
     if (then) then();
   }
+}
+
+void SchedulerState::CopyNodes(const std::set<std::string>& label_keys,
+                               const std::function<Ledger&()>& into,
+                               const std::function<void(const NodeState&)>& visit) const {
+  Node node;
+  std::shared_ptr<const PackedLabels> labels;
+  std::vector<Booking> bookings;
+  const auto copy = [&](const NodeState& state) {
+    node = state.node;
+    labels = scheduler_.cache().LabelsOf(node.name);
+    for (const Booking* booking : state.bookings) {
+      if (booking->kind != Booking::Kind::kHold) bookings.push_back(*booking);
+    }
+  };
+  WalkNodes(copy, [&] {
+    if (labels != nullptr && !label_keys.empty()) {
+      node.labels = labels->Unpack();
+      std::erase_if(node.labels,
+                    [&](const auto& label) { return !label_keys.contains(label.first); });
+    }
+    const std::string name = node.name;
+    Ledger& ledger = into();
+    ledger.SetNode(std::move(node));
+    for (Booking& booking : std::exchange(bookings, {})) ledger.Book(std::move(booking));
+    if (visit) visit(*ledger.FindNode(name));
+  });
 }
 
 }  // namespace slicepack

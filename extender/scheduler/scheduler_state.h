@@ -1,6 +1,8 @@
 #pragma once
 
 #include <functional>
+#include <set>
+#include <string>
 
 #include "extender/scheduler/scheduler.h"
 #include "extender/util/guarded.h"
@@ -23,6 +25,11 @@ class SchedulerState {
   // waits for a pass over the cluster. `then`, if given, follows each visit without the lock.
   void WalkNodes(const std::function<void(const NodeState&)>& visit,
                  const std::function<void()>& then = nullptr) const;
+
+  // Copies each node, with its pods, into the ledger that `into` returns, and then visits the copy
+  // without the lock. A copy has no holds, and has at least the labels of `label_keys`.
+  void CopyNodes(const std::set<std::string>& label_keys, const std::function<Ledger&()>& into,
+                 const std::function<void(const NodeState&)>& visit = nullptr) const;
 
  private:
   mutable std::mutex mutex_;

@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <utility>
 
-#include "extender/kube/cluster_api.h"
 #include "formats/discovery/discovery.h"
 #include "formats/kubernetes/budget_object.h"
 #include "model/util/text.h"
@@ -64,7 +63,8 @@ void ClusterMirror::CheckPodWatch() {
 kube::ReflectorCallbacks ClusterMirror::Heard(const char* resource,
                                               kube::ReflectorCallbacks callbacks) const {
   if (!options_.on_heard) return callbacks;
-  callbacks.on_heard = std::bind_front(options_.on_heard, std::string(resource));
+  callbacks.on_heard = std::bind_front(options_.on_heard, std::string(resource), true);
+  callbacks.on_failure = std::bind_front(options_.on_heard, std::string(resource), false);
   callbacks.on_heard();
   return callbacks;
 }
@@ -78,10 +78,7 @@ kube::ReflectorCallbacks ClusterMirror::SettingsCallbacks() {
                 try {
                   UseSettings(ReadSettings(object));
                 } catch (const Error& error) {
-                  settings_error_ = fmt::format("ConfigMap {}/{}: {}", options_.settings.ns,
-                                                options_.settings.name, error.what());
-                  spdlog::error("settings not applied: {}", settings_error_);
-                  ReportProgress();
+                  RefuseSettings(Metadata(object, "uid"), error);
                 }
               },
           .on_delete =
@@ -105,11 +102,14 @@ kube::ReflectorCallbacks ClusterMirror::NodeCallbacks() {
           .on_change =
               [this](const Json& object) {
                 KeptNode node{ReadNodeObject(object)};
-                node.labels = PackedLabels(std::exchange(node.without_labels.labels, {}));
+                node.labels = std::make_shared<const PackedLabels>(
+                    std::exchange(node.without_labels.labels, {}));
                 const std::lock_guard lock(mutex_);
                 unlisted_nodes_.erase(node.without_labels.name);
                 KeptNode& known = nodes_[node.without_labels.name];
-                if (known == node) return;
+                if (known.labels && known.without_labels == node.without_labels &&
+                    *known.labels == *node.labels)
+                  return;
                 known = std::move(node);
                 Rediscover(known);
               },
@@ -213,6 +213,7 @@ void ClusterMirror::UseSettings(const Settings& settings) {
   const std::string policy = PolicyInForce(options_.policy, settings.policy);
   trainer_.Use(policy);
   settings_ = settings;
+  settings_error_.clear();
   if (options_.on_settings) options_.on_settings(settings);
   for (const auto& [name, node] : nodes_) Rediscover(node);
   spdlog::info("settings: policy {}, {} clients a GPU, {} MiB in reserve", policy,
@@ -221,9 +222,19 @@ void ClusterMirror::UseSettings(const Settings& settings) {
   ReportProgress();
 }
 
+void ClusterMirror::RefuseSettings(const std::string& uid, const Error& error) {
+  const ObjectName& name = options_.settings;
+  const std::string message = fmt::format("ConfigMap {}/{}: {}", name.ns, name.name, error.what());
+  if (std::exchange(settings_error_, message) == message) return;
+  spdlog::error("settings not applied: {}", message);
+  if (options_.on_bad_settings)
+    options_.on_bad_settings({"ConfigMap", name.ns, name.name, uid}, error.what());
+  ReportProgress();
+}
+
 void ClusterMirror::Rediscover(const KeptNode& kept) {
   NodeObject object = kept.without_labels;
-  object.labels = kept.labels.Unpack();
+  object.labels = kept.labels->Unpack();
   int counted_before = 0;
   if (const auto cache = state_.LockCache();
       const auto* old = cache->ledger().FindNode(object.name)) {
@@ -238,7 +249,7 @@ void ClusterMirror::Rediscover(const KeptNode& kept) {
   ReportNri();
   // They are kube-scheduler's to match, and scale-up's.
   if (!settings_.scale_up.is_on() || node.devices.empty()) node.labels.clear();
-  state_.LockCache()->SetNode(std::move(node));
+  state_.LockCache()->SetNode(std::move(node), kept.labels);
 }
 
 void ClusterMirror::RemoveNode(const std::string& name) {

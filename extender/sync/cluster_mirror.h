@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 
+#include "extender/kube/cluster_api.h"
 #include "extender/kube/reflector.h"
 #include "extender/scheduler/scheduler_state.h"
 #include "extender/sync/policy_trainer.h"
@@ -22,7 +23,10 @@ struct MirrorOptions {
   std::function<void(const Settings&)> on_settings;  // Optional; gets each sound version.
   // Optional; is told whether any node's GPUs seem to be delivered by NVIDIA's NRI plugin.
   std::function<void(bool)> on_nri;
-  std::function<void(const std::string& resource)> on_heard;  // Optional; see Meters::NoteHeard.
+  // Optional; is told whether each list or watch of `resource` is answered, or fails.
+  std::function<void(const std::string& resource, bool is_answered)> on_heard;
+  // Optional; is told once of each version of the settings that cannot be used.
+  std::function<void(const Subject& config_map, const std::string& error)> on_bad_settings;
 };
 
 // Keeps the cache up to date with the cluster's settings, nodes, pods, disruption budgets and
@@ -37,9 +41,7 @@ class ClusterMirror {
   // To be discovered again under new settings. Labels are most of a node's size.
   struct KeptNode {
     NodeObject without_labels;
-    PackedLabels labels;
-
-    bool operator==(const KeptNode&) const = default;
+    std::shared_ptr<const PackedLabels> labels;
   };
 
   kube::ReflectorCallbacks Heard(const char* resource, kube::ReflectorCallbacks callbacks) const;
@@ -55,6 +57,7 @@ class ClusterMirror {
 
   // These need `mutex_`, which is taken before the SchedulerState's lock.
   void UseSettings(const Settings& settings);
+  void RefuseSettings(const std::string& uid, const Error& error);
   void Rediscover(const KeptNode& kept);
   void RemoveNode(const std::string& name);
   void ReportNri();

@@ -124,6 +124,36 @@ bool HasController(const Json& metadata) {
                              [](const Json& owner) { return BoolAt(owner, "controller"); });
 }
 
+std::vector<std::string_view> UncheckedDemands(const Json& spec) {
+  const auto is_required = [&](std::string_view kind) {
+    return !ArrayAt(ObjectAt(ObjectAt(spec, "affinity"), kind),
+                    "requiredDuringSchedulingIgnoredDuringExecution")
+                .empty();
+  };
+  const auto is_hard = [](const Json& constraint) {
+    return StringAt(constraint, "whenUnsatisfiable") != "ScheduleAnyway";
+  };
+  const auto is_claim = [](const Json& volume) {
+    return volume.contains("persistentVolumeClaim") || volume.contains("ephemeral");
+  };
+  const auto has_host_port = [&](const Json& container) {
+    return std::ranges::any_of(ArrayAt(container, "ports"), [&](const Json& port) {
+      return port.contains("hostPort") || BoolAt(spec, "hostNetwork");
+    });
+  };
+  std::vector<std::string_view> demands;
+  if (is_required("podAffinity")) demands.emplace_back("pod affinity");
+  if (is_required("podAntiAffinity")) demands.emplace_back("pod anti-affinity");
+  if (std::ranges::any_of(ArrayAt(spec, "topologySpreadConstraints"), is_hard))
+    demands.emplace_back("topology spread");
+  if (std::ranges::any_of(ArrayAt(spec, "volumes"), is_claim))
+    demands.emplace_back("volume claims");
+  if (std::ranges::any_of(ArrayAt(spec, "containers"), has_host_port))
+    demands.emplace_back("host ports");
+  if (!ArrayAt(spec, "resourceClaims").empty()) demands.emplace_back("resource claims");
+  return demands;
+}
+
 std::string RefusalIn(const Json& status) {
   for (const Json& condition : ArrayAt(status, "conditions")) {
     if (StringAt(condition, "type") == "PodScheduled") return StringAt(condition, "message");
@@ -187,6 +217,12 @@ PodObject ReadPodObject(const Json& object) {
   // it.
   read.finished |= read.scheduler == names::kPlaceholderScheduler;
   read.refusal = RefusalIn(status);
+  for (const Json& gate : ArrayAt(spec, "schedulingGates"))
+    read.gates.push_back(StringAt(gate, "name"));
+  // A pod whose gates were just removed still has the API server's note of them.
+  if (read.gates.empty() && read.refusal.starts_with("Scheduling is blocked due to"))
+    read.refusal.clear();
+  if (read.pod->concerns_gpus()) read.unchecked = UncheckedDemands(spec);
   if (read.pod->gpu.is_pinned()) read.receiver = ReadReceiver(object);
   read.nominated_node = StringAt(status, "nominatedNodeName");
   if (const auto nomination = annotations.find(names::kNomination); nomination != annotations.end())

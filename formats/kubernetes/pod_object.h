@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <memory>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "formats/codec/json.h"
@@ -32,11 +33,16 @@ struct PodObject {
   std::string nomination;  // The text of formats/kubernetes/stored_nomination.h.
   std::string scheduler;   // Its schedulerName.
   std::string refusal;     // What that scheduler said when it last tried the pod, if it has.
+  std::vector<std::string> gates;
+  // Its demands that only kube-scheduler checks, in words, such as "volume claims".
+  std::vector<std::string_view> unchecked;
   Receiver receiver;
 
   // Exactly the pods whose CPU kube-scheduler counts.
   bool holds_room() const { return !node.empty() && !finished; }
   bool is_pending() const { return node.empty() && !finished && bindable; }
+  // Pending, or held back by scheduling gates.
+  bool is_waiting() const { return node.empty() && !finished && leaves_s == 0; }
   Booking ToBooking() const {
     return {
         .pod = pod, .node = node, .grants = grants, .started_s = started_s, .leaves_s = leaves_s};

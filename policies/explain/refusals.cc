@@ -4,6 +4,7 @@
 #include <map>
 #include <utility>
 
+#include "model/availability.h"
 #include "policies/fit/fit.h"
 
 namespace slicepack {
@@ -63,9 +64,9 @@ class ShortageFinder {
     }
   }
 
-  // A slice is taken whole, so what is short is a slice.
+  // A slice is taken whole, so what is short is a slice. For a pod of several GPUs it is GPUs.
   void OnDevices() {
-    if (!pod_.gpu.mig.empty()) return InCount();
+    if (!pod_.gpu.mig.empty() || pod_.gpu.count > 1) return InCount();
     for (int device = 0; device < std::ssize(node_.devices); ++device) {
       const Reason reason = CheckDevice(node_, usage_, pod_, device);
       if (TraitsOf(reason).hindrance == Hindrance::kFull) {
@@ -81,7 +82,7 @@ class ShortageFinder {
       const Of unit = pool.replicas > 1 ? Of::kClients : Of::kDevices;
       const int missing = UnitShortfall(node_, usage_, pod_, index, request.units);
       if (refusal_.fit.reason == Reason::kTooFewGpus) {
-        Note(unit, request.units, std::ssize(pool.devices) * pool.replicas);
+        Note(unit, request.units, std::max<int64_t>(pool.units_of_devices(), pool.allocatable));
       } else if (missing > 0) {
         Note(unit, request.units, request.units - missing);
       } else if (pool.is_certain()) {
@@ -115,10 +116,10 @@ class ShortageFinder {
   }
 
   void OnHost(const Resources& used) {
-    if (refusal_.fit.reason != Reason::kHostMemoryExhausted) {
+    if (refusal_.fit.resource == 0) {
       Note(Of::kCpu, pod_.resources.cpu_milli, node_.allocatable.cpu_milli - used.cpu_milli);
     }
-    if (refusal_.fit.reason != Reason::kCpuExhausted) {
+    if (refusal_.fit.resource == 1) {
       Note(Of::kHostMemory, pod_.resources.memory_bytes,
            node_.allocatable.memory_bytes - used.memory_bytes);
     }
@@ -144,25 +145,86 @@ class ShortageFinder {
   Refusal& refusal_;
 };
 
+Fit Farther(const Fit& a, const Fit& b) { return Nearness(b) < Nearness(a) ? b : a; }
+
+// Everything but the node's cordon and taints.
+Fit CheckRequests(const Node& node, const Usage& usage, const Pod& pod) {
+  Fit gpus = CheckGpuRequest(node, usage, pod);
+  // Whatever else is wrong with GPUs of another model is beside the point.
+  const auto is_accepted = [&](const Gpu& gpu) { return pod.gpu.Accepts(gpu); };
+  if (!gpus.fits() && !node.devices.empty() && std::ranges::none_of(node.gpus, is_accepted)) {
+    gpus = {Reason::kModel};
+  }
+  return Farther(gpus, CheckHostFit(node, usage, pod));
+}
+
+bool HasClosedGpus(const Node& node) {
+  return !node.devices.empty() &&
+         (node.maintenance != Maintenance::kNone || node.pinning == Pinning::kUnnamedBadCard ||
+          std::ranges::any_of(node.gpus, [](const Gpu& gpu) { return !TroubleOf(gpu).empty(); }));
+}
+
+Node WithOpenGpus(Node node) {
+  node.maintenance = Maintenance::kNone;
+  if (node.pinning == Pinning::kUnnamedBadCard) node.pinning = Pinning::kAllowed;
+  for (Gpu& gpu : node.gpus) {
+    gpu.healthy = true;
+    gpu.cordoned = false;
+  }
+  for (Pool& pool : node.pools)
+    pool.allocatable =
+        static_cast<int>(std::clamp<int64_t>(pool.units_of_devices(), pool.allocatable, kNoLimit));
+  return node;
+}
+
 }  // namespace
 
 Fit CheckFit(const Node& node, const Usage& usage, const Pod& pod) {
-  const Fit gpus = CheckGpuFit(node, usage, pod);
-  if (gpus.reason == Reason::kBadRequest) return gpus;
-  const Fit host = CheckHostFit(node, usage, pod);
-  // A node that would not do anyway should not be blamed on its taints.
-  if (gpus.reason == Reason::kNodeCordoned || gpus.reason == Reason::kTaint) {
-    Pod tolerant = pod;
-    tolerant.tolerations = {{.op = Toleration::Operator::kExists}};
-    const Fit behind = CheckFit(node, usage, tolerant);
-    return Nearness(behind.reason) < Nearness(gpus.reason) ? behind : gpus;
+  if (!pod.request_error.empty()) return {Reason::kBadRequest};
+  Fit fit = CheckRequests(node, usage, pod);
+  if (!fit.is_resolvable() && HasClosedGpus(node)) {
+    // A node that would not do anyway is not blamed on its closed GPUs, and one that would, is.
+    const Node open = WithOpenGpus(node);
+    if (const Fit behind = CheckRequests(open, Usage(open), pod); !behind.could_hold())
+      return behind;
+    if (!fit.could_hold()) {
+      fit = {std::ranges::all_of(node.gpus, &Gpu::healthy) ? Reason::kGpuCordoned
+                                                           : Reason::kUnhealthy};
+    }
   }
-  return Nearness(host.reason) < Nearness(gpus.reason) ? host : gpus;
+  return Farther(CheckTaints(node, pod), fit);
 }
 
 Fit CheckFit(const NodeState& state, const Pod& pod) {
   Usage scratch;
   return CheckFit(state.node, state.UsageFor(pod, scratch), pod);
+}
+
+void NearestMiss::Offer(const NodeState& state, const Pod& pod, std::string_view nominated_node) {
+  Usage scratch;
+  const Usage& usage = state.UsageFor(pod, scratch);
+  Fit fit = CheckFit(state.node, usage, pod);
+  candidates += fit.could_hold() ? 1 : 0;
+  if (fit.fits()) {
+    ++fitting;
+    return;
+  }
+  if (fit.is_resolvable() && state.node.name == nominated_node &&
+      std::ranges::any_of(state.bookings, &Booking::leaves_s)) {
+    fit = {Reason::kAwaitingVictims};
+  }
+  // Of the nodes that a cordon or a taint closes, one that has room is nearer than one that has
+  // not.
+  const bool is_only_closed =
+      (fit.reason == Reason::kTaint || fit.reason == Reason::kNodeCordoned) &&
+      CheckRequests(state.node, usage, pod).fits();
+  const int nearness = Nearness(fit);
+  const std::pair standing(is_only_closed ? 2 * Rank(Reason::kFits) - 1 : nearness, nearness);
+  if (!words.empty() && standing <= standing_) return;
+  standing_ = standing;
+  reason = fit.reason;
+  words = Describe(fit, pod);
+  node = state.node.name;
 }
 
 std::vector<Refusal> GroupRefusals(std::span<const NodeState* const> nodes, const Pod& pod) {
@@ -181,7 +243,7 @@ std::vector<Refusal> GroupRefusals(std::span<const NodeState* const> nodes, cons
   refusals.reserve(by_words.size());
   for (auto& [words, refusal] : by_words) refusals.push_back(std::move(refusal));
   std::ranges::stable_sort(refusals, std::greater(),
-                           [](const Refusal& refusal) { return Nearness(refusal.fit.reason); });
+                           [](const Refusal& refusal) { return Nearness(refusal.fit); });
   return refusals;
 }
 

@@ -6,6 +6,8 @@
 #include <set>
 #include <span>
 #include <string>
+#include <string_view>
+#include <utility>
 #include <vector>
 
 #include "model/ledger.h"
@@ -17,6 +19,23 @@ namespace slicepack {
 // mend.
 Fit CheckFit(const Node& node, const Usage& usage, const Pod& pod);
 Fit CheckFit(const NodeState& state, const Pod& pod);
+
+// Of the nodes that refuse a pod, finds the reason that matters most. A node that could never hold
+// the pod gives it only if no node could. It keeps no pointer, so nodes may come one at a time.
+class NearestMiss {
+ public:
+  // `nominated_node` is the pod's own, if it has one.
+  void Offer(const NodeState& state, const Pod& pod, std::string_view nominated_node = "");
+
+  int fitting = 0;
+  int candidates = 0;  // The nodes that could hold the pod, if they were empty, open and well.
+  Reason reason = Reason::kUnknownNode;
+  std::string words;  // Empty if no node has refused the pod.
+  std::string node;   // The first that gave that reason.
+
+ private:
+  std::pair<int, int> standing_;
+};
 
 struct Shortage {
   enum class Of { kShare, kGpuMemory, kDevices, kClients, kCpu, kHostMemory };

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <functional>
 #include <set>
+#include <utility>
 
 #include "model/availability.h"
 #include "policies/explain/refusals.h"
@@ -20,7 +21,8 @@ class RemedyFinder {
 
   void AskForLess() {
     const GpuRequest& gpu = pod_.gpu;
-    Lower(Kind::kShare, gpu.share,
+    // A job on several whole GPUs is not served by a part of each.
+    Lower(Kind::kShare, gpu.count > 1 && gpu.share == kWholeGpu ? 0 : gpu.share,
           [](Pod& pod, int64_t milli) { pod.gpu.share = static_cast<Milli>(milli); });
     Lower(Kind::kGpuMemory, gpu.memory_mib, [](Pod& pod, Mib mib) { pod.gpu.memory_mib = mib; });
     Lower(Kind::kCount, gpu.plugin.size() == 1 ? gpu.plugin[0].units : gpu.count,
@@ -67,25 +69,43 @@ class RemedyFinder {
 
   void OpenNodes() {
     constexpr size_t kMostTaints = 10;
-    std::set<std::string> taints;
+    std::set<std::vector<std::string>> tried;
     for (const NodeState* state : nodes_) {
-      const Fit fit = CheckFit(*state, pod_);
-      if (fit.reason == Reason::kTaint && !IsTroubleTaint(*fit.taint) &&
-          taints.size() < kMostTaints) {
-        taints.insert(fit.taint->key);
+      Pod tolerant = pod_;
+      std::vector<std::string> keys;
+      Fit fit = CheckFit(*state, pod_);
+      for (; fit.reason == Reason::kTaint && !IsTroubleTaint(*fit.taint);
+           fit = CheckFit(*state, tolerant)) {
+        Tolerate(keys.emplace_back(fit.taint->key), tolerant);
       }
-    }
-    for (const std::string& key : taints) {
-      Try({.kind = Kind::kTolerate, .names = {key}}, [&](Pod& pod) { Tolerate(key, pod); });
+      if (fit.fits() && tried.size() < kMostTaints && tried.insert(keys).second) {
+        remedies_.push_back({.kind = Kind::kTolerate, .node = &state->node, .names = keys});
+      }
     }
     Try({Kind::kUncordon}, [](Pod& pod) { Tolerate("node.kubernetes.io/unschedulable", pod); });
   }
 
+  void OpenGpus() {
+    for (const NodeState* state : nodes_) {
+      if (std::ranges::none_of(state->node.gpus, &Gpu::cordoned)) continue;
+      Node open = state->node;
+      Remedy remedy{Kind::kUncordonGpus, &state->node};
+      for (Gpu& gpu : open.gpus) {
+        if (std::exchange(gpu.cordoned, false)) remedy.names.push_back(gpu.id);
+      }
+      Usage scratch;
+      if (CheckFit(open, state->UsageFor(pod_, scratch), pod_).fits()) {
+        return remedies_.push_back(std::move(remedy));
+      }
+    }
+  }
+
   void MakeRoom(const VictimRules& rules) {
     Pod urgent = pod_;
+    urgent.may_preempt = true;
     urgent.priority = std::max(pod_.priority, kSystemPriority - 1);
     if (const auto found = FindVictimsAnywhere(nodes_, urgent, rules);
-        found && !found->victims.empty()) {
+        found && !found->victims.empty() && MakesRoomForThePod(*found)) {
       Remedy remedy{Kind::kDepartures, &found->node->node, found->victims[0]->pod->priority};
       for (const Booking* victim : found->victims) remedy.names.push_back(victim->pod->FullName());
       remedies_.push_back(std::move(remedy));
@@ -94,6 +114,8 @@ class RemedyFinder {
 
   // The one with fewest GPUs, as the cheapest guess.
   void AddNode() {
+    const NodeSelector& selector = pod_.node_selector;
+    if (selector.ReadsName() || selector.LabelKeys().contains("kubernetes.io/hostname")) return;
     const Node* least = nullptr;
     for (const NodeState* state : nodes_) {
       const Node& node = state->node;
@@ -107,11 +129,43 @@ class RemedyFinder {
     if (least != nullptr) remedies_.push_back({Kind::kAnotherNode, least});
   }
 
-  std::vector<Remedy> Take() { return std::move(remedies_); }
+  // The most useful come first. Those are the ones that remove the cause and cost the pod little.
+  std::vector<Remedy> Take() {
+    NearestMiss miss;
+    for (const NodeState* state : nodes_) miss.Offer(*state, pod_);
+    const bool is_full = Fit{miss.reason}.is_resolvable();
+    std::ranges::stable_sort(remedies_, {}, [&](const Remedy& remedy) {
+      switch (remedy.kind) {
+        case Kind::kTolerate:
+        case Kind::kUncordon:
+        case Kind::kUncordonGpus:
+          return is_full ? 3 : 0;
+        case Kind::kDepartures:
+          return 2;
+        case Kind::kAnyModel:
+        case Kind::kNoSelector:
+          return miss.candidates > 0 ? 4 : 1;
+        case Kind::kAnotherNode:
+          return 5;
+        default:
+          return remedy.is_drastic ? 6 : 1;
+      }
+    });
+    return std::move(remedies_);
+  }
 
  private:
   static void Tolerate(const std::string& key, Pod& pod) {
     pod.tolerations.push_back({key, Toleration::Operator::kExists});
+  }
+
+  // At its own priority, the pod cannot have room that is kept for another.
+  bool MakesRoomForThePod(const Preemption& found) const {
+    Usage after = found.node->UnheldUsageFor(pod_);
+    for (const auto* gone : {&found.victims, &found.leaving}) {
+      for (const Booking* booking : *gone) after.Remove(found.node->node, *booking);
+    }
+    return CheckFit(found.node->node, after, pod_).fits();
   }
 
   const Node* FirstFit(const Pod& pod) const {
@@ -133,7 +187,9 @@ class RemedyFinder {
       set(smaller, amount);
       return FirstFit(smaller) != nullptr;
     });
-    if (most > 0) Try({.kind = kind, .amount = most}, [&](Pod& pod) { set(pod, most); });
+    if (most > 0)
+      Try({.kind = kind, .amount = most, .is_drastic = 2 * most < asked},
+          [&](Pod& pod) { set(pod, most); });
   }
 
   std::span<const NodeState* const> nodes_;
@@ -159,6 +215,7 @@ std::vector<Remedy> FindRemedies(std::span<const NodeState* const> nodes, const 
   finder.LeaveOutConditions();
   finder.AskThePlugin();
   finder.OpenNodes();
+  finder.OpenGpus();
   finder.MakeRoom(rules);
   finder.AddNode();
   return finder.Take();

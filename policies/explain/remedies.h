@@ -23,19 +23,21 @@ struct Remedy {
     kNoSeparate,
     kNoSelector,
     kResource,  // Ask for `amount` of the device plugin's resource in `names`.
-    kTolerate,  // The taint in `names`.
+    kTolerate,  // The taints in `names`.
     kUncordon,
-    kDepartures,   // Of the pods in `names`. A priority above `amount` would preempt them.
-    kAnotherNode,  // Like `node`, but empty.
+    kUncordonGpus,  // Those in `names`.
+    kDepartures,    // Of the pods in `names`. A priority above `amount` would preempt them.
+    kAnotherNode,   // Like `node`, but empty.
   };
 
   Kind kind = Kind::kShare;
   const Node* node = nullptr;  // Where the pod would then fit.
   int64_t amount = 0;
   std::vector<std::string> names;
+  bool is_drastic = false;  // The amount is less than half of what the pod asks for.
 };
 
-// For a pod that fits none of `nodes`.
+// For a pod that fits none of `nodes`. The most useful comes first.
 std::vector<Remedy> FindRemedies(std::span<const NodeState* const> nodes, const Pod& pod,
                                  const VictimRules& rules);
 

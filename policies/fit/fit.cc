@@ -94,6 +94,7 @@ class DeviceChecker {
  private:
   Reason CheckKind(const Device& device) const {
     if (!pod_.gpu.AcceptsProfileOf(device)) {
+      if (!pod_.gpu.Accepts(node_.gpus[device.gpu])) return Reason::kModel;
       return pod_.gpu.mig.empty() ? Reason::kOnlySlices : Reason::kNoSuchSlice;
     }
     if (const Reason reason = CheckSuitable(node_, device, pod_.gpu); reason != Reason::kFits)

@@ -8,11 +8,13 @@ Fit CheckHostFit(const Node& node, const Usage& usage, const Pod& pod) {
   if (!pod.node_selector.is_empty() && !pod.node_selector.Matches(node)) {
     return {Reason::kNodeSelector};
   }
-  Reason farthest = Reason::kFits;
+  Fit farthest;
+  int resource = -1;
   const auto check = [&](int64_t wanted, int64_t used, int64_t total, Reason exhausted) {
+    ++resource;
     if (wanted == 0 || used + wanted <= total) return;
-    farthest =
-        std::ranges::min(farthest, wanted > total ? Reason::kNodeTooSmall : exhausted, {}, Rank);
+    const Reason reason = wanted > total ? Reason::kNodeTooSmall : exhausted;
+    if (Rank(reason) < Rank(farthest.reason)) farthest = {.reason = reason, .resource = resource};
   };
   const Resources& wanted = pod.resources;
   const Resources& used = usage.host();
@@ -23,7 +25,7 @@ Fit CheckHostFit(const Node& node, const Usage& usage, const Pod& pod) {
   for (const auto& [name, amount] : wanted.other) {
     check(amount, used.Other(name), total.Other(name), Reason::kResourceExhausted);
   }
-  return {farthest};
+  return farthest;
 }
 
 }  // namespace slicepack

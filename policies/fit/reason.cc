@@ -2,7 +2,7 @@
 
 #include <algorithm>
 #include <functional>
-#include <utility>
+#include <iterator>
 
 namespace slicepack {
 namespace {
@@ -35,30 +35,11 @@ std::string_view PhraseOf(const Fit& fit) {
                                             : TraitsOf(fit.reason).phrase;
 }
 
-// What kube-scheduler's own plugins say.
-constexpr std::pair<std::string_view, Reason> kSchedulersPhrases[] = {
-    {"Insufficient nvidia.com/", Reason::kUnitsExhausted},
-    {"Insufficient cpu", Reason::kCpuExhausted},
-    {"Insufficient memory", Reason::kHostMemoryExhausted},
-    {"Insufficient ", Reason::kResourceExhausted},
-    {"Too many pods", Reason::kPodsExhausted},
-    {"node affinity/selector", Reason::kNodeSelector},
-    {"untolerated taint", Reason::kTaint},
-    {"were unschedulable", Reason::kNodeCordoned}};
-
-// kube-scheduler looks at the host, the taints and the selector first, on nodes of every kind. So
-// they say less than slicepack's own answers, and a taint, which every cluster has, least.
-constexpr Reason kByWeightInMessage[] = {Reason::kAwaitingVictims,     Reason::kCountExhausted,
-                                         Reason::kSystemReserve,       Reason::kUnitsExhausted,
-                                         Reason::kClientsExhausted,    Reason::kMemoryExhausted,
-                                         Reason::kShareExhausted,      Reason::kSeparate,
-                                         Reason::kPoolHasPinnedPods,   Reason::kPoolHasPluginPods,
-                                         Reason::kForeignPods,         Reason::kCpuExhausted,
-                                         Reason::kHostMemoryExhausted, Reason::kPodsExhausted,
-                                         Reason::kResourceExhausted,   Reason::kGpuCordoned,
-                                         Reason::kUnhealthy,           Reason::kMaintenance,
-                                         Reason::kUnknownNode,         Reason::kNodeCordoned,
-                                         Reason::kNodeSelector,        Reason::kTaint};
+std::string ResourceName(const Resources& wanted, int resource) {
+  constexpr std::array kNames = {"CPU", "host memory", "room for pods"};
+  if (resource < std::ssize(kNames)) return kNames[resource];
+  return std::next(wanted.other.begin(), resource - std::ssize(kNames))->first;
+}
 
 }  // namespace
 
@@ -89,7 +70,7 @@ constexpr std::array<ReasonTraits, kReasonCount> kReasonTable = {{
      "had only MIG slices, which the pod did not ask for"},
     {Reason::kNoSuchSlice, Hindrance::kUnsuited, 140, "no_such_slice",
      "had no MIG slice of the requested profile"},
-    {Reason::kModel, Hindrance::kUnsuited, 150, "model", "had no GPU of the requested model"},
+    {Reason::kModel, Hindrance::kUnsuited, 55, "model", "had no GPU of the requested model"},
     {Reason::kMemoryUnknown, Hindrance::kUnsuited, 160, "memory_unknown",
      "had GPUs of unknown memory"},
     {Reason::kCardTooSmall, Hindrance::kUnsuited, 170, "card_too_small",
@@ -101,7 +82,7 @@ constexpr std::array<ReasonTraits, kReasonCount> kReasonTable = {{
     {Reason::kTooFewGpus, Hindrance::kUnsuited, 210, "too_few_gpus",
      "had fewer suitable GPUs than the requested count"},
     {Reason::kNodeTooSmall, Hindrance::kUnsuited, 220, "node_too_small",
-     "had, even if empty, too little CPU or memory"},
+     "had, even if empty, too little "},
     {Reason::kForeignPods, Hindrance::kOccupied, 230, "foreign_pods",
      "had GPU pods that slicepack could not account for"},
     {Reason::kPoolHasPluginPods, Hindrance::kOccupied, 240, "pool_has_plugin_pods",
@@ -149,9 +130,7 @@ std::string Describe(const Fit& fit, const Pod& pod) {
   if (fit.reason == Reason::kBadRequest) words += pod.request_error;
   if (fit.reason == Reason::kTaint) words += fit.taint->key;
   if (fit.reason == Reason::kNodeTooSmall || fit.reason == Reason::kResourceExhausted) {
-    for (const auto& [resource, amount] : pod.resources.other) {
-      words += words.ends_with(' ') ? resource : " or " + resource;
-    }
+    words += ResourceName(pod.resources, fit.resource);
   }
   return words;
 }
@@ -163,26 +142,10 @@ std::string_view WithoutPreemptionNote(std::string_view message) {
   return message.substr(0, std::min(message.find(" preemption: "), message.find(" no new claims")));
 }
 
-int Nearness(Reason reason) {
-  if (reason == Reason::kNoGpus) return -1;
-  const ReasonTraits& traits = TraitsOf(reason);
-  const int tier =
-      Fit{reason}.is_resolvable() ? 2 : static_cast<int>(traits.hindrance == Hindrance::kClosed);
-  return tier * Rank(Reason::kFits) + traits.rank;
-}
-
-std::optional<Reason> NearestReasonIn(std::string_view message) {
-  message = WithoutPreemptionNote(message);
-  const auto says = [&](std::string_view phrase) {
-    return message.find(phrase) != std::string_view::npos;
-  };
-  for (const Reason reason : kByWeightInMessage) {
-    if (says(PhraseOf({reason}))) return reason;
-    for (const auto& [phrase, meaning] : kSchedulersPhrases) {
-      if (meaning == reason && says(phrase)) return reason;
-    }
-  }
-  return std::nullopt;
+int Nearness(const Fit& fit) {
+  if (fit.reason == Reason::kNoGpus) return -1;
+  const int tier = fit.is_resolvable() ? 2 : static_cast<int>(fit.could_hold());
+  return tier * Rank(Reason::kFits) + Rank(fit.reason);
 }
 
 }  // namespace slicepack

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <array>
-#include <optional>
 #include <string>
 #include <string_view>
 
@@ -85,12 +84,19 @@ struct Fit {
   Reason reason = Reason::kFits;
   Pinning pinning = Pinning::kAllowed;  // With kNotPinnable.
   const Taint* taint = nullptr;         // With kTaint.
+  // With kNodeTooSmall and kResourceExhausted: CPU, memory, pods, and then Resources::other.
+  int resource = 0;
 
   bool fits() const { return reason == Reason::kFits; }
   // Whether the pod might fit if other pods left.
   bool is_resolvable() const {
     const Hindrance hindrance = TraitsOf(reason).hindrance;
     return hindrance != Hindrance::kUnsuited && hindrance != Hindrance::kClosed;
+  }
+  // Whether the node could hold the pod if it were empty, open and well.
+  bool could_hold() const {
+    return TraitsOf(reason).hindrance != Hindrance::kUnsuited ||
+           pinning == Pinning::kUnnamedBadCard;
   }
 };
 
@@ -106,10 +112,7 @@ std::string_view WithoutPreemptionNote(std::string_view message);
 
 // For telling people which of a cluster's reasons matters most: higher is nearer to a fit. Nodes
 // that are only full come first, then those that are only closed, then those of the wrong kind.
-int Nearness(Reason reason);
-
-// The nearest reason in a message that kube-scheduler wrote on a pod, given that the cluster has
-// nodes of a kind that could hold the pod, so that what other kinds said is beside the point.
-std::optional<Reason> NearestReasonIn(std::string_view message);
+int Nearness(const Fit& fit);
+inline int Nearness(Reason reason) { return Nearness(Fit{reason}); }
 
 }  // namespace slicepack

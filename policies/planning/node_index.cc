@@ -184,7 +184,7 @@ const NodeState* NodeIndex::BestOfAll(const Pod& pod, int role, const Scorer& sc
 Fit NodeIndex::Check(const Pod& pod, int pod_class, const NodeState& state) const {
   const Fit fit = CheckFit(state.node, state.usage, pod);
   const Reason by_peers = peers_.Check(classes_.all()[pod_class].role, state.node).reason;
-  return Nearness(by_peers) < Nearness(fit.reason) ? Fit{by_peers} : fit;
+  return Nearness(by_peers) < Nearness(fit) ? Fit{by_peers} : fit;
 }
 
 Fit NodeIndex::NearestMiss(const Pod& pod, int pod_class) {
@@ -197,8 +197,7 @@ Fit NodeIndex::NearestMiss(const Pod& pod, int pod_class) {
     if (slot.born == 0) continue;
     const NodeState& state = *nodes_[slot.first_member];
     const Fit fit = Check(pod, pod_class, state);
-    if (memory.miss.reason == Reason::kUnknownNode ||
-        Nearness(fit.reason) > Nearness(memory.miss.reason)) {
+    if (memory.miss.reason == Reason::kUnknownNode || Nearness(fit) > Nearness(memory.miss)) {
       memory.miss = fit;
     }
   }

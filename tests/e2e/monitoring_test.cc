@@ -67,8 +67,9 @@ TEST(Commands, StatusAndExplainNeedOnlyTheViewersRights) {
   EXPECT_THAT(plugin({"explain", "default/llm"}).out, HasSubstr("is on a100, GPU"));
   EXPECT_THAT(plugin({"explain", "too-big", "-n", "other"}).err, HasSubstr("no pod"));
   EXPECT_THAT(
-      plugin({"explain", "-f", SLICEPACK_SOURCE_DIR "/deploy/examples/deployment.yaml"}).out,
-      ContainsRegex("NODE +GPU +COST +LEFTOVER"));
+      plugin({"explain", "-f", SLICEPACK_SOURCE_DIR "/deploy/examples/deployment.yaml", "-owide"})
+          .out,
+      ContainsRegex("NODE +GPU +COST +LEFTOVER.*LEFTOVER: the free"));
   EXPECT_THAT(
       plugin({"explain", "-f", "-"}, DumpJson(PodJson("typo", {{"share", "1"}, {"model", "T4"}})))
           .out,

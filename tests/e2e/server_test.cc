@@ -30,8 +30,12 @@ TEST(Server, SettingsApplyWithoutARestartAndBadOnesNever) {
   EXPECT_TRUE(Eventually(
       [&] { return stack.Call("/readyz").body.find("memoryReserve") != std::string::npos; }));
 
+  stack.AwaitEvent("slicepack-settings", "memoryReserve");
+  EXPECT_THAT(stack.Call("/metrics").body, HasSubstr("slicepack_settings_valid 0"));
+
   change("memoryReserve: 512Mi");
   ASSERT_TRUE(Eventually([&] { return stack.Call("/readyz").status == 200; }));
+  EXPECT_THAT(stack.Call("/metrics").body, HasSubstr("slicepack_settings_valid 1"));
   EXPECT_EQ(bind("most", {{"memory", "14000Mi"}}, "a"), "");
   EXPECT_THAT(bind("over", {{"memory", "849Mi"}}, "a"), HasSubstr("enough free memory"));
   EXPECT_EQ(bind("rest", {{"memory", "848Mi"}}, "a"), "");
@@ -43,6 +47,9 @@ TEST(Server, SettingsApplyWithoutARestartAndBadOnesNever) {
   EXPECT_TRUE(Eventually(
       [&] { return stack.cluster().Log("slicepack").find("tightest") != std::string::npos; }));
   EXPECT_EQ(stack.Ledger("a")["gpus"][0]["maxClients"], 3);
+  stack.AwaitEvent("slicepack-settings", "tightest");
+  EXPECT_THAT(StringAt(ParseJson(stack.Call("/v1/summary").body), "settingsError"),
+              HasSubstr("tightest"));
   EXPECT_THAT(stack.Command({"status"}).err, HasSubstr("tightest"));
 }
 

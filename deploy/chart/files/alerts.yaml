@@ -27,6 +27,15 @@ groups:
         annotations:
           summary: "slicepack at {{ $labels.instance }} has not finished starting."
           description: Its /readyz says what it waits for. Most often that is a right, or sound settings.
+      - alert: SlicepackSettingsInvalid
+        expr: min(slicepack_settings_valid) == 0
+        for: 2m
+        labels: {severity: warning}
+        annotations:
+          summary: slicepack cannot use its settings, and a replica that starts will not become ready.
+          description: >-
+            Running replicas keep the last sound settings. `kubectl slicepack doctor` and the Event
+            InvalidSettings on the ConfigMap name the mistake.
       - alert: SlicepackWatchStale
         expr: slicepack_watch_age_seconds > 120
         for: 2m
@@ -59,7 +68,7 @@ groups:
           description: >-
             They name a scheduler that does not run. `kubectl slicepack status -o wide` says which.
       - alert: SlicepackPodsWaiting
-        expr: max by (reason) (slicepack_pending_longest_seconds{reason!="not_tried"}) > 1800
+        expr: max by (reason) (slicepack_pending_longest_seconds{reason!~"not_tried|gated"}) > 1800
         for: 2m
         labels: {severity: info}
         annotations:

@@ -141,7 +141,7 @@ class Prober {
       Report(node, {ProbeResult::Kind::kUnproven, "the probe was deleted", "run this again"});
     } else if (const PodObject object = ReadPodObject(pod); object.node.empty()) {
       if (!is_late && (object.refusal.empty() || waited < kUnschedulablePatience)) return false;
-      Report(node, JudgeUnbound(object));
+      Report(node, JudgeUnbound(object, node));
     } else if (const auto result = JudgeProbe(pod, node, install_)) {
       Report(node, *result);
     } else {
@@ -151,15 +151,17 @@ class Prober {
     return true;
   }
 
-  static ProbeResult JudgeUnbound(const PodObject& object) {
+  ProbeResult JudgeUnbound(const PodObject& object, const Node& node) const {
     if (object.refusal.empty()) {
       return {ProbeResult::Kind::kFailed,
               fmt::format("the scheduler {} did not try the probe", object.scheduler),
               "check that a kube-scheduler with a profile of that name runs"};
     }
-    // The other nodes always fail its affinity, which counts for least.
-    const std::optional<Reason> reason = NearestReasonIn(object.refusal);
-    const bool is_full = reason && *reason != Reason::kNodeSelector && *reason != Reason::kTaint;
+    // The node had room when the probe was made, so it is looked at again.
+    const Snapshot now(client_, install_.settings_name.ns + "/" + install_.settings_name.name);
+    const NodeState* state = now.ledger().FindNode(node.name);
+    const Fit fit = state == nullptr ? Fit{Reason::kNodeCordoned} : CheckFit(*state, *object.pod);
+    const bool is_full = !fit.fits() && fit.could_hold() && fit.reason != Reason::kTaint;
     return {is_full ? ProbeResult::Kind::kUnproven : ProbeResult::Kind::kFailed,
             fmt::format("the probe was not placed: {}", WithoutPreemptionNote(object.refusal)),
             is_full ? "run this again when the node has room; the probe evicts nothing"

@@ -6,10 +6,10 @@
 #include <nlohmann/json.hpp>
 
 #include "extender/commands/commands.h"
-#include "extender/commands/explain/explanation.h"
 #include "extender/commands/explain/new_pod.h"
 #include "extender/commands/flags.h"
 #include "extender/commands/snapshot.h"
+#include "extender/explain/explanation.h"
 #include "extender/util/object_name.h"
 #include "formats/codec/text_file.h"
 #include "model/util/text.h"
@@ -56,19 +56,7 @@ Asked FetchAsked(kube::Client& client, const ObjectName& name) {
     if (error.status() != 404) throw;
     throw Error(fmt::format("there is no pod {} in the namespace {}", Quoted(name.name), name.ns));
   }
-  Asked asked{ReadPodObject(pod)};
-  const PodObject& object = asked.object;
-  if (!object.node.empty() || object.finished) return asked;
-  if (!object.bindable) {
-    asked.notes.emplace_back(
-        object.leaves_s != 0 ? "It is being deleted, so it will not be tried."
-                             : "It has scheduling gates, and is not tried until they are removed.");
-  } else if (object.refusal.empty()) {
-    asked.notes.push_back(
-        fmt::format("No scheduler named {} has tried it yet. If this lasts, check that one runs.",
-                    object.scheduler));
-  }
-  return asked;
+  return {ReadPodObject(pod)};
 }
 
 std::vector<Asked> ReadAsked(kube::Client& client, const std::string& file, const std::string& ns) {
@@ -129,7 +117,7 @@ void PrintExplanations(const ExplainFlags& flags) {
       IfReadable(FetchBudgets, client, "disruption budgets are left out");
   const Situation situation{snapshot.ledger(),
                             budgets,
-                            *scorer,
+                            scorer.get(),
                             policy,
                             now_s,
                             IfReadable(FetchRuntimeSigns, client, "")};
@@ -146,7 +134,7 @@ void PrintExplanations(const ExplainFlags& flags) {
         std::string text;
         for (const Json& pod : pods) {
           text += text.empty() ? "" : "\n";
-          text += RenderExplanation(pod, flags.output.is_wide() ? SIZE_MAX : 3, Output::colors());
+          text += RenderExplanation(pod, flags.output.is_wide(), Output::colors());
         }
         return text;
       });

@@ -2,8 +2,8 @@
 
 #include <nlohmann/json.hpp>
 
-#include "extender/commands/explain/explanation.h"
 #include "extender/commands/explain/new_pod.h"
+#include "extender/explain/explanation.h"
 #include "model/util/error.h"
 #include "policies/scoring/baselines/baselines.h"
 #include "tests/support/builders.h"
@@ -16,9 +16,9 @@ using testing::ThrowsMessage;
 
 class ExplainTest : public testing::Test {
  protected:
-  std::string Text(const PodObject& object) {
-    return RenderExplanation(Explain(object, {ledger_, budgets_, scorer_, "best-fit"}, {}), 3,
-                             Colors::kOff);
+  std::string Text(const PodObject& object, bool is_wide = false) {
+    return RenderExplanation(Explain(object, {ledger_, budgets_, &scorer_, "best-fit"}, {}),
+                             is_wide, Colors::kOff);
   }
 
   Ledger ledger_;
@@ -32,11 +32,9 @@ TEST_F(ExplainTest, AWaitingPodGetsTheNearestMissAndTheWaysOut) {
   EXPECT_EQ(Text({Memory(12288).Named("llm")}),
             "default/llm asks for 12Gi of a GPU, and fits none of 5 nodes.\n"
             "\n"
-            "1 node(s) had no GPU with enough free memory: n1\n"
+            "1 node had no GPU with enough free memory: n1\n"
             "  needs 12Gi; the most free is 7.5Gi, on n1 GPU 0\n"
-            "4 node(s) advertised no GPU: c1, c2, c3 and 1 more\n"
-            "\n"
-            "It preempts no one: no pods of a priority below 0 would make room by leaving.\n"
+            "4 other nodes could never hold it; -o wide says why.\n"
             "\n"
             "It would fit now with any one of these:\n"
             "  - a slicepack.io/memory of 7.5Gi or less, on n1\n"
@@ -56,8 +54,48 @@ TEST_F(ExplainTest, ItSaysWhomAPodWouldPreemptOrWhatKeepsItFromThat) {
 TEST_F(ExplainTest, APodThatFitsGetsTheBestNodesInOrder) {
   NodeWith(2).Named("a").AddTo(ledger_);
   NodeWith(2).Named("b").Using(1, 500).AddTo(ledger_);
-  EXPECT_THAT(Text({.pod = Share(250), .refusal = "2 node(s) had volume conflicts."}),
-              testing::ContainsRegex("fits 2 of 2 nodes.*volume conflicts.*\n  b +1 .*\n  a +0 "));
+  EXPECT_THAT(Text({Share(250)}),
+              testing::ContainsRegex("fits 2 of 2 nodes.*\n  b +1 .*\n  a +0 "));
+}
+
+TEST_F(ExplainTest, APodThatIsBlockedIsNeverSaidToFit) {
+  NodeWith(1).AddTo(ledger_);
+  const PodBuilder pod = Share(250).Named("p");
+  EXPECT_EQ(
+      Text({.pod = pod, .refusal = "1 node(s) had volume conflicts. preemption: none."}),
+      "default/p asks for 0.25 of a GPU, and waits.\n"
+      "There is room on 1 node, but kube-scheduler last said: 1 node(s) had volume conflicts.\n");
+  EXPECT_EQ(Text({.pod = pod, .bindable = false, .gates = {"example.com/quota"}}),
+            "default/p asks for 0.25 of a GPU, and waits.\n"
+            "It is held back by the scheduling gate example.com/quota.\n");
+  EXPECT_THAT(
+      Text({.pod = pod, .unchecked = {"volume claims"}}),
+      HasSubstr("has room on 1 of 1 node.\nNote: Only kube-scheduler checks its volume claims."));
+}
+
+TEST_F(ExplainTest, ItCountsInTheUnitThatThePodAsksIn) {
+  NodeBuilder node = NodeWith(8, "H100", 81559).Cores(48);
+  for (int gpu = 0; gpu < 8; ++gpu) node = node.Using(gpu, Share(754).Priority(9));
+  node.AddTo(ledger_);
+  EXPECT_THAT(Text({Memory(81920)}), HasSubstr("needs 80Gi; the most in total is 79.6Gi"));
+  EXPECT_THAT(Text({Memory(82000)}), HasSubstr("needs 82000Mi; the most in total is 81559Mi"));
+  EXPECT_THAT(Text({WholeGpus(4)}), HasSubstr("needs 4 GPUs; none is free"));
+  EXPECT_THAT(Text({Share(500).Count(2)}), HasSubstr("needs 2 GPUs with room; none is free"));
+  EXPECT_THAT(Text({WholeGpus(8)}),
+              testing::Not(testing::AnyOf(HasSubstr("0.246"), HasSubstr("preempts"))));
+  PodBuilder foreign = Share(100).Cores(1);
+  foreign->resources.other["nvidia.com/gpumem"] = 3000;
+  EXPECT_THAT(Text({foreign}), HasSubstr("too little nvidia.com/gpumem: n1\n"));
+}
+
+TEST_F(ExplainTest, ABoundPodIsToldOfItsCardsFault) {
+  NodeBuilder node = NodeWith(1);
+  node->gpus[0].id = node->devices[0].id = "GPU-a";
+  node->gpus[0].healthy = false;
+  node->gpus[0].fault = "Xid 79";
+  node.AddTo(ledger_);
+  EXPECT_THAT(Text({.pod = Share(250), .node = "n1", .grants = {{"GPU-a"}}}),
+              HasSubstr("Note: Its GPU GPU-a is unhealthy: Xid 79."));
 }
 
 TEST_F(ExplainTest, OtherPodsGetOneLine) {

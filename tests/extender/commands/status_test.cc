@@ -22,8 +22,9 @@ class StatusTest : public testing::Test {
     SummaryBuilder builder(scope);
     nodes_.clear();
     for (const NodeState* state : ledger_.Nodes()) nodes_.push_back(builder.AddNode(*state));
-    for (const PodObject& object : pending_) builder.AddPending(object);
+    const std::vector<PodObject> waiting = builder.CountPending(pending_);
     summary_ = builder.Finish();
+    summary_.pending = SurveyWaiting(waiting, ledger_);
   }
 
   void AddSmallCluster() {
@@ -64,15 +65,18 @@ TEST_F(StatusTest, TheSummaryAddsUpByHand) {
             "A30    1     [#####.....]   50%  0     0.00      0         1 x 2g.12gb\n"
             "T4     3     [####......] 46.7%  1     0.10      0         1 (15Gi) on n1\n"
             "\n"
-            "NAMESPACE  GPUS  MEMORY  PODS  PENDING\n"
-            "red        1.00  15Gi    2     1\n"
-            "blue       0.90  18Gi    2     0\n"
+            "NAMESPACE  GPUS HELD  SHARES  MEMORY  PODS  PENDING\n"
+            "red        1.00       1.00    15Gi    2     1\n"
+            "blue       0.90       0.90    18Gi    2     0\n"
             "\n"
-            "PENDING  AGE  ASKS FOR      NEAREST MISS\n"
+            "PENDING  AGE  ASKS FOR      WHY\n"
             "red/e    10m  2 whole GPUs  count exhausted\n"
             "For the numbers: kubectl slicepack explain red/e\n");
   const Json document = SummaryDocument(summary_, 1);
-  EXPECT_THAT(StringAt(document["pending"][0], "message"), testing::EndsWith("requested count."));
+  EXPECT_EQ(document["pending"][0]["message"],
+            "Only one node could hold it, and n1 had room on fewer GPUs than the requested count.");
+  EXPECT_THAT(StringAt(document["pending"][0], "schedulerMessage"),
+              testing::EndsWith("requested count."));
   EXPECT_EQ(ParseYaml(DumpYaml(document))["pending"], document["pending"]);
 }
 
@@ -90,7 +94,7 @@ TEST_F(StatusTest, AThousandNodesFitOneScreenAndOverbookingIsNeverCut) {
     NodeBuilder node = NodeWith(8).Named(name).Using(0, Share(600).Named(name, name));
     node->warnings = {"a label is odd"};
     (i == 999 ? node.Using(0, 600) : node).AddTo(ledger_);
-    pending_.push_back({.pod = Share(1).Named("q", name)});
+    pending_.push_back({.pod = Share(1).Named("q", name), .revision = 1});
   }
   Survey();
   const std::string text = RenderStatus(nodes_, summary_, {});
@@ -122,6 +126,30 @@ TEST_F(StatusTest, DeadNodesWithheldCardsAndClaimedRoomAreNotFree) {
   const ModelTotals& totals = summary_.models["T4"];
   EXPECT_EQ(std::tie(totals.idle, totals.out_of_service, totals.overbooked, totals.largest.share),
             std::tuple(1, 3, 0, 0));
+}
+
+TEST_F(StatusTest, ANamespaceHoldsTheLargerOfShareAndMemory) {
+  const PodBuilder pod = Share(100).Memory(80896);
+  NodeWith(2, "H100", 81559).Using(0, pod.Named("a")).Using(1, pod.Named("b")).AddTo(ledger_);
+  Survey();
+  const Json totals = SummaryDocument(summary_, 0)["namespaces"][0];
+  EXPECT_EQ(totals["bookedGpus"], 0.2);
+  EXPECT_EQ(totals["heldGpus"], 1.984);
+}
+
+TEST(WaitSurvey, ChecksLikePodsOnceAndLeavesOutTheLastKindsBeyondItsLimit) {
+  Ledger ledger;
+  const NodeState& full = NodeWith(1).Using(0, 1000).AddTo(ledger);
+  std::vector<PodObject> pods;
+  for (const Milli share : {100, 200, 300, 100, 200}) {
+    pods.push_back({.pod = Share(share), .started_s = std::ssize(pods), .refusal = "No room."});
+  }
+  WaitSurvey survey(pods, /*nodes=*/1, /*most_checks=*/2);
+  survey.AddNode(full);
+  std::vector<std::string_view> reasons;
+  for (const WaitingPod& waiting : survey.Finish()) reasons.push_back(waiting.cause.reason);
+  EXPECT_THAT(reasons, testing::ElementsAre("share_exhausted", "share_exhausted", "not_evaluated",
+                                            "share_exhausted", "share_exhausted"));
 }
 
 TEST_F(StatusTest, ANodesOwnTextStaysTextInATerminalAndInAMetric) {

@@ -50,7 +50,7 @@ TEST_F(Binding, OneThatLandedAfterAllKeepsItsRoom) {
   Fail("Bump p", 503);
   EXPECT_THROW(Bind(), kube::ApiError);
   api.state.Lock()->pods["p"] = {.pod = pod_.pod, .revision = 2, .node = "n1", .grants = {{"0"}}};
-  ASSERT_TRUE(Eventually([&] { return state.LockCache()->PendingGpuPods().empty(); }));
+  ASSERT_TRUE(Eventually([&] { return state.LockCache()->WaitingGpuPods().empty(); }));
   EXPECT_EQ(Booked(), 600);
 }
 

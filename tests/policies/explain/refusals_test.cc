@@ -94,10 +94,10 @@ TEST(Remedies, OnlyThoseThatAreEnoughAloneAreGiven) {
   NodeWith(1).Named("tainted").Tainted({"team"}).AddTo(ledger);
   NodeWith(1).Named("tainted-and-full").Tainted({"batch"}).Using(0, 1000).AddTo(ledger);
   NodeWith(1).Named("down").Tainted({"node.kubernetes.io/unreachable"}).AddTo(ledger);
-  EXPECT_THAT(
-      RemediesOn(ledger, Share(500).Models({"T4"})),
-      ElementsAre(Pair(Change::kShare, 300), Pair(Change::kAnyModel, 0), Pair(Change::kTolerate, 0),
-                  Pair(Change::kDepartures, 5), Pair(Change::kAnotherNode, 0)));
+  EXPECT_THAT(RemediesOn(ledger, Share(500).Models({"T4"})),
+              ElementsAre(Pair(Change::kShare, 300), Pair(Change::kDepartures, 5),
+                          Pair(Change::kTolerate, 0), Pair(Change::kAnyModel, 0),
+                          Pair(Change::kAnotherNode, 0)));
   EXPECT_THAT(RemediesOn(ledger, Memory(99999).Models({"H100"})), ElementsAre());
 }
 
@@ -116,8 +116,10 @@ TEST(RemediesProperty, ASuggestedAmountIsTheLargestThatFits) {
     Milli largest = pod->gpu.share;
     while (largest > 0 && !fits(pod.Share(largest))) --largest;
     const auto remedies = RemediesOn(ledger, pod);
-    const bool lowers = !remedies.empty() && remedies[0].first == Change::kShare;
-    ASSERT_EQ(lowers ? remedies[0].second : 0, largest) << "seed " << seed;
+    const auto lower =
+        std::ranges::find(remedies, Change::kShare, &std::pair<Change, int64_t>::first);
+    const bool lowers = lower != remedies.end();
+    ASSERT_EQ(lowers ? lower->second : 0, largest) << "seed " << seed;
     suggested += lowers ? 1 : 0;
   }
   EXPECT_GT(suggested, 50);
@@ -178,28 +180,51 @@ TEST(Remedies, ASliceThatCannotBePinnedCanBeAskedOfThePlugin) {
   EXPECT_THAT(RemediesOn(ledger, pod), ElementsAre(Pair(Change::kResource, 1)));
 }
 
-TEST(ReasonWords, EachHasANameOfItsOwnAndAFullOrClosedNodeIsRecognised) {
-  const Taint taint{"team"};
+TEST(Reasons, EachHasANameOfItsOwn) {
   std::set<std::string_view> names;
-  for (int i = 0; i < static_cast<int>(Reason::kFits); ++i) {
-    const Fit fit{Reason{i}, Pinning::kMps, &taint};
-    EXPECT_TRUE(names.insert(ReasonName(fit.reason)).second);
-    if (Nearness(fit.reason) < Nearness(Reason::kNodeCordoned) || fit.reason == Reason::kTaint)
-      continue;
-    EXPECT_EQ(NearestReasonIn("0/9 nodes are available: 9 " + Describe(fit, Share(1))), fit.reason)
-        << ReasonName(fit.reason);
-  }
+  for (const ReasonTraits& traits : kReasonTable) EXPECT_TRUE(names.insert(traits.name).second);
 }
 
-TEST(ReasonWords, NodesOfTheWrongKindSayNothing) {
-  EXPECT_EQ(NearestReasonIn("1 Insufficient cpu, 2 node(s) had no GPU with enough free share."),
-            Reason::kShareExhausted);
-  EXPECT_EQ(NearestReasonIn("1 Insufficient cpu, 2 node(s) had no GPU of the requested model."),
-            Reason::kCpuExhausted);
-  EXPECT_EQ(NearestReasonIn("1 node(s) had untolerated taint(s), 1 node(s) were unschedulable."),
+Reason NearestAmong(const std::vector<NodeBuilder>& nodes, const Pod& pod) {
+  NearestMiss miss;
+  for (const NodeBuilder& node : nodes) {
+    Ledger ledger;
+    miss.Offer(node.AddTo(ledger), pod);
+  }
+  return miss.reason;
+}
+
+TEST(NearestMiss, NodesOfAnotherModelDoNotSpeakForThoseOfTheRightOne) {
+  const PodBuilder pod = Share(500).Models({"A100"});
+  const NodeBuilder a100 = NodeWith(2, "A100", 40960);
+  NodeBuilder mps = a100;
+  mps->pinning = Pinning::kMps;
+  NodeBuilder sick = a100;
+  sick->pinning = Pinning::kUnnamedBadCard;
+  NodeBuilder other_mps = NodeWith(1);
+  other_mps->pinning = Pinning::kMps;
+  EXPECT_EQ(NearestAmong({NodeWith(1), mps}, pod), Reason::kNotPinnable);
+  EXPECT_EQ(NearestAmong({NodeWith(1), a100.Sliced(2, "3g.20gb")}, pod), Reason::kNotPinnable);
+  EXPECT_EQ(NearestAmong({sick, a100.Cores(1)}, pod.Cores(8)), Reason::kNotPinnable);
+  EXPECT_EQ(NearestAmong({NodeWith(1), other_mps}, pod), Reason::kModel);
+}
+
+TEST(NearestMiss, ClosedGpusAreBlamedOnlyWhereOpeningThemWouldDo) {
+  NodeBuilder node = NodeWith(2);
+  node->gpus[0].cordoned = true;
+  EXPECT_EQ(NearestAmong({node}, WholeGpus(2)), Reason::kGpuCordoned);
+  node->gpus[1].cordoned = true;
+  EXPECT_EQ(NearestAmong({node}, WholeGpus(4)), Reason::kTooFewGpus);
+  node->maintenance = Maintenance::kDriverUpgrade;
+  EXPECT_EQ(NearestAmong({node}, Memory(99999)), Reason::kCardTooSmall);
+  EXPECT_EQ(NearestAmong({node}, Share(500)), Reason::kMaintenance);
+}
+
+TEST(NearestMiss, AClosedNodeWithRoomIsNearerThanOneWithout) {
+  NodeBuilder cordoned = NodeWith(1);
+  cordoned->cordoned = true;
+  EXPECT_EQ(NearestAmong({NodeWith(1).Tainted({"team"}).Using(0, 900), cordoned}, Share(500)),
             Reason::kNodeCordoned);
-  EXPECT_EQ(NearestReasonIn("1 node(s) had volume conflicts. preemption: 1 Insufficient cpu."),
-            std::nullopt);
 }
 
 }  // namespace

@@ -172,7 +172,8 @@ TEST(Reason, EachHasWordsOfItsOwn) {
   const Taint taint{"key"};
   std::set<std::string> words;
   for (int reason = 0; reason <= static_cast<int>(Reason::kFits); ++reason) {
-    EXPECT_TRUE(words.insert(Describe({Reason{reason}, Pinning::kMps, &taint}, Share(1))).second);
+    EXPECT_TRUE(
+        words.insert(Describe({Reason{reason}, Pinning::kMps, &taint, 2}, Share(1))).second);
   }
 }
 

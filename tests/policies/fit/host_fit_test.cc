@@ -35,7 +35,7 @@ TEST(HostFit, CountsMemoryPodsAndHugePages) {
   EXPECT_EQ(HostReason(node.Running(NoGpu()), NoGpu()), Reason::kPodsExhausted);
   const Pod pages = Requesting({.other = {{"hugepages-2Mi", 2}}});
   EXPECT_EQ(HostReason(node, pages), Reason::kResourceExhausted);
-  EXPECT_EQ(Describe({Reason::kResourceExhausted}, pages),
+  EXPECT_EQ(Describe({.reason = Reason::kResourceExhausted, .resource = 3}, pages),
             "node(s) had too little free hugepages-2Mi");
   EXPECT_EQ(HostReason(node, Requesting({.memory_bytes = 41, .other = {{"a.example/nic", 1}}})),
             Reason::kNodeTooSmall);

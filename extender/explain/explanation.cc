@@ -1,4 +1,4 @@
-#include "extender/commands/explain/explanation.h"
+#include "extender/explain/explanation.h"
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
@@ -6,9 +6,13 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
+#include <set>
+#include "extender/explain/explanation_words.h"
+#include "extender/explain/wait_cause.h"
 #include "formats/codec/messages.h"
 #include "formats/kubernetes/stored_nomination.h"
 #include "formats/views/request_text.h"
+#include "model/availability.h"
 #include "model/util/text.h"
 #include "policies/fit/fit.h"
 #include "policies/scoring/placer.h"
@@ -28,11 +32,16 @@ Json GrantDocuments(const std::vector<Grant>& grants) {
   return devices;
 }
 
-Json RefusalDocuments(std::span<const NodeState* const> nodes, const Pod& pod) {
+Json RefusalDocuments(std::span<const NodeState* const> nodes, const Pod& pod,
+                      const NearestMiss& miss) {
+  std::vector<Refusal> refusals = GroupRefusals(nodes, pod);
+  std::ranges::stable_partition(refusals,
+                                [&](const Refusal& one) { return one.words == miss.words; });
   Json documents = Json::array();
-  for (const Refusal& refusal : GroupRefusals(nodes, pod)) {
-    Json& document = documents.emplace_back(
-        Json{{"reason", ReasonName(refusal.fit.reason)}, {"message", refusal.words}});
+  for (const Refusal& refusal : refusals) {
+    Json& document = documents.emplace_back(Json{{"reason", ReasonName(refusal.fit.reason)},
+                                                 {"message", refusal.words},
+                                                 {"couldHold", refusal.fit.could_hold()}});
     for (const NodeState* state : refusal.nodes) document["nodes"].push_back(state->node.name);
     if (!refusal.offers.empty()) document["offers"] = refusal.offers;
     if (!refusal.nearest) continue;
@@ -81,14 +90,17 @@ Json PreemptionDocument(std::span<const NodeState* const> nodes, const PodObject
   const auto none = [](const std::string& why) {
     return Json{{"victims", Json::array()}, {"message", why}};
   };
-  const std::optional<Preemption> found = FindVictimsAnywhere(nodes, pod, rules);
+  Pod willing = pod;
+  willing.may_preempt = true;
+  const std::optional<Preemption> found = FindVictimsAnywhere(nodes, willing, rules);
+  // Where no eviction would help, there is nothing to say of preemption.
   if (!found) {
-    if (!pod.may_preempt) return none("It preempts no one: its preemptionPolicy is Never.");
-    return none(FindVictimsAnywhere(nodes, pod, {.now_s = rules.now_s, .checks_host = true})
+    const bool is_protected =
+        pod.may_preempt &&
+        FindVictimsAnywhere(nodes, pod, {.now_s = rules.now_s, .checks_host = true});
+    return none(is_protected
                     ? "It would preempt, but disruption budgets protect the pods in its way."
-                    : fmt::format("It preempts no one: no pods of a priority below {} would make "
-                                  "room by leaving.",
-                                  pod.priority));
+                    : "");
   }
   const std::string& node = found->node->node.name;
   std::vector<std::string> leaving;
@@ -133,7 +145,10 @@ void NoteNominatedRoom(const PodObject& object, const Ledger& ledger,
                        std::vector<std::string>& notes) {
   std::vector<std::string> nominations;
   for (const auto& [uid, booking] : ledger.bookings()) {
-    if (booking.kind == Booking::Kind::kReserved && uid != object.pod->uid &&
+    if (booking.kind != Booking::Kind::kReserved) continue;
+    const NodeState* state = ledger.FindNode(booking.node);
+    if (uid != object.pod->uid && state != nullptr &&
+        CheckFit(*state, *object.pod).is_resolvable() &&
         !MayDisplace(*object.pod, booking.pod->priority)) {
       nominations.push_back(fmt::format("{} on {}", booking.pod->FullName(), booking.node));
     }
@@ -172,25 +187,68 @@ void NoteDra(const Pod& pod, const Ledger& ledger, std::vector<std::string>& not
       SomeOf(nodes)));
 }
 
-void AddForecast(const PodObject& object, const Situation& situation, Json& document) {
+// Names what is wrong with the cards that a bound pod is on.
+void NoteCardTrouble(const PodObject& object, const Ledger& ledger,
+                     std::vector<std::string>& notes) {
+  const NodeState* state = ledger.FindNode(object.node);
+  if (state == nullptr) return;
+  const Node& node = state->node;
+  for (const Grant& grant : object.grants) {
+    if (node.HasLost(grant.device))
+      notes.push_back(fmt::format("The node has lost its GPU {}.", grant.device));
+  }
+  std::set<int> cards;
+  for (const DeviceLoad& load : CertainLoads(node, object.ToBooking()))
+    cards.insert(node.devices[load.device].gpu);
+  for (const int card : cards) {
+    const Gpu& gpu = node.gpus[card];
+    if (TroubleOf(gpu).empty() || gpu.lost) continue;
+    notes.push_back(fmt::format("Its GPU {} is {}{}.", gpu.id, TroubleOf(gpu),
+                                gpu.fault.empty() ? "" : ": " + gpu.fault));
+  }
+  if (node.pinning == Pinning::kUnnamedBadCard && !cards.empty()) {
+    notes.emplace_back("A GPU of its node is unhealthy, and without the agent nothing says which.");
+  }
+}
+
+void AddForecast(const PodObject& object, const Situation& situation, Json& document,
+                 std::vector<std::string>& notes) {
   const Pod& pod = *object.pod;
   const std::vector<const NodeState*> nodes = situation.ledger.Nodes();
-  std::vector<const NodeState*> fitting;
-  std::ranges::copy_if(nodes, std::back_inserter(fitting),
-                       [&](const NodeState* state) { return CheckFit(*state, pod).fits(); });
-  document["outcome"] = fitting.empty() ? "waits" : "fits";
-  document["nodes"] = nodes.size();
-  document["fittingNodes"] = fitting.size();
-  document["refusals"] = RefusalDocuments(nodes, pod);
-  if (!fitting.empty()) {
-    document["policy"] = situation.policy;
-    document["bestNodes"] = BestNodeDocuments(fitting, object.pod, situation.scorer);
-    return;
+  NearestMiss miss;
+  for (const NodeState* state : nodes) miss.Offer(*state, pod, object.nominated_node);
+  const WaitCause cause = CauseOf(object, &miss);
+  const bool fits = miss.fitting > 0 && object.bindable && object.refusal.empty();
+  document["outcome"] = fits ? "fits" : "waits";
+  if (object.leaves_s != 0) {
+    notes.emplace_back("It is being deleted, so it will not be tried.");
+  } else if (!cause.reason.empty()) {
+    document["reason"] = cause.reason;
+    document["message"] = cause.message;
   }
-  const VictimRules rules{
-      .budgets = {&situation.budgets}, .now_s = situation.now_s, .checks_host = true};
-  document["remedies"] = RemedyDocuments(nodes, pod, rules);
-  document["preemption"] = PreemptionDocument(nodes, object, rules);
+  if (!object.gates.empty()) document["gates"] = object.gates;
+  if (!object.unchecked.empty()) {
+    document["unchecked"] = object.unchecked;
+    notes.push_back(
+        fmt::format("Only kube-scheduler checks its {}.", fmt::join(object.unchecked, " and ")));
+  }
+  document["nodes"] = nodes.size();
+  document["fittingNodes"] = miss.fitting;
+  document["refusals"] = RefusalDocuments(nodes, pod, miss);
+  if (miss.fitting == 0) {
+    const VictimRules rules{
+        .budgets = {&situation.budgets}, .now_s = situation.now_s, .checks_host = true};
+    document["remedies"] = RemedyDocuments(nodes, pod, rules);
+    document["preemption"] = PreemptionDocument(nodes, object, rules);
+    NoteNominatedRoom(object, situation.ledger, notes);
+    NoteDra(pod, situation.ledger, notes);
+  } else if (situation.scorer != nullptr) {
+    std::vector<const NodeState*> fitting = nodes;
+    std::erase_if(fitting, [&](const NodeState* state) { return !CheckFit(*state, pod).fits(); });
+    document["policy"] = situation.policy;
+    document["bestNodes"] = BestNodeDocuments(fitting, object.pod, *situation.scorer);
+    if (fits) NoteDelivery(object, situation, document, notes);
+  }
 }
 
 }  // namespace
@@ -209,22 +267,18 @@ Json Explain(const PodObject& object, const Situation& situation, std::vector<st
     document["outcome"] = "bound";
     document["node"] = object.node;
     document["devices"] = GrantDocuments(object.grants);
+    NoteCardTrouble(object, situation.ledger, notes);
     if (object.ToBooking().is_stray()) {
       notes.emplace_back("It was bound without slicepack, so it has been given no GPU.");
     }
   } else if (!pod.request_error.empty()) {
     document["outcome"] = "badRequest";
-    document["error"] = pod.request_error;
+    document["reason"] = CauseOf(object, nullptr).reason;
+    document["error"] = document["message"] = pod.request_error;
   } else if (!pod.gpu.wants_gpu()) {
     document["outcome"] = "noGpu";
   } else {
-    AddForecast(object, situation, document);
-    if (document["outcome"] == "waits") {
-      NoteNominatedRoom(object, situation.ledger, notes);
-      NoteDra(pod, situation.ledger, notes);
-    } else {
-      NoteDelivery(object, situation, document, notes);
-    }
+    AddForecast(object, situation, document, notes);
   }
   document["notes"] = std::move(notes);
   return document;

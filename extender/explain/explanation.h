@@ -1,0 +1,32 @@
+// The explanation document of docs/explain.md.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "formats/codec/json.h"
+#include "formats/kubernetes/pod_object.h"
+#include "formats/views/table.h"
+#include "model/kubernetes/disruption_budget.h"
+#include "model/ledger.h"
+#include "policies/scoring/scorer.h"
+
+namespace slicepack {
+
+struct Situation {
+  const Ledger& ledger;
+  const DisruptionBudgets& budgets;
+  const Scorer* scorer = nullptr;  // Without one, the nodes that fit are not ranked.
+  std::string policy;
+  int64_t now_s = 0;
+  RuntimeSigns runtime_signs;
+};
+
+// What would become of the pod if it were tried now; or, if it has a node, where it is. `notes` are
+// sentences that the caller has to add.
+Json Explain(const PodObject& object, const Situation& situation, std::vector<std::string> notes);
+
+// One pod's explanation document, for a terminal. Unless `is_wide`, it leaves out the details.
+std::string RenderExplanation(const Json& document, bool is_wide, Colors colors);
+
+}  // namespace slicepack
