@@ -109,9 +109,8 @@ std::vector<WaitingPod> WaitSurvey::Finish() const {
 }
 
 std::vector<WaitingPod> SurveyWaiting(std::vector<PodObject> pods, const Ledger& ledger) {
-  constexpr size_t kMostChecks = size_t{5000} * 5000;
   const std::vector<const NodeState*> nodes = ledger.Nodes();
-  WaitSurvey survey(std::move(pods), nodes.size(), kMostChecks);
+  WaitSurvey survey(std::move(pods), nodes.size(), 10 * WaitSurvey::kChecksOfServer);
   for (const NodeState* state : nodes) survey.AddNode(*state);
   return survey.Finish();
 }

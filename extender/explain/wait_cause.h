@@ -41,6 +41,9 @@ struct WaitingPod {
 // checked once.
 class WaitSurvey {
  public:
+  // The limit for one reply of the server. It is 500 kinds of pod on 5,000 nodes.
+  static constexpr size_t kChecksOfServer = 2'500'000;
+
   // It makes at most about `most_checks` checks of one kind of pod against one of `nodes`. The
   // kinds that come last by priority and age are then left as kNotEvaluated.
   WaitSurvey(std::vector<PodObject> pods, size_t nodes, size_t most_checks);

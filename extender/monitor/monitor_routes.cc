@@ -24,8 +24,6 @@ std::string_view DashboardJs();
 namespace {
 
 constexpr size_t kMostPendingListed = 1000;
-// Of waiting pods against nodes, in one reply. It is 500 kinds of pod on 5,000 nodes.
-constexpr size_t kMostSurveyChecks = 2'500'000;
 
 bool HasEachWord(const Pod& pod, const std::vector<std::string>& words) {
   const std::string name = pod.FullName();
@@ -175,7 +173,7 @@ Summary MonitorRoutes::Survey(const std::vector<std::string>& words,
   std::vector<PodObject> pods = state_.LockCache()->WaitingGpuPods();
   pods = builder.CountPending(std::move(pods));
   std::erase_if(pods, [&](const PodObject& object) { return !HasEachWord(*object.pod, words); });
-  WaitSurvey survey(std::move(pods), nodes, kMostSurveyChecks);
+  WaitSurvey survey(std::move(pods), nodes, WaitSurvey::kChecksOfServer);
   if (survey.needs_nodes()) {
     std::optional<Ledger> one_node;
     state_.CopyNodes(

@@ -7,6 +7,7 @@
 
 #include <deque>
 
+#include "extender/explain/wait_cause.h"
 #include "policies/scoring/policy.h"
 #include "tests/benchmarks/figures.h"
 #include "tests/support/builders.h"
@@ -87,6 +88,30 @@ TEST(Decisions, FindsVictimsAmongFiveThousandFullNodesQuickly) {
                1e3 * Quantile(seconds, 0.5), Quantile(seconds, 0.5) / floor);
     EXPECT_LE(Quantile(seconds, 0.5), 5 * floor);
   }
+}
+
+TEST(Decisions, TheCostOfSayingWhyPodsWaitIsBounded) {
+  Bench full(5000);
+  full.Fill(1000);
+  const std::vector<const NodeState*> nodes = full.scheduler.cache().ledger().Nodes();
+  const auto seconds_for = [&](int pods, int kinds) {
+    std::vector<PodObject> waiting(pods);
+    for (int i = 0; i < pods; ++i) {
+      waiting[i] = {.pod = Memory(1000 + i % kinds), .revision = 1, .refusal = "No room."};
+    }
+    return SecondsOf([&] {
+      WaitSurvey survey(waiting, nodes.size(), WaitSurvey::kChecksOfServer);
+      for (const NodeState* state : nodes) survey.AddNode(*state);
+      EXPECT_EQ(survey.Finish()[0].cause.reason, "memory_exhausted");
+    });
+  };
+  const double alike = seconds_for(5000, 10);
+  const double at_limit = seconds_for(500, 500);
+  const double unlike = seconds_for(5000, 5000);
+  fmt::print("5,000 pods of 10 kinds: {:.3f} s; all unlike: {:.2f} s, {:.2f} times that of 500\n",
+             alike, unlike, unlike / at_limit);
+  EXPECT_LE(alike, at_limit / 4);
+  EXPECT_LE(unlike, 1.5 * at_limit);
 }
 
 TEST(Decisions, DoesNotGrowOverAMillionPodLifetimes) {
