@@ -11,7 +11,7 @@ function listingBody({columns}, rows) {
 // Shows the first `most` rows that have all the `words`, and a button for the others. Names take
 // less room, so more of them are shown.
 function listingElement(listing, most, words = []) {
-  const NAMES_IN_A_ROW = 8;
+  const NAMES_IN_A_ROW = 4;
   const {title, columns, rows, total} = listing;
   const found = rows.filter((row) => {
     const text = row.join('\n').toLowerCase();
@@ -47,7 +47,7 @@ function drawListings(element, policies) {
 
   const listingsOf = ({name, listings}, most, words) => listings.length ?
       listings.map((listing) => listingElement(listing, most, words)) :
-      [html('p.muted', `Under ${name}, no node is freed, and no pod is moved, dropped or delayed.`)];
+      [html('p.muted', `Under ${name}, there is no node or pod to list.`)];
   addEventListener('beforeprint', () => onPaper.replaceChildren(...policies.map((policy) => html(
       'div', policies.length > 1 && html('h3.policy', `Under ${policy.name}`),
       listingsOf(policy, MOST_ON_PAPER)))));
