@@ -5,7 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include "tests/e2e/support/browser.h"
-#include "tests/simulations/dumps.h"
+#include "tests/e2e/support/objects.h"
 
 namespace slicepack {
 namespace {
@@ -38,18 +38,33 @@ class ReportPage : public testing::Test {
     return result.out;
   }
 
+  static Json PodOn(const std::string& node, const std::string& name, const std::string& share) {
+    Json pod = PodJson(name, {{"share", share}, {"devices", "0"}});
+    pod["spec"]["nodeName"] = node;
+    return pod;
+  }
+
+  std::string DumpOf(const std::vector<Json>& objects) const {
+    return folder_.Write("dump.json", DumpJson({{"kind", "List"}, {"items", objects}}));
+  }
+
+  static Json Quota() {
+    return ParseJson(R"({"kind": "ResourceQuota", "metadata": {"name": "q"}})");
+  }
+
   // Of 130 nodes with a T4, the first 120 are half full. n-200 also has a pod without a GPU, which
   // can run nowhere else.
   std::string HalfFullDump() const {
-    std::string dump;
+    std::vector<Json> objects;
     for (int i = 100; i < 230; ++i) {
       const std::string node = fmt::format("n-{}", i);
-      dump += T4Node(node, 1, "name: " + node);
-      if (i < 220) dump += PodYaml({fmt::format("web-{}", i), node, "0.5"});
+      objects.emplace_back(T4Node(node, 1))["metadata"]["labels"]["name"] = node;
+      if (i < 220) objects.push_back(PodOn(node, fmt::format("web-{}", i), "0.5"));
     }
-    dump += PodYaml(
-        {.name = "db", .node = "n-200", .share = "", .spec = "nodeSelector: {name: n-200}"});
-    return folder_.Write("cluster.yaml", dump);
+    objects.push_back(
+        Patched(PodJson("db", {}),
+                R"({"spec": {"nodeName": "n-200", "nodeSelector": {"name": "n-200"}}})"));
+    return DumpOf(objects);
   }
 
   std::string LossScenario() const {
@@ -89,11 +104,11 @@ workloads: [{name: web, replicas: 2, share: 0.5, cpu: 8}, {name: train, count: 4
 }
 
 TEST_F(ReportPage, ClaimsNoSavingForADroppedPodAndSaysWhatWasIgnored) {
-  const std::string dump =
-      T4Node("n1", 1) + T4Node("n2", 1) + PodYaml({"a", "n1", "1"}) +
-      PodYaml({.name = "b<i>", .node = "n2", .share = "1", .spec = "nodeSelector: {gone: x}"}) +
-      "---\n{kind: ResourceQuota, metadata: {name: q}}\n";
-  OpenReportOf({"run", "--repack", "--nodes", folder_.Write("cluster.yaml", dump)});
+  const Json stranded =
+      Patched(PodOn("n2", "b<i>", "1"), R"({"spec": {"nodeSelector": {"gone": "x"}}})");
+  OpenReportOf(
+      {"run", "--repack", "--nodes",
+       DumpOf({T4Node("n1", 1), T4Node("n2", 1), PodOn("n1", "a", "1"), stranded, Quota()})});
   EXPECT_THAT(browser_.Text(".findings"),
               AllOf(HasSubstr("No saving is claimed"), HasSubstr("ResourceQuota")));
   EXPECT_THAT(browser_.Text(".results"), ContainsRegex("Nodes freed\\s+not claimed"));
@@ -121,8 +136,8 @@ TEST_F(ReportPage, NamesTheFreedNodesAndEachMovedPodsFormerNode) {
 
 TEST_F(ReportPage, WithoutRepackNoSharingFreesNothingEither) {
   OpenReportOf({"compare", "--policy=pack,no-sharing", "--nodes",
-                folder_.Write("cluster.yaml", T4Node("n1", 2) + T4Node("n2", 2) +
-                                                  PodYaml({"a", "n1"}) + PodYaml({"b", "n2"}))});
+                DumpOf({T4Node("n1", 2), T4Node("n2", 2), PodOn("n1", "a", "0.25"),
+                        PodOn("n2", "b", "0.25")})});
   EXPECT_THAT(browser_.Text(".description"), HasSubstr("not repacked"));
   EXPECT_THAT(browser_.Text(".results"), ContainsRegex("Nodes freed\\s+0\\s+0"));
 }
@@ -178,15 +193,15 @@ TEST_F(ReportPage, TheMeanCurvesEndInTheOrderOfTheTable) {
 TEST_F(ReportPage, PrintsEveryColumnTheChartsEndAndEveryWarningOnA4) {
   // Each of these gets a warning of its own.
   const std::string pods =
-      PodYaml({"a", "gone"}) + PodYaml({"b"}) + PodYaml({"b"}) +
-      PodYaml({.name = "c", .annotations = "slicepack.io/misspelt: x"}) +
-      PodYaml({.name = "d", .spec = "priorityClassName: unknown"}) +
-      PodYaml({.name = "e", .spec = "schedulingGates: [{name: g}]"}) +
-      PodYaml({.name = "f", .spec = "volumes: [{persistentVolumeClaim: {claimName: c}}]"}) +
-      T4Node("guest", 1) + "---\n{kind: ResourceQuota, metadata: {name: q}}\n";
+      DumpOf({PodOn("gone", "a", "0.25"), PodJson("b", {}), PodJson("b", {}),
+              PodJson("c", {{"misspelt", "x"}}),
+              Patched(PodJson("d", {}), R"({"spec": {"priorityClassName": "unknown"}})"),
+              Patched(PodJson("e", {}), R"({"spec": {"schedulingGates": [{"name": "g"}]}})"),
+              Patched(PodJson("f", {}),
+                      R"({"spec": {"volumes": [{"persistentVolumeClaim": {"claimName": "c"}}]}})"),
+              T4Node("guest", 1), Quota()});
   const std::string scenario = SLICEPACK_SOURCE_DIR "/simulations/scenarios/built-in.yaml";
-  OpenReportOf({"compare", "--load=1.3", "--seeds=2", scenario,
-                "--pods=" + folder_.Write("pods.yaml", pods)});
+  OpenReportOf({"compare", "--load=1.3", "--seeds=2", scenario, "--pods=" + pods});
   const std::vector<std::string> warnings = browser_.Texts(".findings .warning");
   const std::vector<std::string> figures = browser_.Texts(".results tbody tr:first-child td");
   ASSERT_GE(warnings.size(), 7);
