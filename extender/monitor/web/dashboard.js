@@ -27,6 +27,7 @@ class Dashboard {
   });
   #main;
   #map;
+  #drawnQuery = '';
 
   constructor(main, {version}) {
     this.#main = main;
@@ -37,8 +38,8 @@ class Dashboard {
                           html('section.nodes', html('h2', 'Nodes'), map), namespaces.element);
     this.#trouble.role = this.#settingsError.role = 'alert';
     // Back undoes a whole search, and not its last key.
-    this.#search.oninput = () => this.#address.choose(
-        {q: this.#search.value}, {amends: this.#address.choices.q !== ''});
+    onTyping(this.#search, () => this.#feed.cluster?.nodes.length ?? 0,
+             (q) => this.#address.choose({q}, {amends: this.#address.choices.q !== ''}));
     main.append(
         html('header', html('h1', 'slicepack'), this.#search, this.#freshness, this.#trouble),
         this.#settingsError, this.#sections, this.#podPanel.element,
@@ -53,7 +54,8 @@ class Dashboard {
     const {summary, cluster} = this.#feed;
     const {choices} = this.#address;
     const query = choices.q.trim();
-    if (this.#search.value !== choices.q) this.#search.value = choices.q;
+    // The box may be ahead of the choices, so a poll must leave it alone.
+    if (choices.q !== this.#drawnQuery) this.#search.value = this.#drawnQuery = choices.q;
     this.#drawFreshness();
     this.#sections.hidden = !summary;
     if (!summary) return;

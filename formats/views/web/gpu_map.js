@@ -173,7 +173,7 @@ const drawGpuMap = (() => {
     let cluster;
     const choose = (changes) => map.draw(cluster, Object.assign(choices, changes));
     const map = new GpuMap(element, choose, !pageSearch && search);
-    search.addEventListener('input', () => choose({q: search.value, loose: ''}));
+    onTyping(search, () => cluster.nodes.length, (q) => choose({q, loose: ''}));
     return (fresh) => map.draw(cluster = fresh, choices);
   }
 

@@ -9,6 +9,18 @@ function asSearchBox(input) {
   return input;
 }
 
+// Calls `search` with the box's text as it changes. Searching a large cluster for each key would
+// hold up the typing, so there it waits for a pause.
+function onTyping(input, countNodes, search) {
+  const [MOST_NODES_AT_ONCE, PAUSE_MS] = [500, 200];
+  let timer = null;
+  input.addEventListener('input', () => {
+    clearTimeout(timer);
+    if (countNodes() <= MOST_NODES_AT_ONCE) search(input.value);
+    else timer = setTimeout(() => search(input.value), PAUSE_MS);
+  });
+}
+
 const wordsOf = (query) => query.toLowerCase().split(/\s+/).filter(Boolean);
 const searchWords = (input) => wordsOf(input.value);
 
@@ -31,8 +43,8 @@ const searching = (() => {
   }
 
   const unlessFragment = (distance) => distance === FRAGMENT ? NONE : distance;
-  const toFacts = (word, facts) =>
-      Math.min(...facts.map((fact) => unlessFragment(toName(word, fact ?? ''))));
+  const toFacts = (word, facts) => facts.reduce(
+      (least, fact) => fact ? Math.min(least, unlessFragment(toName(word, fact))) : least, NONE);
   // As in a request, "a100" is an A100-80GB, and "a10" is not.
   const toModel = (word, model) => toFacts(word, [model]) === NONE ? NONE : EXACT;
 
@@ -44,10 +56,10 @@ const searching = (() => {
 
   // "ml/" stands for the namespace alone.
   function toPod(word, fullName) {
-    const [namespace, name = ''] = fullName.split('/');
     const distance = toName(word, fullName);
-    const isExact = distance !== NONE && [namespace, `${namespace}/`, name].includes(word);
-    return isExact ? EXACT : distance;
+    if (distance === NONE) return NONE;
+    const [namespace, name] = fullName.split('/');
+    return [namespace, `${namespace}/`, name].includes(word) ? EXACT : distance;
   }
 
   const toBooking = (word, {pod, stopping}) =>

@@ -59,6 +59,9 @@ TEST_F(DashboardPage, ListsAThousandNodesWithTotalsAndSortsThem) {
   browser_.Click(".node-tile");
   EXPECT_THAT(browser_.Text(".node-panel"),
               AllOf(HasSubstr("n7"), HasSubstr("0.1 of 4 GPUs booked (2.5%)")));
+  Search("n777");
+  EXPECT_TRUE(browser_.Shows(".running .phrase", "n777"));
+  EXPECT_THAT(ListedNodes(), ElementsAre("n777"));
   EXPECT_EQ(browser_.TakeErrors(), Json::array());
 }
 
