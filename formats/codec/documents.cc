@@ -1,177 +1,72 @@
 #include "formats/codec/documents.h"
 
 #include <fmt/core.h>
-#include <yaml-cpp/eventhandler.h>
-#include <yaml-cpp/yaml.h>
+#include <yaml.h>
 
 #include <algorithm>
 #include <istream>
-#include <map>
+#include <memory>
+#include <new>
 #include <nlohmann/json.hpp>
 #include <optional>
+#include <string>
 #include <utility>
-#include <vector>
 
-#include "model/util/error.h"
+#include "formats/codec/tree_builder.h"
 #include "model/util/text.h"
 
 namespace slicepack {
 namespace {
 
-// A stream over text that is not copied.
+// A stream over text that is not copied. A parser keeps several copies of the token that it is in,
+// so the stream ends early if `longest_mib` pass with no call of EndToken.
 class TextBuffer : public std::streambuf {
  public:
-  explicit TextBuffer(std::string_view text) {
+  TextBuffer(std::string_view text, size_t longest_mib) : text_(text), longest_mib_(longest_mib) {
     char* const first = const_cast<char*>(text.data());
-    setg(first, first, first + text.size());
+    setg(first, first, first);
   }
+
+  size_t offset() const { return gptr() - eback(); }
+  bool is_cut() const { return is_cut_; }
+  void EndToken() { token_end_ = offset(); }
 
   // The line of the last character that was read.
   int Line() {
-    const char* const last = std::max(eback(), gptr() - 1);
-    line_ += static_cast<int>(std::count(counted_ == nullptr ? eback() : counted_, last, '\n'));
+    const size_t last = std::max<size_t>(offset(), 1) - 1;
+    line_ += static_cast<int>(std::count(eback() + counted_, eback() + last, '\n'));
     counted_ = last;
     return line_;
   }
 
+  void FailIfCut(const TreeBuilder& tree) {
+    if (!is_cut_) return;
+    tree.Fail(Line(), fmt::format("a value, or the space between two, is longer than {} MiB, the "
+                                  "limit",
+                                  longest_mib_));
+  }
+
  private:
-  const char* counted_ = nullptr;
+  int_type underflow() override {
+    constexpr size_t kWindow = 65536;
+    if (offset() == text_.size()) return traits_type::eof();
+    is_cut_ |= offset() - token_end_ > longest_mib_ << 20;
+    if (is_cut_) return traits_type::eof();
+    setg(eback(), gptr(), gptr() + std::min(kWindow, text_.size() - offset()));
+    return traits_type::to_int_type(*gptr());
+  }
+
+  std::string_view text_;
+  size_t longest_mib_;
+  size_t token_end_ = 0;
+  bool is_cut_ = false;
+  size_t counted_ = 0;
   int line_ = 1;
 };
 
-// Makes documents of a parser's events. In a mapping, the values added are keys and values in turn.
-class TreeBuilder {
- public:
-  TreeBuilder(std::string_view language, size_t text_bytes, const DocumentVisitor& visitor)
-      : language_(language), visitor_(visitor), copy_budget_(20 * text_bytes + (size_t{1} << 20)) {}
-
-  [[noreturn]] void Fail(int line, std::string_view cause) const {
-    throw Error(fmt::format("line {}: bad {}: {:.200}", line, language_, cause));
-  }
-
-  // An `anchor` of 0 is none.
-  void Scalar(Json value, int line, size_t anchor = 0) {
-    const size_t bytes = value.is_string() ? value.get_ref<const std::string&>().size() : 0;
-    Add({.value = std::move(value), .weight = 1 + bytes}, line, anchor);
-  }
-
-  void Alias(size_t anchor, int line) {
-    const auto found = anchors_.find(anchor);
-    if (found == anchors_.end()) Fail(line, "an alias is inside its own anchor");
-    CheckDepth(found->second.height, line);
-    Add(Copy(found->second, line), line, 0);
-  }
-
-  void Open(Json empty, int line, size_t anchor = 0) {
-    CheckDepth(1, line);
-    const bool holds_items = visitor_.on_item && empty.is_array() &&
-                             (open_.empty() || (open_.size() == 1 && open_[0].key == "items"));
-    open_.push_back({.piece = {.value = std::move(empty), .height = 1},
-                     .line = line,
-                     .anchor = anchor,
-                     .holds_items = holds_items});
-  }
-
-  void Close() {
-    Container done = std::move(open_.back());
-    open_.pop_back();
-    for (const Json& defaults : done.merged) {
-      if (!defaults.is_object()) Fail(done.line, "<< must name a mapping");
-      done.piece.value.insert(defaults.begin(), defaults.end());
-    }
-    Add(std::move(done.piece), done.line, done.anchor);
-  }
-
- private:
-  struct Piece {
-    Json value;
-    size_t weight = 1;  // About its size as text.
-    size_t height = 0;
-  };
-  struct Container {
-    Piece piece;
-    int line = 0;
-    size_t anchor = 0;
-    bool holds_items = false;
-    std::optional<std::string> key;  // Awaits its value.
-    int key_line = 0;
-    std::vector<Json> merged;
-  };
-
-  void CheckDepth(size_t height, int line) const {
-    if (open_.size() + height > kMaxNesting) {
-      Fail(line, fmt::format("nested deeper than {} levels", kMaxNesting));
-    }
-  }
-
-  Piece Copy(const Piece& piece, int line) {
-    if (piece.weight > copy_budget_) {
-      Fail(line, "aliases expand to over 20 times the size of the text");
-    }
-    copy_budget_ -= piece.weight;
-    return piece;
-  }
-
-  void Add(Piece piece, int line, size_t anchor) {
-    if (anchor != 0) anchors_[anchor] = Copy(piece, line);
-    if (open_.empty()) return Finish(piece.value, line);
-    Container& parent = open_.back();
-    if (parent.holds_items) return visitor_.on_item(piece.value, line, open_[0].piece.value);
-    parent.piece.weight += piece.weight;
-    parent.piece.height = std::max(parent.piece.height, piece.height + 1);
-    if (parent.piece.value.is_array()) {
-      RecordLine(line);
-      parent.piece.value.push_back(std::move(piece.value));
-    } else if (parent.key) {
-      RecordLine(parent.key_line);
-      AddMember(parent, std::move(piece.value));
-    } else {
-      if (piece.value.is_structured()) {
-        Fail(line, "a key is a list or mapping; if this is a template, render it first");
-      }
-      parent.key = ScalarText(piece.value, "a key");
-      parent.key_line = line;
-    }
-  }
-
-  void AddMember(Container& parent, Json value) const {
-    const std::string key = *std::exchange(parent.key, std::nullopt);
-    if (key == "<<" && value.is_array()) {
-      for (Json& defaults : value) parent.merged.push_back(std::move(defaults));
-    } else if (key == "<<") {
-      parent.merged.push_back(std::move(value));
-    } else if (!parent.piece.value.emplace(key, std::move(value)).second) {
-      Fail(parent.key_line,
-           fmt::format("the key {} is given twice{}", Quoted(key),
-                       key == "apiVersion" ? "; put a line of --- between documents" : ""));
-    }
-  }
-
-  void RecordLine(int line) {
-    if (open_.size() > 3 || std::ranges::any_of(open_, &Container::holds_items)) return;
-    std::string path;
-    for (const Container& container : open_) {
-      path += '/';
-      path += container.key ? container.key->substr(0, 256)
-                            : std::to_string(container.piece.value.size());
-    }
-    lines_[path] = line;
-  }
-
-  void Finish(Json& document, int line) {
-    Lines lines = std::exchange(lines_, {});
-    lines[""] = line;
-    anchors_.clear();
-    if (!document.is_null()) visitor_.on_document(document, lines);
-  }
-
-  std::string_view language_;
-  const DocumentVisitor& visitor_;
-  size_t copy_budget_;
-  std::vector<Container> open_;
-  std::map<size_t, Piece> anchors_;
-  Lines lines_;
-};
+int LineAt(std::string_view text, size_t offset) {
+  return 1 + static_cast<int>(std::ranges::count(text.substr(0, offset), '\n'));
+}
 
 // Looks for a cause that an editor hides, such as a tab, on or before `line`, counted from 0.
 std::string LikelyCause(std::string_view text, int line) {
@@ -191,49 +86,94 @@ std::string LikelyCause(std::string_view text, int line) {
   return cause;
 }
 
-class YamlEvents : public YAML::EventHandler {
- public:
-  explicit YamlEvents(TreeBuilder& tree) : tree_(tree) {}
-
-  void OnDocumentStart(const YAML::Mark& mark) override {
-    // At a stray comma, yaml-cpp would yield empty documents for ever.
-    if (std::exchange(start_, mark.pos) == mark.pos) tree_.Fail(mark.line + 1, "unexpected text");
+// YAML allows a tab before a comment and after a list's dash, but libyaml does not. Returns `text`
+// with spaces in those places, or nothing if it has no tab or is too long to be written by hand.
+std::optional<std::string> WithoutSeparatingTabs(std::string_view text) {
+  if (text.size() > size_t{16} << 20 || text.find('\t') == std::string_view::npos) {
+    return std::nullopt;
   }
-  void OnDocumentEnd() override {}
-  void OnNull(const YAML::Mark& mark, YAML::anchor_t anchor) override {
-    tree_.Scalar(nullptr, mark.line + 1, anchor);
-  }
-  void OnAlias(const YAML::Mark& mark, YAML::anchor_t anchor) override {
-    tree_.Alias(anchor, mark.line + 1);
-  }
-  void OnScalar(const YAML::Mark& mark, const std::string& tag, YAML::anchor_t anchor,
-                const std::string& text) override {
-    tree_.Scalar(tag == "?" ? Unquoted(text) : Json(text), mark.line + 1, anchor);
-  }
-  void OnSequenceStart(const YAML::Mark& mark, const std::string& /*tag*/, YAML::anchor_t anchor,
-                       YAML::EmitterStyle::value /*style*/) override {
-    tree_.Open(Json::array(), mark.line + 1, anchor);
-  }
-  void OnSequenceEnd() override { tree_.Close(); }
-  void OnMapStart(const YAML::Mark& mark, const std::string& /*tag*/, YAML::anchor_t anchor,
-                  YAML::EmitterStyle::value /*style*/) override {
-    tree_.Open(Json::object(), mark.line + 1, anchor);
-  }
-  void OnMapEnd() override { tree_.Close(); }
-
- private:
-  static Json Unquoted(const std::string& text) {
-    if (text == "true" || text == "True" || text == "TRUE") return true;
-    if (text == "false" || text == "False" || text == "FALSE") return false;
-    if (const auto number = ParseInteger(text); number && std::to_string(*number) == text) {
-      return *number;
+  std::string mended(text);
+  for (size_t start = 0; start < text.size();) {
+    const size_t first = std::min(text.find_first_not_of(" \t", start), text.size());
+    if (text.substr(first).starts_with('#'))
+      mended.replace(start, first - start, first - start, ' ');
+    if (text.substr(first).starts_with("-\t")) {
+      for (size_t i = first + 1; mended[i] == '\t'; ++i) mended[i] = ' ';
     }
-    return text;
+    start = std::min(text.find('\n', first), text.size()) + 1;
   }
+  return mended;
+}
 
-  TreeBuilder& tree_;
-  int start_ = -1;
-};
+// libyaml takes quadratic time over these directives, and kubectl cannot read them either.
+void RefuseTagDirectives(std::string_view text, const TreeBuilder& tree) {
+  for (size_t at = text.find("%TAG"); at != std::string_view::npos;
+       at = text.find("%TAG", at + 1)) {
+    const std::string_view before = text.substr(0, at);
+    const auto follows = [&](std::string_view end) { return before.ends_with(end); };
+    if (before.empty() || before == "\uFEFF" ||
+        std::ranges::any_of(std::array{"\n", "\r", "\u0085", "\u2028", "\u2029"}, follows)) {
+      tree.Fail(LineAt(text, at), "%TAG directives are not supported");
+    }
+  }
+}
+
+std::string_view ViewOf(const yaml_char_t* text) {
+  return text == nullptr ? "" : reinterpret_cast<const char*>(text);
+}
+
+Json ScalarOf(const yaml_event_t& event) {
+  const auto& scalar = event.data.scalar;
+  const std::string_view text(reinterpret_cast<const char*>(scalar.value), scalar.length);
+  const std::string_view tag = ViewOf(scalar.tag);
+  const bool has_type = tag.empty()
+                            ? scalar.style == YAML_PLAIN_SCALAR_STYLE
+                            : tag == YAML_INT_TAG || tag == YAML_BOOL_TAG || tag == YAML_NULL_TAG;
+  if (!has_type) return text;
+  if (text.empty() || text == "~" || text == "null" || text == "Null" || text == "NULL") {
+    return nullptr;
+  }
+  if (text == "true" || text == "True" || text == "TRUE") return true;
+  if (text == "false" || text == "False" || text == "FALSE") return false;
+  if (const auto number = ParseInteger(text); number && std::to_string(*number) == text) {
+    return *number;
+  }
+  return text;
+}
+
+void PassOn(const yaml_event_t& event, TreeBuilder& tree) {
+  switch (event.type) {
+    case YAML_SCALAR_EVENT:
+      return tree.Scalar(ScalarOf(event), ViewOf(event.data.scalar.anchor));
+    case YAML_ALIAS_EVENT:
+      return tree.Alias(ViewOf(event.data.alias.anchor));
+    case YAML_SEQUENCE_START_EVENT:
+      return tree.Open(Json::array(), ViewOf(event.data.sequence_start.anchor));
+    case YAML_MAPPING_START_EVENT:
+      return tree.Open(Json::object(), ViewOf(event.data.mapping_start.anchor));
+    case YAML_SEQUENCE_END_EVENT:
+    case YAML_MAPPING_END_EVENT:
+      return tree.Close();
+    default:
+      return;
+  }
+}
+
+// libyaml's messages never quote the text, which may be secret.
+[[noreturn]] void FailAsParser(const yaml_parser_t& parser, std::string_view text,
+                               const TreeBuilder& tree) {
+  if (parser.error == YAML_MEMORY_ERROR) throw std::bad_alloc();
+  if (parser.error == YAML_READER_ERROR) {
+    tree.Fail(LineAt(text, parser.problem_offset),
+              fmt::format("{}; save the file as plain text in UTF-8", parser.problem));
+  }
+  const int line = static_cast<int>(parser.problem_mark.line);
+  std::string cause = parser.problem;
+  if (parser.context != nullptr && parser.context_mark.line != parser.problem_mark.line) {
+    cause += fmt::format(" {} from line {}", parser.context, parser.context_mark.line + 1);
+  }
+  tree.Fail(line + 1, cause + LikelyCause(text, line));
+}
 
 class JsonEvents final : public Json::json_sax_t {
  public:
@@ -241,18 +181,19 @@ class JsonEvents final : public Json::json_sax_t {
 
   bool null() override { return Scalar(nullptr); }
   bool boolean(bool value) override { return Scalar(value); }
-  bool number_integer(int64_t value) override { return Scalar(value); }
-  bool number_unsigned(uint64_t value) override { return Scalar(value); }
-  bool number_float(double /*value*/, const std::string& typed) override { return Scalar(typed); }
-  bool string(std::string& value) override { return Scalar(value); }
+  bool number_integer(int64_t value) override { return Token(value); }
+  bool number_unsigned(uint64_t value) override { return Token(value); }
+  bool number_float(double /*value*/, const std::string& typed) override { return Token(typed); }
+  bool string(std::string& value) override { return Token(value); }
   bool binary(Json::binary_t& /*value*/) override { return false; }
-  bool key(std::string& value) override { return Scalar(value); }
+  bool key(std::string& value) override { return Token(value); }
   bool start_object(size_t /*size*/) override { return Open(Json::object()); }
   bool end_object() override { return Close(); }
   bool start_array(size_t /*size*/) override { return Open(Json::array()); }
   bool end_array() override { return Close(); }
   bool parse_error(size_t /*position*/, const std::string& /*token*/,
                    const Json::exception& error) override {
+    text_.FailIfCut(tree_);
     // Drop the library's own position, and the input that it quotes at any length.
     std::string_view cause = error.what();
     cause.remove_prefix(cause.find(cause.starts_with("[json.exception.parse") ? ": " : "] ") + 2);
@@ -260,12 +201,19 @@ class JsonEvents final : public Json::json_sax_t {
   }
 
  private:
+  // The library keeps all the text since the last string or number, for its messages.
+  bool Token(Json value) {
+    text_.EndToken();
+    return Scalar(std::move(value));
+  }
   bool Scalar(Json value) {
-    tree_.Scalar(std::move(value), text_.Line());
+    tree_.MoveTo(text_.Line(), text_.offset());
+    tree_.Scalar(std::move(value));
     return true;
   }
   bool Open(Json empty) {
-    tree_.Open(std::move(empty), text_.Line());
+    tree_.MoveTo(text_.Line(), text_.offset());
+    tree_.Open(std::move(empty));
     return true;
   }
   bool Close() {
@@ -280,28 +228,44 @@ class JsonEvents final : public Json::json_sax_t {
 }  // namespace
 
 void ReadYamlDocuments(std::string_view text, const DocumentVisitor& visitor) {
-  TextBuffer buffer(text);
-  std::istream stream(&buffer);
-  TreeBuilder tree("YAML", text.size(), visitor);
-  YamlEvents events(tree);
-  try {
-    YAML::Parser parser(stream);
-    while (parser.HandleNextDocument(events)) {
+  const std::optional<std::string> mended = WithoutSeparatingTabs(text);
+  if (mended) text = *mended;
+  TextBuffer buffer(text, /*longest_mib=*/16);
+  TreeBuilder tree("YAML", visitor);
+  RefuseTagDirectives(text, tree);
+  yaml_parser_t parser;
+  if (yaml_parser_initialize(&parser) == 0) throw std::bad_alloc();
+  const std::unique_ptr<yaml_parser_t, void (*)(yaml_parser_t*)> owner(&parser, yaml_parser_delete);
+  const auto read = [](void* from, unsigned char* bytes, size_t most, size_t* size) {
+    TextBuffer& source = *static_cast<TextBuffer*>(from);
+    *size = source.sgetn(reinterpret_cast<char*>(bytes), static_cast<std::streamsize>(most));
+    return source.is_cut() ? 0 : 1;
+  };
+  yaml_parser_set_input(&parser, read, &buffer);
+  while (true) {
+    yaml_event_t event;
+    if (yaml_parser_parse(&parser, &event) == 0) {
+      buffer.FailIfCut(tree);
+      FailAsParser(parser, text, tree);
     }
-  } catch (const YAML::Exception& error) {
-    tree.Fail(error.mark.line + 1, error.msg + LikelyCause(text, error.mark.line));
+    const std::unique_ptr<yaml_event_t, void (*)(yaml_event_t*)> held(&event, yaml_event_delete);
+    if (event.type == YAML_STREAM_END_EVENT) return;
+    buffer.EndToken();
+    tree.MoveTo(static_cast<int>(event.start_mark.line) + 1, event.start_mark.index);
+    PassOn(event, tree);
   }
 }
 
 void ReadJsonDocuments(std::string_view text, const DocumentVisitor& visitor) {
-  TextBuffer buffer(text);
+  TextBuffer buffer(text, /*longest_mib=*/4);
   std::istream stream(&buffer);
-  TreeBuilder tree("JSON", text.size(), visitor);
+  TreeBuilder tree("JSON", visitor);
   JsonEvents events(tree, buffer);
   while (!(stream >> std::ws).eof()) {
     Json::sax_parse(stream, &events, Json::input_format_t::json, /*strict=*/false,
                     /*ignore_comments=*/true);
   }
+  buffer.FailIfCut(tree);
 }
 
 }  // namespace slicepack

@@ -1,8 +1,8 @@
 #pragma once
 
+#include <string>
 #include <string_view>
 
-#include "formats/codec/documents.h"
 #include "formats/codec/json.h"
 
 namespace slicepack {
@@ -13,8 +13,6 @@ namespace slicepack {
 // typed, so 0.10 or 1e3 reaches the quantity parser unrounded. Anchors and `<<` merges are
 // expanded, up to a bound on the growth; a key given twice is an error.
 Json ParseYaml(std::string_view text);
-// This form also fills `lines` with the line of each value.
-Json ParseYaml(std::string_view text, Lines& lines);
 
 // Writes block style. Every string is quoted, so that none is read back as another type.
 std::string DumpYaml(const Json& value);

@@ -23,6 +23,9 @@ namespace {
 
 using Index = std::map<std::string, size_t>;
 
+constexpr size_t kMostCatalogRows = 1000;
+constexpr size_t kLongestCatalogName = 253;
+
 std::string ModelKey(std::string_view name) {
   const ModelName parsed(name);
   std::string key;
@@ -43,6 +46,9 @@ const Row* Find(const std::vector<Row>& rows, const Index& index, const std::str
 
 template <typename Read>
 void ForEachRow(const Json& object, std::string_view key, const Read& read) {
+  if (ArrayAt(object, key).size() > kMostCatalogRows) {
+    throw Error(fmt::format("{} has more than {} rows, the limit", key, kMostCatalogRows));
+  }
   int number = 0;
   for (const Json& row : ArrayAt(object, key)) {
     Within(fmt::format("{}, row {}", key, ++number), [&] { read(row); });
@@ -51,6 +57,10 @@ void ForEachRow(const Json& object, std::string_view key, const Read& read) {
 
 std::string NameAt(const Json& row, std::string_view key) {
   std::string name(Trim(ScalarAt(row, key)));
+  if (name.size() > kLongestCatalogName) {
+    throw Error(fmt::format("{} is {}; write at most {} characters", key, Quoted(name),
+                            kLongestCatalogName));
+  }
   if (ModelKey(name).empty()) throw Error(fmt::format("{} is missing or blank", key));
   return name;
 }
@@ -96,16 +106,18 @@ void ReadMig(const Json& row, GpuModel& model) {
 }
 
 // Moves the model that `row` names to the end of `models`, or starts it there, and applies `row`.
-void AddModel(const Json& row, std::vector<GpuModel>& models) {
+// `keys` holds the ModelKey of each model.
+void AddModel(const Json& row, std::vector<GpuModel>& models, std::vector<std::string>& keys) {
   RequireKnownKeys(
       row, {"name", "products", "gkeAccelerators", "distributedCloudNames", "memory", "mig"});
   GpuModel model{.name = NameAt(row, "name")};
-  const auto known = std::ranges::find(models, ModelKey(model.name),
-                                       [](const GpuModel& other) { return ModelKey(other.name); });
-  if (known != models.end()) {
+  if (const auto key = std::ranges::find(keys, ModelKey(model.name)); key != keys.end()) {
+    const auto known = models.begin() + (key - keys.begin());
     model = std::move(*known);
     models.erase(known);
+    keys.erase(key);
   }
+  keys.push_back(ModelKey(model.name));
   const auto read_names = [&](const char* key, std::vector<std::string>& names) {
     if (row.contains(key)) names = NamesAt(row, key);
   };
@@ -172,7 +184,10 @@ Catalog Catalog::With(const Json& rows) const {
   if (rows.is_null()) return *this;
   RequireKnownKeys(rows, {"models", "instanceTypes"});
   auto tables = std::make_shared<Tables>(*tables_);
-  ForEachRow(rows, "models", [&](const Json& row) { AddModel(row, tables->models); });
+  std::vector<std::string> keys;
+  keys.reserve(tables->models.size());
+  for (const GpuModel& model : tables->models) keys.push_back(ModelKey(model.name));
+  ForEachRow(rows, "models", [&](const Json& row) { AddModel(row, tables->models, keys); });
   tables->model_index = IndexModels(tables->models);
   ForEachRow(rows, "instanceTypes", [&](const Json& row) { tables->AddInstanceTypes(row); });
   return Catalog(std::move(tables));

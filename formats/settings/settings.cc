@@ -39,6 +39,9 @@ EvictionSettings ReadEvictions(const Json& section) {
 }  // namespace
 
 Settings ParseSettings(std::string_view yaml) {
+  if (yaml.size() > size_t{1} << 20) {
+    throw Error("the settings are larger than 1 MiB, which is all that a ConfigMap holds");
+  }
   const Json document = ParseYaml(yaml);
   // The version comes first: it explains the keys that this one does not know.
   if (document.is_object()) CheckVersion(document);

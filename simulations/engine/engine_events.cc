@@ -240,8 +240,10 @@ void Simulation::Scale(size_t event) {
   Resettle();
   const Event& what = timetable_.events[event];
   const InputPod& pattern = inputs_.input_pods[what.input_pod];
+  // A head or a launcher that asks for no GPU is no replica of the GPU pods beside it.
   const auto belongs = [&](const SimPod& sim_pod) {
-    return sim_pod.arrival.input_pod->workload == pattern.workload && !IsLeaving(sim_pod.arrival);
+    return sim_pod.arrival.input_pod->workload == pattern.workload && !IsLeaving(sim_pod.arrival) &&
+           (sim_pod.pod->concerns_gpus() || !pattern.pod->concerns_gpus());
   };
   scaled_.insert(pattern.workload);
   std::vector<const Booking*> running;

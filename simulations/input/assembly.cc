@@ -1,8 +1,10 @@
 #include "simulations/input/assembly.h"
 
-#include <fmt/format.h>
+#include <fmt/core.h>
 
 #include <algorithm>
+#include <string_view>
+#include <unordered_set>
 #include <utility>
 
 #include "formats/discovery/discovery.h"
@@ -14,6 +16,7 @@ namespace slicepack::input {
 namespace {
 
 constexpr int kKubeletDefaultPods = 110;
+constexpr size_t kMostDaemonChecks = 10'000'000;
 
 std::string KeyOf(const Entry& entry, const ObjectId& id) {
   return fmt::format("{}/{}/{}", entry.input_pod.pod->ns, id.kind, id.name);
@@ -37,7 +40,8 @@ std::string DaemonNode(const InputPod& input_pod) {
 
 class Assembler {
  public:
-  explicit Assembler(Draft draft) : draft_(std::move(draft)), inputs_(std::move(draft_.inputs)) {}
+  Assembler(Draft draft, Allowance& allowance)
+      : draft_(std::move(draft)), inputs_(std::move(draft_.inputs)), allowance_(allowance) {}
 
   Inputs Run() {
     DiscoverNodes();
@@ -46,9 +50,22 @@ class Assembler {
       ResolvePriority(entry);
       if (!entry.controller) ResolvePod(entry);
     }
+    // All are counted before any is made, so that too many are refused at little cost.
+    size_t pods = 0;
     for (Entry& entry : draft_.entries) {
       if (entry.controller) {
-        Expand(entry);
+        pods += entry.controller->replicas = CountMissing(entry, *entry.controller);
+        CheckPodCount(pods);
+        allowance_.TakePods(*entry.input_pod.pod, entry.controller->replicas);
+      } else if (entry.input_pod.pod) {
+        CheckPodCount(++pods);
+      }
+    }
+    inputs_.input_pods.reserve(pods);
+    uids_.reserve(pods);
+    for (Entry& entry : draft_.entries) {
+      if (entry.controller) {
+        Expand(entry, *entry.controller);
       } else if (entry.input_pod.pod) {
         AddInputPod(std::move(entry.input_pod), entry);
       }
@@ -56,11 +73,6 @@ class Assembler {
     ResolveNamespaceSelectors(draft_.namespace_labels, inputs_.input_pods, draft_.tally);
     AddNodeTypes();
     inputs_.warnings = draft_.tally.Warnings();
-    if (!draft_.ignored_kinds.empty()) {
-      inputs_.warnings.push_back(
-          fmt::format("objects of these kinds are ignored: {:.1000}",
-                      fmt::format("{}", fmt::join(draft_.ignored_kinds, ", "))));
-    }
     return std::move(inputs_);
   }
 
@@ -77,6 +89,8 @@ class Assembler {
       Node& node =
           inputs_.nodes.emplace_back(object != nullptr ? Discover(*object, inputs_.settings)
                                                        : std::get<Node>(std::move(read)));
+      if (object != nullptr) allowance_.TakeGpusOf(node);
+      read = NodeObject();
       node_indexes_[node.name] = static_cast<int>(inputs_.nodes.size()) - 1;
       if (node.allocatable.pods == 0) node.allocatable.pods = kKubeletDefaultPods;
       if (node.allocatable.cpu_milli == 0 || node.allocatable.memory_bytes == 0) {
@@ -100,6 +114,8 @@ class Assembler {
     for (DraftPool& pool : draft_.pools) {
       NodeTemplate& type = inputs_.node_types.emplace_back(std::move(pool.type));
       type.node = Discover(pool.node, inputs_.settings);
+      allowance_.TakeNodes(type.node);
+      CountDaemonChecks(daemon_patterns_.size());
       for (const std::string& name : pool.members) type.members.push_back(node_indexes_.at(name));
       for (const auto& [key, daemon] : daemon_patterns_) {
         if (RunsDaemon(type.node, daemon)) type.node.allocatable.Add(daemon.resources, -1);
@@ -177,30 +193,65 @@ class Assembler {
     return true;
   }
 
-  void Expand(const Entry& entry) {
-    const Controller& controller = *entry.controller;
+  // Returns how many pods the template adds to those that the input has.
+  int CountMissing(const Entry& entry, const Controller& controller) {
     const std::string key = KeyOf(entry, controller.id);
-    const std::string name = entry.input_pod.pod->FullName();
-    if (controllers_.at(key) != &entry) {
-      return draft_.tally.Count("a workload that is given twice counts as it was last given",
-                                "workload", name);
+    const std::string& ns = entry.input_pod.pod->ns;
+    const auto warn = [&](std::string_view cause) {
+      draft_.tally.Count(cause, "workload", ns + "/" + controller.id.name);
+    };
+    // What is true of a whole object is said for its first template only.
+    const bool is_first = &draft_.entries[controller.definition] == &entry;
+    if (controllers_.at(key)->controller->definition != controller.definition) {
+      if (is_first) warn("a workload that is given twice counts as it was last given");
+      return 0;
     }
-    const ObjectId top = TopOwner(entry, controller.id);
-    const std::string top_key = KeyOf(entry, top);
-    if (top_key != key && controllers_.contains(top_key)) return;
+    const std::string top_key = KeyOf(entry, TopOwner(entry, controller.id));
+    if (top_key != key && controllers_.contains(top_key)) return 0;
     int& existing = existing_[top_key];
-    if (existing > 0 && !controller.is_live) {
-      draft_.tally.Count("a manifest does not change the pods that exist; use --set for that",
-                         "workload", name);
+    const bool is_active = std::ranges::any_of(controller.maker_keys, [&](const std::string& own) {
+      return draft_.active_makers.contains(ns + "/" + own);
+    });
+    if ((existing > 0 || is_active) && !controller.is_live && is_first) {
+      warn("a manifest does not change the pods that exist; use --set for that");
     }
-    InputPod pattern = entry.input_pod;
-    pattern.workload = pattern.pod->ns + "/" + top.name;
-    if (controller.id.kind == "DaemonSet") return ExpandDaemons(pattern, entry, key);
+    if (is_active) return 0;
+    if (!controller.why_idle.empty() && existing == 0) warn(controller.why_idle);
+    if (controller.is_on_each_node && controller.replicas > 0) {
+      CountDaemonChecks(inputs_.nodes.size());
+      daemon_patterns_[key] = *entry.input_pod.pod;
+      return static_cast<int>(std::ranges::count_if(inputs_.nodes, [&](const Node& node) {
+        return LacksDaemon(node, entry.input_pod, key);
+      }));
+    }
     // The ReplicaSets of one Deployment divide its pods among them.
     const int present = std::min(existing, controller.replicas);
     existing -= present;
+    return controller.replicas - present;
+  }
+
+  void CountDaemonChecks(size_t checks) {
+    if ((daemon_checks_ += checks) <= kMostDaemonChecks) return;
+    throw Error(fmt::format("the DaemonSets times the nodes are more than {}, the limit",
+                            kMostDaemonChecks));
+  }
+
+  bool LacksDaemon(const Node& node, const InputPod& pattern, const std::string& key) const {
+    return (pattern.node.empty() || pattern.node == node.name) && RunsDaemon(node, *pattern.pod) &&
+           !daemons_.contains(key + "/" + node.name);
+  }
+
+  // Makes the pods that CountMissing counted.
+  void Expand(const Entry& entry, const Controller& controller) {
+    if (controller.replicas == 0) return;
+    InputPod pattern = entry.input_pod;
+    pattern.workload = pattern.pod->ns + "/" + TopOwner(entry, controller.id).name;
+    if (controller.is_on_each_node) {
+      return ExpandDaemons(pattern, entry, KeyOf(entry, controller.id));
+    }
+    const std::string name = pattern.pod->FullName();
     int ordinal = 0;
-    for (int i = 0; i < controller.replicas - present; ++i) {
+    for (int i = 0; i < controller.replicas; ++i) {
       while (draft_.pod_names.contains(fmt::format("{}-{}", name, ordinal))) ++ordinal;
       InputPod input_pod = Replica(pattern, std::to_string(ordinal++));
       input_pod.arrives_s += i * controller.interval_s;
@@ -209,10 +260,8 @@ class Assembler {
   }
 
   void ExpandDaemons(const InputPod& pattern, const Entry& entry, const std::string& key) {
-    daemon_patterns_[key] = *pattern.pod;
     for (const Node& node : inputs_.nodes) {
-      if (!pattern.node.empty() && pattern.node != node.name) continue;
-      if (!RunsDaemon(node, *pattern.pod) || daemons_.contains(key + "/" + node.name)) continue;
+      if (!LacksDaemon(node, pattern, key)) continue;
       InputPod input_pod = Replica(pattern, node.name);
       Pod daemon = *input_pod.pod;
       daemon.belongs_to_node = true;
@@ -235,15 +284,14 @@ class Assembler {
   }
 
   void AddInputPod(InputPod input_pod, const Entry& entry) {
-    CheckPodCount(inputs_.input_pods.size() + 1);
-    if (!uids_.insert(input_pod.pod->uid).second) {
+    if (uids_.contains(input_pod.pod->uid)) {
       draft_.tally.Count("pods that share a name or UID all count", "pod",
                          input_pod.pod->FullName());
       Pod pod = *input_pod.pod;
-      while (!uids_.insert(pod.uid).second)
-        pod.uid += fmt::format("#{}", inputs_.input_pods.size());
+      while (uids_.contains(pod.uid)) pod.uid += fmt::format("#{}", inputs_.input_pods.size());
       input_pod.pod = std::make_shared<const Pod>(std::move(pod));
     }
+    uids_.insert(input_pod.pod->uid);
     if (!input_pod.is_fixed) {
       for (const std::string_view warning : entry.unmodelled) {
         draft_.tally.Count(warning, "pod", input_pod.pod->FullName());
@@ -254,19 +302,21 @@ class Assembler {
 
   Draft draft_;
   Inputs inputs_;
+  Allowance& allowance_;
+  size_t daemon_checks_ = 0;
   StringMap<int> node_indexes_;
-  StringSet uids_;
-  StringMap<const Entry*> controllers_;  // By KeyOf.
-  StringMap<int> existing_;              // How many pods each has.
-  StringSet daemons_;                    // A DaemonSet's key and a node where it has its pod.
-  StringMap<Pod> daemon_patterns_;       // By a DaemonSet's key.
+  std::unordered_set<std::string_view> uids_;  // Views of the pods in `inputs_`.
+  StringMap<const Entry*> controllers_;        // By KeyOf.
+  StringMap<int> existing_;                    // How many pods each has.
+  StringSet daemons_;                          // A DaemonSet's key and a node where it has its pod.
+  StringMap<Pod> daemon_patterns_;             // By a DaemonSet's key.
 };
 
 }  // namespace
 
-Inputs Assemble(Draft draft) {
+Inputs Assemble(Draft draft, Allowance& allowance) {
   const bool has_events = !draft.events.empty();  // They share the workloads' clock.
-  Inputs inputs = Assembler(std::move(draft)).Run();
+  Inputs inputs = Assembler(std::move(draft), allowance).Run();
   if (inputs.input_pods.empty() || has_events) return inputs;
   const double first =
       std::ranges::min_element(inputs.input_pods, {}, &InputPod::arrives_s)->arrives_s;

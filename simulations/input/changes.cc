@@ -121,15 +121,48 @@ void ChangeGpuRequest(const Labels& changed, bool can_pin, Pod& pod) {
   TolerateGpuNodes(pod);
 }
 
-// Drops the last pods of `workload`, or adds copies of its last one.
-void Scale(const std::string& workload, int64_t replicas, std::vector<InputPod>& input_pods) {
+// The pods of a workload that a change is for.
+struct Target {
+  std::string workload;
+  bool is_gpu_pods_only = false;
+
+  bool Has(const InputPod& input_pod) const {
+    return input_pod.workload == workload && (!is_gpu_pods_only || input_pod.pod->concerns_gpus());
+  }
+};
+
+void WarnOnce(std::string warning, Inputs& inputs) {
+  std::erase(inputs.warnings, warning);
+  inputs.warnings.push_back(std::move(warning));
+}
+
+// Where only some pods of a workload ask for GPUs, the others are its head, launcher or the like.
+// They are given no GPU, and are not scaled.
+Target TargetOf(const std::string& workload, const Change& change, Inputs& inputs) {
+  const InputPod& pattern = inputs.input_pods[FindPattern(workload, inputs.input_pods)];
+  Target target{workload, pattern.pod->concerns_gpus() && (!change.gpu.empty() || change.replicas)};
+  const auto spared = std::ranges::find_if(inputs.input_pods, [&](const InputPod& input_pod) {
+    return input_pod.workload == workload && !target.Has(input_pod);
+  });
+  if (spared != inputs.input_pods.end()) {
+    WarnOnce(fmt::format("--set leaves the pods of {} that ask for no GPU as they are, such as {}",
+                         OneLine(workload), OneLine(spared->pod->FullName())),
+             inputs);
+  }
+  return target;
+}
+
+// Drops the last pods of `target`, or adds copies of its last one.
+void Scale(const Target& target, int64_t replicas, std::vector<InputPod>& input_pods,
+           Allowance& allowance) {
+  const std::string& workload = target.workload;
   std::vector<InputPod> scaled;
   InputPod last;
   StringSet taken;
   int64_t count = 0;
   for (InputPod& input_pod : input_pods) {
     taken.insert({input_pod.pod->uid, input_pod.pod->FullName()});
-    if (input_pod.workload == workload) {
+    if (target.Has(input_pod)) {
       if (input_pod.is_fixed) throw Error("a DaemonSet or static pod has no replicas");
       last = input_pod;
       if (++count > replicas) continue;
@@ -137,6 +170,8 @@ void Scale(const std::string& workload, int64_t replicas, std::vector<InputPod>&
     scaled.push_back(std::move(input_pod));
   }
   CheckPodCount(input_pods.size() - count + replicas);
+  allowance.TakePods(*last.pod, std::max<int64_t>(replicas - count, 0));
+  scaled.reserve(input_pods.size() - count + replicas);
   Unbind(last);
   Pod pod = *last.pod;
   for (int ordinal = 0; count < replicas; ++ordinal) {
@@ -151,27 +186,32 @@ void Scale(const std::string& workload, int64_t replicas, std::vector<InputPod>&
 
 }  // namespace
 
-void RequireWorkload(const std::string& workload, const std::vector<InputPod>& input_pods) {
-  if (std::ranges::find(input_pods, workload, &InputPod::workload) != input_pods.end()) return;
+size_t FindPattern(const std::string& workload, const std::vector<InputPod>& input_pods) {
+  for (const bool is_gpu_pods_only : {true, false}) {
+    const Target target{workload, is_gpu_pods_only};
+    for (size_t i = input_pods.size(); i > 0; --i) {
+      if (target.Has(input_pods[i - 1])) return i - 1;
+    }
+  }
   StringSet known;
   for (const InputPod& input_pod : input_pods) known.insert(input_pod.workload);
   throw Error(fmt::format("the input has no pods of a workload {}{}", Quoted(workload),
                           Suggest(workload, {known.begin(), known.end()})));
 }
 
-void ApplyChange(std::string_view change, Inputs& inputs) {
+void ApplyChange(std::string_view change, Inputs& inputs, Allowance& allowance) {
   const size_t colon = change.rfind(':', change.find('='));
   if (colon == std::string_view::npos) throw Error(std::string(kChangeForm));
   const std::string workload = WithNamespace(Trim(change.substr(0, colon)));
   const Change parsed = ParseChange(change.substr(colon + 1));
-  RequireWorkload(workload, inputs.input_pods);
-  if (parsed.replicas) Scale(workload, *parsed.replicas, inputs.input_pods);
+  const Target target = TargetOf(workload, parsed, inputs);
+  if (parsed.replicas) Scale(target, *parsed.replicas, inputs.input_pods, allowance);
   if (parsed.gpu.empty() && !parsed.cpu_milli && !parsed.memory_bytes) return;
 
   const bool can_pin = std::ranges::count(inputs.nodes, Pinning::kAllowed, &Node::pinning) > 0;
   bool needs_certain_card = false;
   for (InputPod& input_pod : inputs.input_pods) {
-    if (input_pod.workload != workload) continue;
+    if (!target.Has(input_pod)) continue;
     Pod pod = *input_pod.pod;
     if (!parsed.gpu.empty()) ChangeGpuRequest(parsed.gpu, can_pin, pod);
     pod.resources.cpu_milli = parsed.cpu_milli.value_or(pod.resources.cpu_milli);
@@ -181,12 +221,12 @@ void ApplyChange(std::string_view change, Inputs& inputs) {
     Unbind(input_pod);
   }
   if (needs_certain_card && !can_pin && !parsed.gpu.empty()) {
-    std::string warning = fmt::format(
-        "no node is pinnable, so {} keeps its nvidia.com/ request: its share or memory counts "
-        "only on nodes with one shared GPU",
-        OneLine(workload));
-    std::erase(inputs.warnings, warning);
-    inputs.warnings.push_back(std::move(warning));
+    WarnOnce(
+        fmt::format(
+            "no node is pinnable, so {} keeps its nvidia.com/ request: its share or memory counts "
+            "only on nodes with one shared GPU",
+            OneLine(workload)),
+        inputs);
   }
 }
 

@@ -7,6 +7,7 @@
 #include <cctype>
 #include <charconv>
 #include <cmath>
+#include <iterator>
 #include <memory>
 
 #include "model/util/error.h"
@@ -17,7 +18,9 @@ namespace {
 
 constexpr std::string_view kCsvSeparators = ",;\t|";
 constexpr int kMostLinesAboveHeader = 100;
-constexpr size_t kLongestHeader = 65536;
+constexpr size_t kLongestRowKib = 64;
+// Twice what a spreadsheet can hold.
+constexpr int kMostCsvLines = 2'100'000;
 
 std::string ColumnKey(std::string_view name) {
   std::string key = Lowercase(name);
@@ -52,15 +55,18 @@ bool IsGrouped(std::string_view text, char mark) {
 
 std::optional<CsvHeader> FindCsvHeader(std::string_view text,
                                        std::initializer_list<std::string_view> columns) {
+  std::vector<std::string> keys;
+  std::ranges::transform(columns, std::back_inserter(keys), ColumnKey);
   const auto is_wanted = [&](const std::string& cell) {
-    return std::ranges::find(columns, ColumnKey(cell), ColumnKey) != columns.end();
+    return std::ranges::count(keys, ColumnKey(cell)) > 0;
   };
   std::string_view rest = text;
   for (int number = 1; number <= kMostLinesAboveHeader && !rest.empty(); ++number) {
     const size_t offset = text.size() - rest.size();
     const std::string_view line = TakeLine(rest);
     // A manifest may hold a table, or a list of these very names.
-    if (line.size() > kLongestHeader || line.find("apiVersion") != std::string_view::npos) break;
+    if (line.size() > kLongestRowKib << 10 || line.find("apiVersion") != std::string_view::npos)
+      break;
     if (IsFiller(Trim(line))) continue;
     for (const char separator : kCsvSeparators) {
       const std::vector<std::string> cells = Split(line, {&separator, 1});
@@ -81,10 +87,17 @@ CsvReader::CsvReader(std::string_view text, const CsvHeader& header)
 bool CsvReader::ReadRecord() {
   struct Record {
     std::vector<std::string>& cells;
+    size_t column = 0;
     bool is_complete = false;
   } record{cells_};
+  // The empty cells at the end of a row are not kept.
   const auto on_cell = [](void* bytes, size_t size, void* into) {
-    static_cast<Record*>(into)->cells.emplace_back(Trim({static_cast<char*>(bytes), size}));
+    Record& row = *static_cast<Record*>(into);
+    ++row.column;
+    const std::string_view text = size == 0 ? "" : Trim({static_cast<char*>(bytes), size});
+    if (text.empty()) return;
+    row.cells.resize(row.column - 1);
+    row.cells.emplace_back(text);
   };
   const auto on_end = [](int /*last*/, void* of) { static_cast<Record*>(of)->is_complete = true; };
 
@@ -95,11 +108,18 @@ bool CsvReader::ReadRecord() {
   cells_.clear();
   bool is_valid = true;
   bool has_begun = false;
+  size_t length = 0;
   while (is_valid && !record.is_complete && !rest_.empty()) {
     if (!has_begun) line_ = next_line_;
-    ++next_line_;
+    if (next_line_++ > kMostCsvLines) {
+      throw Error(fmt::format("there are more than {} lines, the limit", kMostCsvLines));
+    }
     const std::string_view line = TakeLine(rest_);
     if (!has_begun && IsFiller(line)) continue;
+    if ((length += line.size()) > kLongestRowKib << 10) {
+      throw Error(fmt::format("the row is longer than {} KiB, the limit{}", kLongestRowKib,
+                              has_begun ? "; is a quotation mark never closed?" : ""));
+    }
     has_begun = true;
     is_valid =
         csv_parse(&parser, line.data(), line.size(), on_cell, on_end, &record) == line.size();
@@ -112,7 +132,6 @@ bool CsvReader::ReadRecord() {
 
 bool CsvReader::Next() {
   while (ReadRecord()) {
-    while (!cells_.empty() && cells_.back().empty()) cells_.pop_back();
     if (cells_.empty() || cells_ == header_) continue;
     if (header_.empty()) {
       header_ = cells_;
@@ -129,8 +148,9 @@ bool CsvReader::Next() {
 
 int CsvReader::Find(std::string_view name) {
   int found = -1;
+  const std::string key = ColumnKey(name);
   for (size_t i = 0; i < header_.size(); ++i) {
-    if (ColumnKey(header_[i]) != ColumnKey(name)) continue;
+    if (ColumnKey(header_[i]) != key) continue;
     if (found >= 0) throw Error(fmt::format("the column {} is given twice", name));
     found = static_cast<int>(i);
     used_[i] = true;

@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
 #include <utility>
 
 #include "model/util/error.h"
@@ -12,24 +11,6 @@ namespace slicepack::input {
 
 void CheckPodCount(size_t pods) {
   if (pods > kMaxPods) throw Error(fmt::format("there are more than {} pods, the limit", kMaxPods));
-}
-
-void Tally::Count(std::string_view cause, std::string_view noun, std::string_view example) {
-  auto row = std::ranges::find(rows_, cause, &Row::cause);
-  if (row == rows_.end()) {
-    row = rows_.insert(row, {std::string(cause), std::string(noun), OneLine(example)});
-  }
-  ++row->count;
-}
-
-std::vector<std::string> Tally::Warnings() const {
-  std::vector<std::string> warnings;
-  warnings.reserve(rows_.size());
-  for (const Row& row : rows_) {
-    warnings.push_back(fmt::format("{} ({} {}{} {})", row.cause, row.count, row.noun,
-                                   row.count == 1 ? ":" : "s, such as", row.example));
-  }
-  return warnings;
 }
 
 void NodeList::Add(DraftNode node) {
@@ -45,8 +26,18 @@ void NodeList::Add(DraftNode node) {
   nodes_.push_back(std::move(node));
 }
 
+void Draft::AddNode(DraftNode node) {
+  if (const Node* const whole = std::get_if<Node>(&node)) {
+    allowance.TakeNodes(*whole);
+  } else {
+    allowance.TakeNode(std::get<NodeObject>(node));
+  }
+  (reads_guests ? guest_nodes : nodes).Add(std::move(node));
+}
+
 void Draft::AddEntry(Entry entry) {
   CheckPodCount(entries.size() + 1);
+  allowance.TakePods(*entry.input_pod.pod);
   entry.is_guest = reads_guests;
   entries.push_back(std::move(entry));
 }

@@ -9,13 +9,14 @@
 #include <cstdint>
 #include <deque>
 #include <optional>
-#include <set>
 #include <string>
 #include <string_view>
 #include <variant>
 #include <vector>
 
+#include "formats/codec/warning_tally.h"
 #include "formats/kubernetes/node_object.h"
+#include "simulations/input/allowance.h"
 #include "simulations/input/inputs.h"
 
 namespace slicepack::input {
@@ -26,35 +27,23 @@ inline constexpr int kMaxPods = 500'000;
 // Throws Error if there would be more than kMaxPods.
 void CheckPodCount(size_t pods);
 
-// Says each thing once, however many objects it is true of.
-class Tally {
- public:
-  // Becomes "CAUSE (3 pods, such as default/web-1)".
-  void Count(std::string_view cause, std::string_view noun, std::string_view example);
-  std::vector<std::string> Warnings() const;
-
- private:
-  struct Row {
-    std::string cause;
-    std::string noun;
-    std::string example;
-    int count = 0;
-  };
-  std::vector<Row> rows_;
-};
-
 struct ObjectId {
   std::string kind;
   std::string name;
 };
 
-// What is known of an object that makes pods from a template.
+// What is known of one template of an object that makes pods. Workload explains the members that
+// it shares with this.
 struct Controller {
   ObjectId id;
+  size_t definition = 0;  // The same for all the templates of one definition of the object.
   int replicas = 0;       // A DaemonSet does not use this.
   double interval_s = 0;  // Between the arrivals of its pods.
-  bool is_live = false;   // It comes from a cluster, rather than from a manifest.
-  bool retries = true;    // False for a Job whose backoffLimit is spent.
+  bool is_live = false;
+  bool is_on_each_node = false;
+  bool retries = true;
+  std::string_view why_idle;  // See PodSet.
+  std::vector<std::string> maker_keys;
 };
 
 // A pod, or a controller with its template.
@@ -98,7 +87,7 @@ struct Draft {
   bool pools_are_types = false;
   // Whether the file being read was given with --pods.
   bool reads_guests = false;
-  void AddNode(DraftNode node) { (reads_guests ? guest_nodes : nodes).Add(std::move(node)); }
+  void AddNode(DraftNode node);
   void AddEntry(Entry entry);
 
   Inputs inputs;  // The readers fill in the parts that need no assembly, such as the settings.
@@ -113,8 +102,10 @@ struct Draft {
   StringSet non_preempting_classes;  // Those whose preemptionPolicy is Never.
   std::string default_class;
   StringMap<Labels> namespace_labels;
-  std::set<std::string> ignored_kinds;
-  Tally tally;
+  StringSet active_makers;  // NAMESPACE/KEY of each key that MakersOf has given.
+  int settings_read = 0;
+  Allowance allowance;
+  WarningTally tally;
 };
 
 }  // namespace slicepack::input

@@ -38,7 +38,11 @@ bool Fields::Has(std::string_view key) const { return !Value(key).is_null(); }
 const Json& Fields::Value(std::string_view key) const { return At(object_, key); }
 
 std::string Fields::Text(std::string_view key) const {
-  return Within(Where(key), [&] { return std::string(Trim(ScalarText(Value(key), key))); });
+  try {
+    return std::string(Trim(ScalarText(Value(key), key)));
+  } catch (const Error& error) {
+    Fail(key, error.what());
+  }
 }
 
 std::string Fields::Name(std::string_view key, std::string_view absent) const {
@@ -65,10 +69,12 @@ int Fields::Integer(std::string_view key, int least, int most, int absent) const
 }
 
 Labels Fields::TextMap(std::string_view key) const {
+  if (!Has(key)) return {};
   return Within(Where(key), [&] { return TextMapAt(object_, key); });
 }
 
 std::vector<Fields> Fields::Rows(std::string_view key) const {
+  if (!Has(key)) return {};
   Within(Where(key), [&] { ArrayAt(object_, key); });
   std::vector<Fields> rows;
   for (const Json& row : Value(key)) {

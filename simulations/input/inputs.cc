@@ -35,6 +35,7 @@ void ReadObjectFile(const std::string& path, Draft& draft) {
   };
   const size_t before = known();
   const std::string text = ReadTextFile(path);
+  draft.allowance.Extend(text.size());
   if (const std::optional<CsvHeader> header = FindOpenbHeader(text)) {
     ReadOpenb(text, *header, draft);
   } else {
@@ -72,17 +73,18 @@ Draft ReadFiles(const InputFiles& files) {
 Inputs ReadInputs(const InputFiles& files) {
   input::Draft draft = input::ReadFiles(files);
   std::vector<input::DraftEvent> events = draft.events;
-  Inputs inputs = input::Assemble(std::move(draft));
+  input::Allowance allowance = draft.allowance;
+  Inputs inputs = input::Assemble(std::move(draft), allowance);
   if (!files.changes.empty()) inputs.input_pods_as_read = inputs.input_pods;
   for (const std::string& change : files.changes) {
-    Within("--set " + Quoted(change), [&] { input::ApplyChange(change, inputs); });
+    Within("--set " + Quoted(change), [&] { input::ApplyChange(change, inputs, allowance); });
   }
   for (const std::string& price : files.prices) {
     Within("--price " + Quoted(price), [&] { input::ApplyPrice(price, inputs); });
   }
   if (events.empty() || files.pools_are_types) return inputs;
   Within(input::DisplayName(files.scenario),
-         [&] { input::ResolveEvents(std::move(events), inputs); });
+         [&] { input::ResolveEvents(std::move(events), inputs, allowance); });
   return inputs;
 }
 

@@ -62,9 +62,11 @@ Asked FetchAsked(kube::Client& client, const ObjectName& name) {
 std::vector<Asked> ReadAsked(kube::Client& client, const std::string& file, const std::string& ns) {
   std::vector<Asked> all;
   try {
-    for (Json& pod : PodsInManifest(ReadTextFile(file), ns)) {
-      Asked& asked = all.emplace_back();
-      asked.object = AdmitNewPod(client, std::move(pod), asked.notes);
+    const ManifestPods manifest = PodsInManifest(ReadTextFile(file), ns);
+    for (const std::string& warning : manifest.warnings) spdlog::warn("{}", warning);
+    for (const NewPod& pod : manifest.pods) {
+      Asked& asked = all.emplace_back(Asked{.notes = pod.notes});
+      asked.object = AdmitNewPod(client, std::move(*pod.pod), asked.notes);
     }
   } catch (const kube::ApiError&) {
     throw;

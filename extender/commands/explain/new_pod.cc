@@ -1,43 +1,101 @@
 #include "extender/commands/explain/new_pod.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
+#include <cctype>
 #include <nlohmann/json.hpp>
+#include <utility>
 
 #include "extender/webhook/mutation.h"
-#include "formats/codec/documents.h"
+#include "formats/codec/warning_tally.h"
+#include "formats/workloads/objects.h"
+#include "formats/workloads/workload.h"
 #include "model/util/error.h"
 #include "model/util/text.h"
 
 namespace slicepack {
 namespace {
 
-// Returns the Pod itself or the object's pod template, or null if it makes no pods.
-const Json& PodPatternOf(const Json& object) {
-  if (Lowercase(StringAt(object, "kind")) == "pod") return object;
-  const Json& spec = ObjectAt(object, "spec");
-  const Json& job = ObjectAt(spec, "jobTemplate");
-  return ObjectAt(job.is_null() ? spec : ObjectAt(job, "spec"), "template");
+constexpr size_t kMaxManifestMib = 16;
+constexpr size_t kMostNewPods = 100;
+constexpr size_t kMaxNewPodsMib = 4;
+
+// A warning as a sentence. One that starts with a key, such as slicepack.io/share, keeps its case.
+std::string AsNote(std::string warning) {
+  if (warning.find('/') > warning.find(' ')) {
+    warning[0] = static_cast<char>(std::toupper(static_cast<unsigned char>(warning[0])));
+  }
+  return warning + ".";
 }
 
-Json NewPodOf(const Json& object, const Json& pattern, const std::string& ns) {
-  const Json& metadata = ObjectAt(object, "metadata");
-  const auto text_or = [&](const char* key, const std::string& absent) {
-    const std::string text = ScalarAt(metadata, key);
-    return text.empty() ? absent : text;
-  };
-  Json pod = {{"metadata",
-               {{"name", text_or("name", text_or("generateName", "unnamed"))},
-                {"namespace", text_or("namespace", ns)}}},
-              {"spec", ObjectAt(pattern, "spec")}};
-  for (const char* key : {"labels", "annotations"}) {
-    pod["metadata"][key] = At(ObjectAt(pattern, "metadata"), key);
+class ManifestReader {
+ public:
+  explicit ManifestReader(std::string ns) : ns_(std::move(ns)) {}
+
+  ManifestPods Read(std::string_view text) {
+    ReadObjects(text, tally_, [&](FileObject& object) { Add(object); });
+    return {std::move(pods_), tally_.Warnings()};
   }
-  if (ArrayAt(pod["spec"], "containers").empty()) throw Error("the pod has no spec.containers");
-  if (!At(metadata, "uid").is_null()) pod["spec"].erase("nodeName");
-  ReadPodObject(pod);  // Checks it now, while an error can still be given its line.
-  return pod;
-}
+
+ private:
+  void Add(FileObject& object) {
+    const bool has_run = MakeNew(object.json);
+    const size_t first = pods_.size();
+    Workload workload;
+    if (object.IsBuiltIn("Pod")) {
+      workload.warnings = CheckPod(object.json);
+      AddPod(object.json, has_run);
+    } else {
+      workload = ReadWorkload(object, [&](const PodSet& set) { AddPod(set.pod, has_run); });
+    }
+    if (pods_.size() == first && workload.warnings.empty()) return NoteIgnored(object, tally_);
+    for (const std::string& warning : workload.warnings) {
+      if (pods_.size() == first) tally_.Count(warning, "workload", object.name);
+      for (size_t i = first; i < pods_.size(); ++i) pods_[i].notes.push_back(AsNote(warning));
+    }
+  }
+
+  // Makes the object one that has yet to be created, and returns whether it came from a cluster.
+  bool MakeNew(Json& object) const {
+    Json& metadata = object["metadata"];
+    const auto text_or = [&](const char* key, const std::string& absent) {
+      const std::string text = ScalarAt(metadata, key);
+      return text.empty() ? absent : text;
+    };
+    const bool has_run = !At(metadata, "uid").is_null();
+    Json fresh = {{"name", text_or("name", text_or("generateName", "unnamed"))},
+                  {"namespace", text_or("namespace", ns_)}};
+    for (const char* key : {"labels", "annotations"}) fresh[key] = std::move(metadata[key]);
+    metadata = std::move(fresh);
+    object.erase("status");
+    return has_run;
+  }
+
+  void AddPod(Json& source, bool has_run) {
+    if (pods_.size() == kMostNewPods) {
+      throw Error(
+          fmt::format("there are more than {} pods; slicepack-sim takes any number", kMostNewPods));
+    }
+    if (ArrayAt(ObjectAt(source, "spec"), "containers").empty()) {
+      throw Error("the pod has no spec.containers");
+    }
+    const auto pod = std::make_shared<Json>();
+    for (const char* key : {"metadata", "spec"}) (*pod)[key] = std::move(source[key]);
+    (*pod)["metadata"].erase("uid");
+    if (has_run) (*pod)["spec"].erase("nodeName");
+    if ((bytes_ += DumpJson(*pod).size()) > kMaxNewPodsMib << 20) {
+      throw Error(
+          fmt::format("the pods are larger than {} MiB together, the limit", kMaxNewPodsMib));
+    }
+    ReadPodObject(*pod);  // Checks it now, while an error can still be given its line.
+    pods_.push_back({pod});
+  }
+
+  std::string ns_;
+  WarningTally tally_;
+  std::vector<NewPod> pods_;
+  size_t bytes_ = 0;
+};
 
 // Sets the priority of the class that the pod names, or else of the cluster's default class.
 void SetPriority(kube::Client& client, Json& spec, std::vector<std::string>& notes) {
@@ -74,31 +132,15 @@ void NoteUnquoted(const Json& pod, std::vector<std::string>& notes) {
 
 }  // namespace
 
-std::vector<Json> PodsInManifest(std::string_view text, const std::string& ns) {
-  constexpr size_t kMaxMib = 16;
-  constexpr size_t kMostPods = 100;
-  if (text.size() > kMaxMib << 20) throw Error(fmt::format("it is larger than {} MiB", kMaxMib));
-  std::vector<Json> pods;
-  const auto add = [&](const Json& object, int line) {
-    try {
-      if (!object.is_object()) throw Error("expected a Kubernetes object");
-      const Json& pattern = PodPatternOf(object);
-      if (pattern.is_null()) return;
-      if (pods.size() == kMostPods) {
-        throw Error(
-            fmt::format("there are more than {} pods; slicepack-sim takes any number", kMostPods));
-      }
-      pods.push_back(NewPodOf(object, pattern, ns));
-    } catch (const Error& error) {
-      throw Error(fmt::format("line {}: {}", line, error.what()));
-    }
-  };
-  ReadYamlDocuments(text, {[&](Json& document, const Lines& lines) {
-                             if (!document.is_array()) add(document, lines.at(""));
-                           },
-                           [&](Json& item, int line, const Json&) { add(item, line); }});
-  if (pods.empty()) throw Error("there is no Pod in it, and nothing with a pod template");
-  return pods;
+ManifestPods PodsInManifest(std::string_view text, const std::string& ns) {
+  if (text.size() > kMaxManifestMib << 20) {
+    throw Error(fmt::format("it is larger than {} MiB", kMaxManifestMib));
+  }
+  ManifestPods manifest = ManifestReader(ns).Read(text);
+  if (!manifest.pods.empty()) return manifest;
+  manifest.warnings.insert(manifest.warnings.begin(),
+                           "there is no Pod in it, and no workload that slicepack can read");
+  throw Error(fmt::format("{}", fmt::join(manifest.warnings, "; ")));
 }
 
 PodObject AdmitNewPod(kube::Client& client, Json pod, std::vector<std::string>& notes) {

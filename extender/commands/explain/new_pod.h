@@ -1,6 +1,7 @@
 // The pods of a manifest, which `explain` tries as if they were created now.
 #pragma once
 
+#include <memory>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -11,10 +12,20 @@
 
 namespace slicepack {
 
-// The Pod objects in a file of YAML or JSON: its pods, and one for each object with a pod template.
-// They are new pods, with no UID or status, and a copy of one that ran has no node. Those that name
-// no namespace get `ns`. Other objects are skipped. Throws Error with the line.
-std::vector<Json> PodsInManifest(std::string_view text, const std::string& ns);
+struct NewPod {
+  std::shared_ptr<Json> pod;
+  std::vector<std::string> notes;  // Sentences about the object that it comes from.
+};
+
+struct ManifestPods {
+  std::vector<NewPod> pods;
+  std::vector<std::string> warnings;  // About the file, and the objects that give no pod.
+};
+
+// The Pod objects in a file of YAML or JSON: its pods, and one for each pod template. They are new
+// pods, with no UID or status, and a copy of one that ran has no node. Those that name no namespace
+// get `ns`. Throws Error with the line, or with the warnings if there is no pod.
+ManifestPods PodsInManifest(std::string_view text, const std::string& ns);
 
 // What admission would make of a Pod from a manifest, with the webhook's default rules. It only
 // reads the API server. A refusal becomes the pod's request_error, and warnings go into `notes`.

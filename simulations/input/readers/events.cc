@@ -100,10 +100,12 @@ DraftEvent ReadEvent(const Fields& row) {
   return draft;
 }
 
-void AddLaterNodes(NodeTemplate& type, Event& event, StringSet& names, Inputs& inputs) {
+void AddLaterNodes(NodeTemplate& type, Event& event, StringSet& names, Inputs& inputs,
+                   Allowance& allowance) {
   if (inputs.NodeCount() + event.count > kMaxNodes) {
     throw Error(fmt::format("there are more than {} nodes, the limit", kMaxNodes));
   }
+  allowance.TakeNodes(type.node, event.count);
   for (size_t ordinal = type.members.size(); std::ssize(event.nodes) < event.count; ++ordinal) {
     const std::string name = fmt::format("{}-{}", type.name, ordinal);
     if (!names.insert(name).second) continue;
@@ -113,19 +115,18 @@ void AddLaterNodes(NodeTemplate& type, Event& event, StringSet& names, Inputs& i
   }
 }
 
-void FindTarget(DraftEvent& draft, StringSet& names, Inputs& inputs) {
+void FindTarget(DraftEvent& draft, StringSet& names, Inputs& inputs, Allowance& allowance) {
   Event& event = draft.event;
   if (event.action == Action::kScale) {
-    RequireWorkload(draft.target, inputs.input_pods);
-    event.input_pod = inputs.input_pods.size() - 1;
-    while (inputs.input_pods[event.input_pod].workload != draft.target) --event.input_pod;
+    event.input_pod = FindPattern(draft.target, inputs.input_pods);
+    allowance.TakePods(*inputs.input_pods[event.input_pod].pod, event.replicas);
     if (inputs.input_pods[event.input_pod].pod->belongs_to_node) {
       throw Error("a DaemonSet or static pod has no replicas");
     }
     return;
   }
   if (event.action == Action::kAdd) {
-    return AddLaterNodes(FindNodeType(draft.target, inputs), event, names, inputs);
+    return AddLaterNodes(FindNodeType(draft.target, inputs), event, names, inputs, allowance);
   }
   if (!draft.labels) event.nodes = FindNodeType(draft.target, inputs).members;
   for (int i = 0; draft.labels && i < inputs.NodeCount(); ++i) {
@@ -149,7 +150,7 @@ void AddEvents(const Fields& scenario, Draft& draft) {
   for (const Fields& row : rows) draft.events.push_back(ReadEvent(row));
 }
 
-void ResolveEvents(std::vector<DraftEvent> events, Inputs& inputs) {
+void ResolveEvents(std::vector<DraftEvent> events, Inputs& inputs, Allowance& allowance) {
   std::ranges::stable_sort(events, {}, [](const DraftEvent& draft) { return draft.event.at_s; });
   StringSet names;
   for (const Node& node : inputs.nodes) names.insert(node.name);
@@ -157,7 +158,7 @@ void ResolveEvents(std::vector<DraftEvent> events, Inputs& inputs) {
   for (DraftEvent& draft : events) {
     Within(draft.where, [&] {
       CheckPodCount(pods += draft.event.replicas);
-      FindTarget(draft, names, inputs);
+      FindTarget(draft, names, inputs, allowance);
     });
     inputs.events.push_back(std::move(draft.event));
   }

@@ -1,47 +1,21 @@
-// Kubernetes objects, alone or in lists.
+// Kubernetes objects: a dump, or manifests.
 
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <array>
 #include <limits>
 #include <nlohmann/json.hpp>
 #include <utility>
 
 #include "formats/codec/config_fields.h"
-#include "formats/codec/documents.h"
-#include "formats/codec/messages.h"
-#include "formats/codec/text_file.h"
 #include "formats/kubernetes/budget_object.h"
-#include "model/util/text.h"
+#include "formats/workloads/objects.h"
+#include "formats/workloads/workload.h"
+#include "model/util/error.h"
 #include "simulations/input/readers/readers.h"
 
 namespace slicepack::input {
 namespace {
-
-constexpr size_t kMaxYamlMib = 128;
-
-// Objects of these kinds have no bearing on where a pod fits.
-constexpr std::array kHarmlessKinds = {"ClusterRole",
-                                       "ClusterRoleBinding",
-                                       "ConfigMap",
-                                       "ControllerRevision",
-                                       "CustomResourceDefinition",
-                                       "EndpointSlice",
-                                       "Endpoints",
-                                       "Event",
-                                       "Ingress",
-                                       "Lease",
-                                       "Namespace",
-                                       "NetworkPolicy",
-                                       "PersistentVolume",
-                                       "PersistentVolumeClaim",
-                                       "Role",
-                                       "RoleBinding",
-                                       "Secret",
-                                       "Service",
-                                       "ServiceAccount",
-                                       "StorageClass"};
 
 void AddNodeObject(const Json& object, const std::string& name, Draft& draft) {
   draft.AddNode(ReadNodeObject(object));
@@ -52,15 +26,75 @@ void AddNodeObject(const Json& object, const std::string& name, Draft& draft) {
   }
 }
 
+std::string NamespaceOf(const Json& metadata) {
+  const std::string ns = ScalarAt(metadata, "namespace");
+  return ns.empty() ? "default" : ns;
+}
+
+// Notes that the operators' objects which this one was made for have made something. An object may
+// carry the label of its own pods, so its own keys are left out.
+void AddMakers(const Json& object, const std::vector<std::string>& own_keys, Draft& draft) {
+  const Json& metadata = ObjectAt(object, "metadata");
+  for (const std::string& key : MakersOf(metadata)) {
+    if (std::ranges::count(own_keys, key) > 0) continue;
+    draft.active_makers.insert(NamespaceOf(metadata) + "/" + key);
+  }
+}
+
 void AddPod(const Json& object, Draft& draft) {
+  const std::vector<std::string> warnings = CheckPod(object);
   std::optional<Entry> entry = ReadPodEntry(object, draft);
   if (!entry) return;
   const std::string name = entry->input_pod.pod->FullName();
-  if (draft.pod_names.insert(name).second) {
-    draft.AddEntry(*std::move(entry));
-  } else {
-    draft.tally.Count("a pod that is given twice counts once, as it was first given", "pod", name);
+  if (!draft.pod_names.insert(name).second) {
+    return draft.tally.Count("a pod that is given twice counts once, as it was first given", "pod",
+                             name);
   }
+  for (const std::string& warning : warnings) draft.tally.Count(warning, "pod", name);
+  AddMakers(object, {}, draft);
+  draft.AddEntry(*std::move(entry));
+}
+
+// Fills in what the entries of all the templates of `object` have in common.
+void DescribeController(const FileObject& object, const Workload& workload, Entry& entry,
+                        Controller& controller) {
+  controller.id = {object.FullKind(), object.name};
+  controller.is_live = workload.is_live;
+  controller.is_on_each_node = workload.is_on_each_node;
+  controller.retries = workload.retries;
+  controller.maker_keys = workload.maker_keys;
+  entry.owner = ReadOwner(ObjectAt(object.json, "metadata"));
+  entry.input_pod.grants.clear();
+  entry.input_pod.is_batch = workload.is_batch;
+  if (!workload.retries) {
+    entry.input_pod.caveat = std::max(entry.input_pod.caveat, InputPod::Caveat::kNoRetry);
+  }
+  if (workload.claims_volumes && std::ranges::count(entry.unmodelled, kVolumesUnmodelled) == 0) {
+    entry.unmodelled.push_back(kVolumesUnmodelled);
+  }
+}
+
+// Adds an entry for each pod template. Returns false if nothing is made of the object, or said.
+bool AddWorkload(const FileObject& object, Draft& draft) {
+  const size_t first = draft.entries.size();
+  const Workload workload = ReadWorkload(object, [&](const PodSet& set) {
+    CheckPodCount(set.replicas);
+    std::optional<Entry> entry = ReadPodEntry(set.pod, draft);
+    if (!entry) return;
+    entry->controller = {
+        .definition = first, .replicas = static_cast<int>(set.replicas), .why_idle = set.why_idle};
+    draft.AddEntry(*std::move(entry));
+  });
+  for (size_t i = first; i < draft.entries.size(); ++i) {
+    Entry& entry = draft.entries[i];
+    if (entry.controller) DescribeController(object, workload, entry, *entry.controller);
+  }
+  for (const std::string& warning : workload.warnings) {
+    draft.tally.Count(warning, "workload",
+                      NamespaceOf(ObjectAt(object.json, "metadata")) + "/" + object.name);
+  }
+  if (workload.is_read && workload.is_live) AddMakers(object.json, workload.maker_keys, draft);
+  return workload.is_read || !workload.warnings.empty();
 }
 
 // A manifest has no status, or one of zeros. A live budget expects no pods either if their
@@ -91,146 +125,46 @@ void AddPriorityClass(const Json& object, Draft& draft) {
   }
 }
 
-// Corrects the letter case of a kind that the simulator reads. Other kinds stay as they are.
-std::string UsualSpelling(const std::string& kind) {
-  const std::string typed = Lowercase(Trim(kind));
-  for (const char* known : kControllerKinds) {
-    if (Lowercase(known) == typed) return known;
+// The last ConfigMap counts. Each takes time to read, since it rebuilds the catalog.
+void AddSettings(const Json& object, Draft& draft) {
+  constexpr int kMostSettings = 10;
+  if (++draft.settings_read > kMostSettings) {
+    throw Error(fmt::format("the settings are given more than {} times, the limit", kMostSettings));
   }
-  for (const char* known : {"Pod", "Node", "List", "PriorityClass", "PodDisruptionBudget"}) {
-    if (Lowercase(known) == typed) return known;
-  }
-  return kind;
+  draft.inputs.settings = ReadSettings(object);
 }
 
-class ObjectReader {
- public:
-  explicit ObjectReader(Draft& draft) : draft_(draft) {}
+// Gives the object a name made from its generateName if it has none, as the API server does.
+void GenerateName(FileObject& object, const Draft& draft) {
+  const std::string start = ScalarAt(ObjectAt(object.json, "metadata"), "generateName");
+  if (!object.name.empty() || start.empty()) return;
+  object.name = fmt::format("{}{}", start, draft.entries.size());
+  object.json["metadata"]["name"] = object.name;
+}
 
-  void OnItem(Json& item, int line, const Json& list) {
-    std::string kind = KindOf(item, line);
-    if (kind.empty() && list.is_object()) kind = ItemKind(KindOf(list, line));
-    if (kind.empty()) {
-      waiting_.emplace_back(DumpJson(item), line);
-    } else {
-      Read(kind, item, line);
-    }
+void AddObject(FileObject& object, Draft& draft) {
+  GenerateName(object, draft);
+  if (object.IsBuiltIn("Node")) {
+    AddNodeObject(object.json, object.name, draft);
+  } else if (object.IsBuiltIn("Pod")) {
+    AddPod(object.json, draft);
+  } else if (object.kind == "PodDisruptionBudget") {
+    AddBudget(object.json, draft);
+  } else if (object.IsBuiltIn("Namespace")) {
+    draft.namespace_labels[object.name] = TextMapAt(ObjectAt(object.json, "metadata"), "labels");
+  } else if (object.kind == "PriorityClass") {
+    AddPriorityClass(object.json, draft);
+  } else if (object.kind == "ConfigMap" && object.name == "slicepack-settings") {
+    AddSettings(object.json, draft);
+  } else if (!AddWorkload(object, draft)) {
+    NoteIgnored(object, draft.tally);
   }
-
-  void OnDocument(Json& document, int line) {
-    const std::string kind = document.is_array() ? "List" : KindOf(document, line);
-    for (const auto& [text, item_line] : std::exchange(waiting_, {})) {
-      Json item = ParseJson(text);
-      Read(ItemKind(kind), item, item_line);
-    }
-    if (!document.is_array()) Read(kind, document, line);
-  }
-
- private:
-  static std::string ItemKind(const std::string& list_kind) {
-    return list_kind.ends_with("List") ? list_kind.substr(0, list_kind.size() - 4) : "";
-  }
-
-  static std::string KindOf(const Json& object, int line) {
-    return Within(fmt::format("line {}", line), [&] {
-      if (object.is_object()) return UsualSpelling(StringAt(object, "kind"));
-      throw Error(
-          "expected Kubernetes objects, as from kubectl get -o yaml or -o json, or CSV with the "
-          "columns cpu_milli and memory_mib");
-    });
-  }
-
-  void Read(const std::string& kind, Json& object, int line) {
-    if (kind.empty()) {
-      throw Error(fmt::format("line {}: the object has no kind{}", line,
-                              object.contains("version")
-                                  ? "; give a scenario as the argument, not to --nodes or --pods"
-                                  : ""));
-    }
-    if (kind.ends_with("List")) {
-      // Only a list inside a list still has its items.
-      Within(fmt::format("line {}", line), [&] { ArrayAt(object, "items"); });
-      for (Json& item : object["items"]) {
-        const std::string own = KindOf(item, line);
-        Read(own.empty() ? ItemKind(kind) : own, item, line);
-      }
-      return;
-    }
-    std::string name;
-    try {
-      object["kind"] = kind;
-      name = Name(object);
-      Add(kind, name, object);
-    } catch (const Error& error) {
-      const bool names_itself = kind == "Node" || name.empty();
-      throw Error(fmt::format("line {}: {}{}", line,
-                              names_itself ? "" : fmt::format("{} {}: ", kind, Quoted(name)),
-                              error.what()));
-    }
-  }
-
-  // Returns the object's name. If it has none, makes one from generateName, as the API server does.
-  std::string Name(Json& object) {
-    const Json& metadata = ObjectAt(object, "metadata");
-    std::string name = ScalarAt(metadata, "name");
-    if (name.empty() && !StringAt(metadata, "generateName").empty()) {
-      name = fmt::format("{}{}", StringAt(metadata, "generateName"), draft_.entries.size());
-      object["metadata"]["name"] = name;
-    }
-    return name;
-  }
-
-  void Add(const std::string& kind, const std::string& name, const Json& object) {
-    const bool is_builtin = IsBuiltIn(object);
-    if (is_builtin && kind == "Node") {
-      AddNodeObject(object, name, draft_);
-    } else if (is_builtin && kind == "Pod") {
-      AddPod(object, draft_);
-    } else if (is_builtin && std::ranges::count(kControllerKinds, kind) > 0) {
-      AddController(kind, object, draft_);
-    } else if (kind == "PodDisruptionBudget") {
-      AddBudget(object, draft_);
-    } else if (kind == "Namespace") {
-      draft_.namespace_labels[name] = TextMapAt(ObjectAt(object, "metadata"), "labels");
-    } else if (kind == "PriorityClass") {
-      AddPriorityClass(object, draft_);
-    } else if (kind == "ConfigMap" && name == "slicepack-settings") {
-      draft_.inputs.settings = ReadSettings(object);
-    } else if (std::ranges::count(kHarmlessKinds, kind) == 0) {
-      const std::string& version = StringAt(object, "apiVersion");
-      draft_.ignored_kinds.insert(
-          OneLine(is_builtin ? kind : kind + "." + version.substr(0, version.find('/'))));
-    }
-  }
-
-  Draft& draft_;
-  // Items, as JSON text with their lines, of a list that has yet to say what kind they are.
-  std::vector<std::pair<std::string, int>> waiting_;
-};
-
-// YAML can start with a bracket too, but then hardly with a quoted key.
-bool LooksLikeJson(std::string_view text) {
-  text = Trim(text);
-  if (text.starts_with("//") || text.starts_with("/*")) return true;
-  const size_t first = text.find_first_not_of("[{ \t\r\n");
-  return first > 0 && first < text.size() && (text[first] == '"' || text[first] == '/');
 }
 
 }  // namespace
 
 void ReadKubernetes(std::string_view text, Draft& draft) {
-  ObjectReader reader(draft);
-  const DocumentVisitor visitor{
-      .on_document = [&](Json& object, const Lines& at) { reader.OnDocument(object, at.at("")); },
-      .on_item = [&](Json& item, int line, const Json& list) { reader.OnItem(item, line, list); }};
-  if (LooksLikeJson(text) && text.find("\n---") == std::string_view::npos) {
-    return ReadJsonDocuments(text, visitor);
-  }
-  if (text.size() > kMaxYamlMib << 20) {
-    throw Error(fmt::format("YAML is limited to {} MiB; JSON, as from kubectl get -o json, to {}",
-                            kMaxYamlMib, kMaxFileMib));
-  }
-  ReadYamlDocuments(text, visitor);
+  ReadObjects(text, draft.tally, [&](FileObject& object) { AddObject(object, draft); });
 }
 
 }  // namespace slicepack::input

@@ -45,6 +45,11 @@ struct HostColumns {
 };
 
 void AddOpenbGpus(int count, std::string_view model, Node& node) {
+  constexpr size_t kLongestModel = 253;
+  if (model.size() > kLongestModel) {
+    throw Error(
+        fmt::format("model is {}; write at most {} characters", Quoted(model), kLongestModel));
+  }
   node.pinning = Pinning::kAllowed;
   node.pools.push_back({.resource = "nvidia.com/gpu", .allocatable = count});
   const ModelName name(model);

@@ -215,7 +215,7 @@ std::shared_ptr<const PeerRules> ReadPeerRules(const Json& object, const Pod& po
 }
 
 void ResolveNamespaceSelectors(const StringMap<Labels>& known, std::vector<InputPod>& input_pods,
-                               Tally& tally) {
+                               WarningTally& tally) {
   if (std::ranges::none_of(input_pods, SelectsNamespaces)) return;
   const auto mark = [](InputPod& input_pod) {
     input_pod.caveat = std::max(input_pod.caveat, InputPod::Caveat::kUnchecked);

@@ -20,6 +20,6 @@ bool IsSoftSpread(const Json& constraint);
 // `known` has the labels of the input's Namespace objects. Where the answer hangs on labels that it
 // lacks, the namespace is left out, with a warning, and the pods concerned count as unchecked.
 void ResolveNamespaceSelectors(const StringMap<Labels>& known, std::vector<InputPod>& input_pods,
-                               Tally& tally);
+                               WarningTally& tally);
 
 }  // namespace slicepack::input

@@ -8,6 +8,8 @@
 
 #include "formats/kubernetes/names.h"
 #include "formats/kubernetes/pod_object.h"
+#include "formats/workloads/kinds.h"
+#include "formats/workloads/objects.h"
 #include "model/util/error.h"
 #include "model/util/text.h"
 #include "simulations/input/readers/peer_rules.h"
@@ -67,8 +69,8 @@ bool KeepsDataOnItsNode(const Json& spec) {
 
 bool HasUnknownController(const Json& metadata) {
   return std::ranges::any_of(ArrayAt(metadata, "ownerReferences"), [](const Json& owner) {
-    return BoolAt(owner, "controller") &&
-           !(IsBuiltIn(owner) && std::ranges::count(kControllerKinds, StringAt(owner, "kind")) > 0);
+    const WorkloadKind* const kind = FindWorkloadKind(GroupOf(owner), StringAt(owner, "kind"));
+    return BoolAt(owner, "controller") && (kind == nullptr || !kind->owns_its_pods());
   });
 }
 
@@ -133,10 +135,6 @@ ObjectId ReadOwner(const Json& metadata) {
   return {};
 }
 
-bool IsBuiltIn(const Json& object) {
-  return StringAt(object, "apiVersion").find('.') == std::string::npos;
-}
-
 bool IsAnnotated(const Json& metadata, const char* key, std::string_view value) {
   return Lowercase(ScalarAt(ObjectAt(metadata, "annotations"), key)) == value;
 }
@@ -148,7 +146,7 @@ void TolerateGpuNodes(Pod& pod) {
 }
 
 std::optional<Entry> ReadPodEntry(const Json& object, Draft& draft) {
-  Tally& tally = draft.tally;
+  WarningTally& tally = draft.tally;
   const Json& metadata = ObjectAt(object, "metadata");
   const Json& spec = ObjectAt(object, "spec");
   PodObject read = ReadPodObject(object);

@@ -1,7 +1,6 @@
 // Private to ReadInputs: a reader for each kind of file. Each throws an Error that names the line.
 #pragma once
 
-#include <array>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -12,12 +11,8 @@
 
 namespace slicepack::input {
 
-inline constexpr std::array kControllerKinds = {
-    "DaemonSet", "Deployment", "Job", "ReplicaSet", "ReplicationController", "StatefulSet"};
 inline constexpr const char* kDoNotDisrupt = "karpenter.sh/do-not-disrupt";
 
-// Whether an object or reference is of Kubernetes' own API. Volcano, for one, also has a kind Job.
-bool IsBuiltIn(const Json& object);
 // Whether the annotation has that value, in any case.
 bool IsAnnotated(const Json& metadata, const char* key, std::string_view value);
 
@@ -36,9 +31,6 @@ void ReadScenario(std::string_view text, Draft& draft);
 // A Pod or a template for one, with the tolerations that admission adds. Empty if it has ended, or
 // was deleted before it was placed. Its Errors name no line.
 std::optional<Entry> ReadPodEntry(const Json& object, Draft& draft);
-
-// A Deployment, Job or the like. Its Errors name no line.
-void AddController(const std::string& kind, const Json& object, Draft& draft);
 
 // The controller among the ownerReferences of `metadata`; empty if there is none.
 ObjectId ReadOwner(const Json& metadata);

@@ -7,12 +7,14 @@
 #include <nlohmann/json.hpp>
 #include <utility>
 
-#include "formats/codec/yaml.h"
+#include "formats/codec/documents.h"
 #include "formats/kubernetes/budget_object.h"
 #include "formats/kubernetes/gpu_request.h"
 #include "formats/kubernetes/names.h"
 #include "formats/kubernetes/resource_list.h"
 #include "formats/kubernetes/selectors.h"
+#include "formats/workloads/objects.h"
+#include "formats/workloads/workload.h"
 #include "model/util/text.h"
 #include "simulations/input/fields.h"
 #include "simulations/input/readers/readers.h"
@@ -23,6 +25,7 @@ namespace {
 
 constexpr int kScenarioVersion = 1;
 constexpr size_t kMaxScenarioMib = 16;
+constexpr size_t kMaxScenarioRows = 50'000;
 
 void CheckScenarioVersion(const Fields& scenario) {
   if (!scenario.Has("version")) scenario.Fail("", "a scenario starts with version: 1");
@@ -116,15 +119,19 @@ DisruptionBudget WorkloadBudget(const Fields& workload, const Pod& pod) {
   return read;
 }
 
-Entry ReadWorkload(const Fields& workload, Draft& draft) {
+Entry ReadWorkloadRow(const Fields& workload, Draft& draft) {
   workload.AllowOnly(
       {"name",     "namespace",    "replicas",        "share",       "memory",  "count",
        "models",   "mig",          "separate",        "resources",   "cpu",     "hostMemory",
        "priority", "labels",       "nodeSelector",    "tolerations", "arrives", "interval",
        "duration", "minAvailable", "preemptionPolicy"});
   const Json pod = WorkloadPod(workload);
-  Entry entry = Within(workload.Where(), [&] { return ReadPodEntry(pod, draft).value(); });
+  Entry entry = Within(workload.Where(), [&] {
+    CheckPod(pod);
+    return ReadPodEntry(pod, draft).value();
+  });
   entry.controller = {.id = {"Workload", entry.input_pod.pod->name},
+                      .definition = draft.entries.size(),
                       .replicas = workload.Integer("replicas", 0, kMaxPods, 1)};
   if (workload.Has("arrives")) entry.input_pod.arrives_s = workload.Parse("arrives", ParseSeconds);
   if (workload.Has("duration")) entry.input_pod.runs_s = workload.Parse("duration", ParseSeconds);
@@ -132,6 +139,26 @@ Entry ReadWorkload(const Fields& workload, Draft& draft) {
     entry.controller->interval_s = workload.Parse("interval", ParseSeconds);
   }
   return entry;
+}
+
+Json ParseScenario(std::string_view text, Lines& lines) {
+  const auto refuse_object = [](int line) {
+    throw Error(fmt::format(
+        "line {}: this is a Kubernetes object, not a scenario; give it with --nodes or --pods",
+        line));
+  };
+  Json only;
+  const auto keep = [&](Json& document, int line) {
+    if (document.contains("kind")) refuse_object(line);
+    if (!only.is_null()) throw Error(fmt::format("line {}: bad YAML: expected one document", line));
+    only = std::move(document);
+  };
+  // A dump is recognized by its first item, since the whole of it may pass a document's limits.
+  const auto check_item = [&](Json& item, int line, const Json& /*holder*/) {
+    if (item.contains("kind") || item.contains("metadata")) refuse_object(line);
+  };
+  ReadYamlDocuments(text, {.on_document = keep, .on_item = check_item, .lines = &lines});
+  return only;
 }
 
 }  // namespace
@@ -143,16 +170,9 @@ void ReadScenario(std::string_view text, Draft& draft) {
   }
   if (FindOpenbHeader(text))
     throw Error("this is CSV, not a scenario; give it with --nodes or --pods");
-  const DocumentVisitor refuse_objects{.on_document = [](Json& document, const Lines& at) {
-    if (!document.contains("kind")) return;
-    throw Error(fmt::format(
-        "line {}: this is a Kubernetes object, not a scenario; give it with --nodes or --pods",
-        at.at("")));
-  }};
-  ReadYamlDocuments(text, refuse_objects);
-
+  RefusePrintedOutput(text);
   Lines lines = {{"", 1}};
-  const Json document = ParseYaml(text, lines);
+  const Json document = ParseScenario(text, lines);
   const Fields scenario(document, lines, "");
   // The version comes first: it explains the keys that this one does not know.
   CheckScenarioVersion(scenario);
@@ -162,13 +182,17 @@ void ReadScenario(std::string_view text, Draft& draft) {
       return ParseSettings(DumpJson(scenario.Value("settings")));
     });
   }
+  for (const char* key : {"nodes", "workloads"}) {
+    if (scenario.Value(key).size() <= kMaxScenarioRows) continue;
+    scenario.Fail(key, fmt::format("{} has more than {} rows, the limit", key, kMaxScenarioRows));
+  }
   StringSet taken;
   for (const Fields& pool : scenario.Rows("nodes")) {
     AddNodePool(pool, draft);
     if (!taken.insert(pool.Text("name")).second) pool.Fail("name", "another pool has this name");
   }
   for (const Fields& workload : scenario.Rows("workloads")) {
-    Entry entry = ReadWorkload(workload, draft);
+    Entry entry = ReadWorkloadRow(workload, draft);
     if (!taken.insert(entry.input_pod.pod->FullName()).second) {
       workload.Fail("name", "another workload of the namespace has this name");
     }

@@ -213,6 +213,7 @@ void AddNodePool(const Fields& pool, Draft& draft) {
   node.allocatable = node.capacity;
 
   node.name = name;
+  Within(pool.Where("name"), [&] { draft.allowance.TakeNode(node); });
   DraftPool& added = draft.pools.emplace_back(
       DraftPool{.type = {.name = name, .most = pool.Integer("maxCount", 0, kMaxNodes, kNoLimit)},
                 .node = node});

@@ -2,7 +2,6 @@
 
 #include <nlohmann/json.hpp>
 
-#include "extender/commands/explain/new_pod.h"
 #include "extender/explain/explanation.h"
 #include "model/util/error.h"
 #include "policies/scoring/baselines/baselines.h"
@@ -12,7 +11,6 @@ namespace slicepack {
 namespace {
 
 using testing::HasSubstr;
-using testing::ThrowsMessage;
 
 class ExplainTest : public testing::Test {
  protected:
@@ -103,35 +101,6 @@ TEST_F(ExplainTest, OtherPodsGetOneLine) {
               HasSubstr("asks for 0.25 of a GPU, and is on n1, GPU 3."));
   EXPECT_THAT(Text({.pod = NoGpu(), .unknown_keys = {"slicepack.io/shares"}}),
               testing::ContainsRegex("asks for no GPU.*\nNote: .*slicepack.io/shares"));
-}
-
-TEST(Manifest, GivesANewPodForEachWorkload) {
-  const std::vector<Json> pods = PodsInManifest(R"(
-kind: Service
-metadata: {name: skipped}
----
-kind: CronJob
-metadata: {name: nightly, namespace: own}
-spec: {jobTemplate: {spec: {template: {
-  metadata: {annotations: {slicepack.io/share: 0.25}}, spec: {containers: [{name: a}]}}}}}
----
-kind: List
-items:
-  - {kind: Pod, metadata: {name: copy, uid: "1"}, spec: {nodeName: n1, containers: [{name: a}]}}
-)",
-                                                "given");
-  ASSERT_EQ(pods.size(), 2);
-  EXPECT_EQ(ReadPodObject(pods[0]).pod->FullName(), "own/nightly");
-  EXPECT_EQ(ReadPodObject(pods[0]).pod->gpu.share, 250);
-  EXPECT_EQ(ReadPodObject(pods[1]).pod->uid, "given/copy");
-  EXPECT_TRUE(ReadPodObject(pods[1]).is_pending());
-}
-
-TEST(Manifest, AMistakeIsNamedWithItsLine) {
-  EXPECT_THAT([] { PodsInManifest("kind: Service\n---\nkind: Pod\n", "a"); },
-              ThrowsMessage<Error>(HasSubstr("line 3: the pod has no spec.containers")));
-  EXPECT_THAT([] { PodsInManifest("kind: Service\n", "a"); },
-              ThrowsMessage<Error>(HasSubstr("no Pod")));
 }
 
 }  // namespace

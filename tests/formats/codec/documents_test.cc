@@ -20,14 +20,14 @@ std::vector<std::string> Pieces(decltype(ReadYamlDocuments) read, std::string_vi
   const auto add = [&](const Json& value, int line) {
     pieces.push_back(std::to_string(line) + " " + DumpJson(value));
   };
-  read(text, {.on_document = [&](Json& value, const Lines& lines) { add(value, lines.at("")); },
+  read(text, {.on_document = add,
               .on_item = [&](Json& value, int line, const Json&) { add(value, line); }});
   return pieces;
 }
 
 TEST(Documents, ItemsComeOneAtATimeWithTheirLines) {
   const auto expected =
-      ElementsAre(R"(2 {"items":[1]})", R"(3 "0.10")", R"(1 {"items":[]})", "5 {}");
+      ElementsAre("2 1", R"(2 {"items":[]})", R"(3 "0.10")", R"(1 {"items":[]})", "5 {}");
   EXPECT_THAT(Pieces(ReadYamlDocuments, "items:\n- items: [1]\n- 0.10\n---\n{}\n---\n"), expected);
   EXPECT_THAT(Pieces(ReadJsonDocuments, "{\"items\": [\n{\"items\": [1]},\n0.10\n]}\n{}\n"),
               expected);
@@ -35,7 +35,8 @@ TEST(Documents, ItemsComeOneAtATimeWithTheirLines) {
 
 TEST(Documents, KnowTheLinesOfTheirKeys) {
   Lines lines;
-  ParseYaml("\na:\n- b: 1\n  c:\n    - 2\n", lines);
+  ReadYamlDocuments("\na:\n- b: 1\n  c:\n    - 2\n",
+                    {.on_document = [](Json&, int) {}, .lines = &lines});
   EXPECT_EQ(lines, (Lines{{"", 2}, {"/a", 2}, {"/a/0", 3}, {"/a/0/b", 3}, {"/a/0/c", 4}}));
 }
 
@@ -43,6 +44,11 @@ TEST(Documents, BadYamlIsRefusedWithItsCause) {
   const std::vector<std::pair<std::string, std::string>> cases = {
       {",", "line 1: bad YAML"},
       {"a: &a [*a]", "inside its own anchor"},
+      {"a: *.example.com", "line 1: bad YAML"},
+      {"a: *b", "has no anchor"},
+      {"a: \"b\n\nc: 1\n", "quoted scalar from line 1"},
+      {"a: 1\nb: caf\xE9\nc: 2", "line 2: bad YAML: invalid trailing UTF-8"},
+      {"%TAG ! tag:a,\n---\na: 1", "%TAG"},
       {"a: {{ .Values.a }}", "render it first"},
       {std::string(200, '[') + std::string(200, ']'), "nested deeper"},
       {"a:\n\t- 1", "line 2 is indented with a tab"},
@@ -59,6 +65,41 @@ TEST(Documents, BadJsonIsRefusedWithItsLine) {
     EXPECT_THAT([&] { Pieces(ReadJsonDocuments, text); },
                 ThrowsMessage<Error>(HasSubstr("line 2: bad JSON")));
   }
+}
+
+TEST(Documents, ARepeatedKeyCountsAsLastGivenIfTheVisitorAllowsIt) {
+  for (const auto read : {ReadYamlDocuments, ReadJsonDocuments}) {
+    std::vector<std::string> seen;
+    read("{\"a\": {\"b\": 1},\n\"a\": {\"c\": 2}}",
+         {.on_document = [&](Json& value, int) { seen.push_back(DumpJson(value)); },
+          .on_repeated_key =
+              [&](std::string_view key, int line) {
+                seen.push_back(std::string(key) + std::to_string(line));
+              }});
+    EXPECT_THAT(seen, ElementsAre("a2", R"({"a":{"c":2}})"));
+  }
+}
+
+TEST(Documents, AMappingsOwnKeysComeBeforeMergedOnesAndEarlierBeforeLater) {
+  EXPECT_EQ(ParseYaml("- &a {x: 1, y: 1}\n- &b {y: 2, z: 2}\n- {<<: [*a, *b], x: 3}")[2],
+            ParseYaml("{x: 3, y: 1, z: 2}"));
+}
+
+TEST(Documents, ATabMayComeBeforeACommentOrAfterADash) {
+  EXPECT_EQ(ParseYaml("a:\t1\n\t# note\nb:\n-\t'x\ty'"), ParseYaml("{a: 1, b: [\"x\\ty\"]}"));
+}
+
+TEST(Documents, OnlyPlainScalarsHaveTypes) {
+  EXPECT_EQ(DumpJson(ParseYaml("[~, 'null', 7, '7', !!str 7, !!int '7', 007, True, yes]")),
+            R"([null,"null",7,"7","7",7,"007",true,"yes"])");
+}
+
+TEST(Documents, YamlThatIsWrittenReadsBackTheSame) {
+  const Json value = ParseJson(
+      R"({"a: b": ["1", 1, null, "null", [], {}], "null": "x\ny \u00e9", "": true, "k": {"n": -2}})");
+  EXPECT_EQ(ParseYaml(DumpYaml(value)), value);
+  EXPECT_EQ(DumpYaml(ParseYaml("{list: [1, a], none: []}")), "list:\n- 1\n- \"a\"\nnone: []\n");
+  EXPECT_EQ(ParseYaml(DumpYaml("\xFF")), "\uFFFD");
 }
 
 }  // namespace

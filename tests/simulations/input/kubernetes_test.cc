@@ -153,15 +153,15 @@ TEST(Manifests, WarnOnceOfEachThingThatIsNotModelled) {
                  .pods = Manifest("Deployment", "name: a", "replicas: 2", spread) +
                          Manifest("StatefulSet", "name: b", "volumeClaimTemplates: [{}]", spread) +
                          Manifest("Job", "name: c, annotations: {slicepack.io/share: '0.5'}", "") +
-                         "---\nkind: CronJob\n---\nkind: Service\n---\n"
-                         "{apiVersion: batch.volcano.sh/v1alpha1, kind: Job}"});
+                         "---\nkind: ResourceQuota\n---\nkind: Service\n---\n"
+                         "{apiVersion: example.com/v1, kind: Job}"});
   EXPECT_THAT(
       inputs.warnings,
       ElementsAre(
           HasSubstr("only under spec.template.metadata (1 workload: default/c)"),
           "topology spread with ScheduleAnyway is not modelled (3 pods, such as default/a-0)",
           "persistent volumes are not modelled (1 pod: default/b-0)",
-          "objects of these kinds are ignored: CronJob, Job.batch.volcano.sh"));
+          "objects of these kinds are ignored: Job.example.com, ResourceQuota"));
 }
 
 TEST(Manifests, AnErrorNamesTheFileTheLineAndTheCause) {
