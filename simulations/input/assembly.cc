@@ -85,7 +85,8 @@ class Assembler {
     }
     inputs_.nodes.reserve(nodes.size());
     for (DraftNode& read : nodes) {
-      const NodeObject* const object = std::get_if<NodeObject>(&read);
+      NodeObject* const object = std::get_if<NodeObject>(&read);
+      if (object != nullptr) object->has_dra_gpus = draft_.dra_nodes.contains(object->name);
       Node& node =
           inputs_.nodes.emplace_back(object != nullptr ? Discover(*object, inputs_.settings)
                                                        : std::get<Node>(std::move(read)));

@@ -93,6 +93,7 @@ struct Draft {
   Inputs inputs;  // The readers fill in the parts that need no assembly, such as the settings.
   NodeList nodes;
   NodeList guest_nodes;  // They count only if there are no others.
+  StringSet dra_nodes;   // The names of those whose GPUs a ResourceSlice offers.
   std::vector<DraftPool> pools;
   std::vector<DraftEvent> events;
   std::deque<Entry> entries;

@@ -152,6 +152,8 @@ void AddObject(FileObject& object, Draft& draft) {
     AddBudget(object.json, draft);
   } else if (object.IsBuiltIn("Namespace")) {
     draft.namespace_labels[object.name] = TextMapAt(ObjectAt(object.json, "metadata"), "labels");
+  } else if (object.kind == "ResourceSlice") {
+    draft.dra_nodes.insert(NodeOfDraGpus(object.json));
   } else if (object.kind == "PriorityClass") {
     AddPriorityClass(object.json, draft);
   } else if (object.kind == "ConfigMap" && object.name == "slicepack-settings") {

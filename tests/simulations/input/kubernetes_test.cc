@@ -164,6 +164,20 @@ TEST(Manifests, WarnOnceOfEachThingThatIsNotModelled) {
           "objects of these kinds are ignored: Job.example.com, ResourceQuota"));
 }
 
+TEST(Manifests, AResourceSliceTellsThatDraServesANodesGpus) {
+  const Inputs inputs = ReadTexts({.nodes = R"(
+kind: Node
+metadata: {name: gpu-1, labels: {nvidia.com/gpu.product: Tesla-T4}}
+status: {capacity: {cpu: 8, memory: 8Gi}}
+---
+apiVersion: resource.k8s.io/v1
+kind: ResourceSlice
+metadata: {name: gpu-1-gpus}
+spec: {driver: gpu.nvidia.com, nodeName: gpu-1}
+)"});
+  EXPECT_THAT(inputs.warnings, ElementsAre(HasSubstr("gpu-1: DRA serves these GPUs")));
+}
+
 TEST(Manifests, AnErrorNamesTheFileTheLineAndTheCause) {
   const std::vector<std::pair<std::string, std::string>> cases = {
       {"\n\nkind: Pod\nmetadata: {name: p, annotations: {slicepack.io/share: 25}}\n"
