@@ -22,7 +22,7 @@ constexpr size_t kMaxYamlMib = 128;
 // The API server takes no object above 3 MiB, and one of that size has about 100,000 values.
 constexpr size_t kMostValuesInObject = 250'000;
 // Kubernetes' limit on names, and on API groups.
-constexpr size_t kLongestName = 253;
+constexpr size_t kLongestObjectName = 253;
 
 constexpr auto kHarmlessKinds = std::to_array<std::string_view>({"ClusterRole",
                                                                  "ClusterRoleBinding",
@@ -66,9 +66,9 @@ std::string UsualSpelling(const std::string& kind) {
 }
 
 std::string_view CheckedName(std::string_view what, std::string_view name) {
-  if (name.size() <= kLongestName) return name;
+  if (name.size() <= kLongestObjectName) return name;
   throw Error(
-      fmt::format("{} is {}; write at most {} characters", what, Quoted(name), kLongestName));
+      fmt::format("{} is {}; write at most {} characters", what, Quoted(name), kLongestObjectName));
 }
 
 template <typename Read>
