@@ -76,8 +76,7 @@ std::vector<DeviceLoad> CertainLoads(const Node& node, const Booking& booking) {
 bool IsUnlocated(const Node& node, const Booking& booking) {
   return !node.has_inventory && booking.is_pinned() &&
          std::ranges::any_of(booking.grants, [&](const Grant& grant) {
-           return (IsUuid(grant.device) || node.pinning == Pinning::kNotUnderstood) &&
-                  node.FindDevice(grant.device) < 0;
+           return (IsUuid(grant.device) || node.is_in_doubt()) && node.FindDevice(grant.device) < 0;
          });
 }
 

@@ -135,12 +135,18 @@ struct Node {
   bool has_inventory = false;                 // The agent has named every card and slice.
   std::vector<std::string> unoffered_slices;  // Those that it names, and no pool has.
   Pinning pinning = Pinning::kNoDevices;
+  // These two are what `pinning` may hide, since it names only one cause.
+  Pinning platform_pinning = Pinning::kAllowed;  // What it would be if the node were sound.
+  bool has_doubtful_labels = false;
   bool takes_plugin_pods = true;
   SystemReserve reserve;
   int reserve_device = -1;  // -1 if there is no reserve.
   DeviceNames device_names = DeviceNames::kAuto;
   bool has_operator_toolkit = false;  // The GPU Operator has labelled it for its container toolkit.
   std::vector<std::string> warnings;  // What could not be understood, for the operator.
+
+  // Whether it may have more cards than are known.
+  bool is_in_doubt() const { return has_doubtful_labels || pinning == Pinning::kNotUnderstood; }
 
   // Appends `device`, whose `gpu` and `pool` must exist, and lists it in its pool.
   void AddDevice(Device device);

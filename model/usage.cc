@@ -100,7 +100,7 @@ bool MayMeetPinnedPods(const Node& node, const Usage& usage, int pool) {
   const Pool& offer = node.pools[pool];
   if (usage.pools()[pool].pinned > 0) {
     // What looks like one card on a node that is not understood may be several.
-    return !offer.is_certain() || node.pinning == Pinning::kNotUnderstood;
+    return !offer.is_certain() || node.is_in_doubt();
   }
   if (!usage.has_pinned_pods()) return false;
   if (offer.devices.empty() || offer.has_surplus()) return true;

@@ -68,7 +68,13 @@ WaitSurvey::WaitSurvey(std::vector<PodObject> pods, size_t nodes, size_t most_ch
            std::tie(a.pod->priority, b.started_s, b.pod->ns, b.pod->name);
   });
   std::vector<InputPod> input_pods(pods_.size());
-  for (size_t i = 0; i < pods_.size(); ++i) input_pods[i].pod = pods_[i].pod;
+  for (size_t i = 0; i < pods_.size(); ++i) {
+    // These bear only on preemption, and each pod of a job may have its own.
+    auto pod = std::make_shared<Pod>(*pods_[i].pod);
+    pod->companions.clear();
+    pod->grace_s = 0;
+    input_pods[i].pod = std::move(pod);
+  }
   const PodClasses classes(input_pods, {});
   const size_t most_kinds = std::max<size_t>(1, most_checks / std::max<size_t>(1, nodes));
   std::map<std::pair<int, std::string>, int> kinds;
@@ -92,8 +98,9 @@ std::set<std::string> WaitSurvey::LabelKeys() const {
 }
 
 void WaitSurvey::AddNode(const NodeState& state) {
+  OpenCopy open;
   for (Kind& kind : kinds_)
-    kind.miss.Offer(state, *kind.example->pod, kind.example->nominated_node);
+    kind.miss.Offer(state, *kind.example->pod, kind.example->nominated_node, &open);
 }
 
 std::vector<WaitingPod> WaitSurvey::Finish() const {

@@ -159,6 +159,7 @@ void CheckMode(Evidence& evidence) {
 
 // Whether the container runtime is expected to ignore the card that a pod names.
 Pinning PlatformPinning(const Node& node, const Evidence& evidence) {
+  if (evidence.Label(names::kMode) == kPinnedMode) return Pinning::kAllowed;
   if (std::ranges::count(node.pools, Sharing::kMps, &Pool::sharing) != 0) return Pinning::kMps;
   if (evidence.RunsGkePlugin()) return Pinning::kGkePlugin;
   if (ModelName(evidence.object().os_image).Covers(ModelName("bottlerocket"))) {
@@ -182,7 +183,7 @@ Pinning DecidePinning(const Node& node, InventoryUse inventory, const Evidence& 
                          : std::ranges::any_of(node.pools, has_bad_unit)) {
     return Pinning::kUnnamedBadCard;
   }
-  return mode == kPinnedMode ? Pinning::kAllowed : PlatformPinning(node, evidence);
+  return node.platform_pinning;
 }
 
 // Labels and inventories go missing for a while when their writers restart. The cards stay as
@@ -235,6 +236,8 @@ void DiscoverGpus(const Settings& settings, Evidence& evidence, Node& node) {
     // The limit follows from labels that are in doubt, so it might keep out a pod that would run.
     for (Pool& pool : node.pools) pool.max_units_per_container = kNoLimit;
   }
+  node.platform_pinning = PlatformPinning(node, evidence);
+  node.has_doubtful_labels = evidence.in_doubt();
   node.pinning = DecidePinning(node, inventory, evidence);
   if (!node.takes_plugin_pods && node.pinning != Pinning::kAllowed && !node.devices.empty()) {
     evidence.Warn(fmt::format("{} is {}, but pods cannot be pinned here, so no GPU pod is placed",

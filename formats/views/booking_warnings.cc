@@ -37,8 +37,8 @@ void WarnOfPod(const Node& node, const Booking& booking, std::vector<std::string
     // Where no GPU is advertised at all, the pod may have its own through DRA.
     if (node.FindPool(request.resource) < 0 && node.pinning != Pinning::kNoDevices) {
       warnings.push_back(
-          fmt::format("pod {} holds {}, which the node no longer offers; no GPU pod is placed here "
-                      "until it goes",
+          fmt::format("pod {} holds {}, which the node no longer offers; until it goes, "
+                      "no share of a GPU is booked here",
                       pod.FullName(), request.resource));
     }
   }

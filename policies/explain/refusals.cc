@@ -166,7 +166,7 @@ bool HasClosedGpus(const Node& node) {
 
 Node WithOpenGpus(Node node) {
   node.maintenance = Maintenance::kNone;
-  if (node.pinning == Pinning::kUnnamedBadCard) node.pinning = Pinning::kAllowed;
+  if (node.pinning == Pinning::kUnnamedBadCard) node.pinning = node.platform_pinning;
   for (Gpu& gpu : node.gpus) {
     gpu.healthy = true;
     gpu.cordoned = false;
@@ -177,15 +177,16 @@ Node WithOpenGpus(Node node) {
   return node;
 }
 
-}  // namespace
-
-Fit CheckFit(const Node& node, const Usage& usage, const Pod& pod) {
+Fit CheckWithOpenCopy(const Node& node, const Usage& usage, const Pod& pod, OpenCopy& open) {
   if (!pod.request_error.empty()) return {Reason::kBadRequest};
   Fit fit = CheckRequests(node, usage, pod);
   if (!fit.is_resolvable() && HasClosedGpus(node)) {
     // A node that would not do anyway is not blamed on its closed GPUs, and one that would, is.
-    const Node open = WithOpenGpus(node);
-    if (const Fit behind = CheckRequests(open, Usage(open), pod); !behind.could_hold())
+    if (!open) {
+      open.emplace(WithOpenGpus(node), Usage());
+      open->second = Usage(open->first);
+    }
+    if (const Fit behind = CheckRequests(open->first, open->second, pod); !behind.could_hold())
       return behind;
     if (!fit.could_hold()) {
       fit = {std::ranges::all_of(node.gpus, &Gpu::healthy) ? Reason::kGpuCordoned
@@ -195,15 +196,24 @@ Fit CheckFit(const Node& node, const Usage& usage, const Pod& pod) {
   return Farther(CheckTaints(node, pod), fit);
 }
 
+}  // namespace
+
+Fit CheckFit(const Node& node, const Usage& usage, const Pod& pod) {
+  OpenCopy open;
+  return CheckWithOpenCopy(node, usage, pod, open);
+}
+
 Fit CheckFit(const NodeState& state, const Pod& pod) {
   Usage scratch;
   return CheckFit(state.node, state.UsageFor(pod, scratch), pod);
 }
 
-void NearestMiss::Offer(const NodeState& state, const Pod& pod, std::string_view nominated_node) {
+void NearestMiss::Offer(const NodeState& state, const Pod& pod, std::string_view nominated_node,
+                        OpenCopy* shared) {
   Usage scratch;
   const Usage& usage = state.UsageFor(pod, scratch);
-  Fit fit = CheckFit(state.node, usage, pod);
+  Fit fit = shared == nullptr ? CheckFit(state.node, usage, pod)
+                              : CheckWithOpenCopy(state.node, usage, pod, *shared);
   candidates += fit.could_hold() ? 1 : 0;
   if (fit.fits()) {
     ++fitting;

@@ -20,12 +20,17 @@ namespace slicepack {
 Fit CheckFit(const Node& node, const Usage& usage, const Pod& pod);
 Fit CheckFit(const NodeState& state, const Pod& pod);
 
+// An empty copy of a node, with all its GPUs open and well. It is made when it is first needed.
+using OpenCopy = std::optional<std::pair<Node, Usage>>;
+
 // Of the nodes that refuse a pod, finds the reason that matters most. A node that could never hold
 // the pod gives it only if no node could. It keeps no pointer, so nodes may come one at a time.
 class NearestMiss {
  public:
-  // `nominated_node` is the pod's own, if it has one.
-  void Offer(const NodeState& state, const Pod& pod, std::string_view nominated_node = "");
+  // `nominated_node` is the pod's own, if it has one. Calls for one node may pass the same
+  // `shared`.
+  void Offer(const NodeState& state, const Pod& pod, std::string_view nominated_node = "",
+             OpenCopy* shared = nullptr);
 
   int fitting = 0;
   int candidates = 0;  // The nodes that could hold the pod, if they were empty, open and well.

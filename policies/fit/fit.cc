@@ -142,8 +142,8 @@ Reason CheckPoolSuitable(const Node& node, const Pool& pool, const GpuRequest& g
   if (gpu.states_amount() && (!pool.is_certain() || node.pinning == Pinning::kNotUnderstood)) {
     return Reason::kCardUncertain;
   }
-  if (pool.devices.empty() && !gpu.is_plain()) {
-    return gpu.models.empty() ? Reason::kCardUncertain : Reason::kModel;
+  if ((pool.devices.empty() || pool.has_surplus()) && !gpu.is_plain()) {
+    return gpu.models.empty() || !pool.devices.empty() ? Reason::kCardUncertain : Reason::kModel;
   }
   if (pool.has_surplus() && std::ranges::any_of(node.gpus, &Gpu::cordoned)) {
     return Reason::kGpuCordoned;

@@ -32,6 +32,8 @@ struct ClassKeyHash {
         for (const std::string& value : requirement.values) hash = HashOf(hash, value);
       }
     };
+    for (const Toleration& one : pod.tolerations) hash = HashOf(hash, one.key, one.value);
+    for (const std::vector<Requirement>& selector : pod.companions) mix(selector);
     mix(pod.node_selector.labels);
     if (pod.node_selector.affinity) {
       for (const NodeSelectorTerm& term : *pod.node_selector.affinity) {

@@ -12,6 +12,7 @@ struct Standing {
   double cost = 0;
   std::string_view node;
 
+  // NOLINTNEXTLINE(modernize-use-nullptr): clang-tidy 14 sees a 0 in a defaulted operator.
   auto operator<=>(const Standing&) const = default;
 };
 

@@ -39,6 +39,7 @@ struct PeerRoles {
     int max_skew = 1;
     int min_domains = 1;
 
+    // NOLINTNEXTLINE(modernize-use-nullptr): clang-tidy 14 sees a 0 in a defaulted operator.
     auto operator<=>(const Spread&) const = default;
   };
   struct Role {
@@ -48,6 +49,7 @@ struct PeerRoles {
 
     bool is_limited() const { return !avoids.empty() || !spreads.empty(); }
     bool IsCountedIn(int counter) const;
+    // NOLINTNEXTLINE(modernize-use-nullptr): clang-tidy 14 sees a 0 in a defaulted operator.
     auto operator<=>(const Role&) const = default;
   };
 

@@ -207,6 +207,8 @@ TEST(NearestMiss, NodesOfAnotherModelDoNotSpeakForThoseOfTheRightOne) {
   EXPECT_EQ(NearestAmong({NodeWith(1), a100.Sliced(2, "3g.20gb")}, pod), Reason::kNotPinnable);
   EXPECT_EQ(NearestAmong({sick, a100.Cores(1)}, pod.Cores(8)), Reason::kNotPinnable);
   EXPECT_EQ(NearestAmong({NodeWith(1), other_mps}, pod), Reason::kModel);
+  sick->platform_pinning = Pinning::kGkePlugin;
+  EXPECT_FALSE(CheckFit(sick.node(), sick.usage(), pod).could_hold());
 }
 
 TEST(NearestMiss, ClosedGpusAreBlamedOnlyWhereOpeningThemWouldDo) {
