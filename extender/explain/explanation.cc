@@ -35,8 +35,8 @@ Json GrantDocuments(const std::vector<Grant>& grants) {
 Json RefusalDocuments(std::span<const NodeState* const> nodes, const Pod& pod,
                       const NearestMiss& miss) {
   std::vector<Refusal> refusals = GroupRefusals(nodes, pod);
-  std::ranges::stable_partition(refusals,
-                                [&](const Refusal& one) { return one.words == miss.words; });
+  std::stable_partition(refusals.begin(), refusals.end(),
+                        [&](const Refusal& one) { return one.words == miss.words; });
   Json documents = Json::array();
   for (const Refusal& refusal : refusals) {
     Json& document = documents.emplace_back(Json{{"reason", ReasonName(refusal.fit.reason)},

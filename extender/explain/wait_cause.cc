@@ -34,14 +34,17 @@ std::optional<WaitCause> CauseInThePod(const PodObject& object) {
 
 std::string MissText(const NearestMiss& miss) {
   if (miss.words.empty()) return "The cluster has no nodes.";
-  const std::string said = SaidOf(miss.node, /*is_plural=*/false, miss.words);
   if (miss.reason == Reason::kNoGpus) return "No node advertises a GPU.";
-  if (miss.candidates == 0)
-    return fmt::format("No node could hold it. The nearest, {}.",
-                       SaidOf(miss.node + ",", false, miss.words));
-  if (miss.candidates == 1) return fmt::format("Only one node could hold it, and {}.", said);
-  return fmt::format("Of the {} nodes that could hold it, the nearest, {}.", miss.candidates,
-                     SaidOf(miss.node + ",", false, miss.words));
+  if (miss.candidates == 1) {
+    return SaidOf("Only one node could hold it, and " + miss.node, /*is_plural=*/false,
+                  miss.words) +
+           ".";
+  }
+  const std::string subject =
+      miss.candidates == 0
+          ? "No node could hold it. The nearest"
+          : fmt::format("Of the {} nodes that could hold it, the nearest", miss.candidates);
+  return SaidOf(subject, /*is_plural=*/false, miss.words) + ".";
 }
 
 }  // namespace

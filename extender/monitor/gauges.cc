@@ -54,7 +54,7 @@ auto GaugesBy(const char* label, const std::map<std::string, Totals>& totals, st
 void AppendModels(const std::map<std::string, ModelTotals>& models, std::string& text) {
   const auto add = GaugesBy("model", models, text);
   add("slicepack_model_gpus", "Physical GPUs.", &ModelTotals::gpus);
-  add("slicepack_model_out_of_service_gpus", "GPUs that are unhealthy, cordoned or not advertised.",
+  add("slicepack_model_out_of_service_gpus", "GPUs that take no new pod, whatever its size.",
       &ModelTotals::out_of_service);
   add("slicepack_model_idle_gpus", "GPUs in service with no pod.", &ModelTotals::idle);
   add("slicepack_model_overbooked_gpus", "GPUs with more booked than they have.",

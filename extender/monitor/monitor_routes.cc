@@ -182,8 +182,8 @@ Summary MonitorRoutes::Survey(const std::vector<std::string>& words,
   }
   Summary summary = builder.Finish();
   summary.pending = survey.Finish();
-  std::ranges::stable_partition(
-      summary.pending, [&](const WaitingPod& one) { return IsNamedExactly(*one.pod, words); });
+  std::stable_partition(summary.pending.begin(), summary.pending.end(),
+                        [&](const WaitingPod& one) { return IsNamedExactly(*one.pod, words); });
   return summary;
 }
 

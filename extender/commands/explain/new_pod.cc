@@ -146,9 +146,6 @@ ManifestPods PodsInManifest(std::string_view text, const std::string& ns) {
 PodObject AdmitNewPod(kube::Client& client, Json pod, std::vector<std::string>& notes) {
   SetPriority(client, pod["spec"], notes);
   NoteUnquoted(pod, notes);
-  if (!ArrayAt(pod["spec"], "schedulingGates").empty()) {
-    notes.emplace_back("It has scheduling gates, and is not tried until they are removed.");
-  }
   AdmissionRules rules{.runtime_class = ""};
   // This installation may use another scheduler name than the default.
   if (const std::string name = StringAt(pod["spec"], "schedulerName");

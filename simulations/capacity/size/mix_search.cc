@@ -367,10 +367,10 @@ class MixSearch {
                         inputs_.nodes.begin() + static_cast<ptrdiff_t>(kept_));
     const ClusterSnapshot samples{.nodes = std::move(inputs_.nodes)};
     Rehearsal rehearsal(samples, classes_, {.policy = "best-fit"});
-    for (auto left = best_.leftovers.rbegin(); left != best_.leftovers.rend(); ++left) {
-      CountUnplaced(*left->input_pod, WhyLeft(*left, rehearsal), purchase.unplaced);
-      purchase.unplaced_uids.insert(left->input_pod->pod->uid);
-    }
+    std::for_each(best_.leftovers.rbegin(), best_.leftovers.rend(), [&](const auto& left) {
+      CountUnplaced(*left.input_pod, WhyLeft(left, rehearsal), purchase.unplaced);
+      purchase.unplaced_uids.insert(left.input_pod->pod->uid);
+    });
   }
 
   Inputs inputs_;  // Its nodes are the kept ones, and then those of the latest mix.
