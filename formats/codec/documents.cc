@@ -86,21 +86,29 @@ std::string LikelyCause(std::string_view text, int line) {
   return cause;
 }
 
-// YAML allows a tab before a comment and after a list's dash, but libyaml does not. Returns `text`
-// with spaces in those places, or nothing if it has no tab or is too long to be written by hand.
-std::optional<std::string> WithoutSeparatingTabs(std::string_view text) {
-  if (text.size() > size_t{16} << 20 || text.find('\t') == std::string_view::npos) {
-    return std::nullopt;
-  }
-  std::string mended(text);
-  for (size_t start = 0; start < text.size();) {
-    const size_t first = std::min(text.find_first_not_of(" \t", start), text.size());
-    if (text.substr(first).starts_with('#'))
-      mended.replace(start, first - start, first - start, ' ');
-    if (text.substr(first).starts_with("-\t")) {
-      for (size_t i = first + 1; mended[i] == '\t'; ++i) mended[i] = ' ';
-    }
-    start = std::min(text.find('\n', first), text.size()) + 1;
+// libyaml refuses some things that editors leave, and that do no harm: a tab on an empty line,
+// before a comment or after a list's dash, and a comment that is not UTF-8. Returns `text` without
+// them, or nothing if it is too long to have been written by hand.
+std::optional<std::string> WithoutEditorsLeavings(std::string_view text) {
+  if (text.size() > size_t{16} << 20) return std::nullopt;
+  std::string mended;
+  mended.reserve(text.size());
+  while (!text.empty()) {
+    std::string row(text.substr(0, std::min(text.find('\n'), text.size() - 1) + 1));
+    text.remove_prefix(row.size());
+    const size_t first = std::min(row.find_first_not_of(" \t"), row.size());
+    const std::string_view rest = std::string_view(row).substr(first);
+    const auto to_spaces = [&](size_t from) {
+      for (size_t i = from; row[i] == ' ' || row[i] == '\t'; ++i) row[i] = ' ';
+    };
+    if (rest.empty() || rest.find_first_of("#\r\n") == 0) to_spaces(0);
+    if (rest.starts_with('-')) to_spaces(first + 1);
+    const size_t comment = rest.starts_with('#') ? first : std::min(row.find(" #"), row.size());
+    const std::string tail = row.substr(comment);
+    mended.append(row, 0, comment);
+    // Writing it as JSON replaces only the bytes that are not UTF-8.
+    const bool is_ascii = std::ranges::all_of(tail, [](unsigned char c) { return c < 0x80; });
+    mended += is_ascii ? tail : Json::parse(DumpJson(tail)).get<std::string>();
   }
   return mended;
 }
@@ -228,7 +236,7 @@ class JsonEvents final : public Json::json_sax_t {
 }  // namespace
 
 void ReadYamlDocuments(std::string_view text, const DocumentVisitor& visitor) {
-  const std::optional<std::string> mended = WithoutSeparatingTabs(text);
+  const std::optional<std::string> mended = WithoutEditorsLeavings(text);
   if (mended) text = *mended;
   TextBuffer buffer(text, /*longest_mib=*/16);
   TreeBuilder tree("YAML", visitor);

@@ -161,7 +161,8 @@ class WorkloadReader {
 
     PodSet set{.pod = pod, .replicas = has_ended_ || !why_stopped_.empty() ? 0 : pattern.replicas};
     // A Deployment keeps its old ReplicaSets at no replicas.
-    const bool is_expected = has_ended_ || (workload_.is_live && HasOwner(metadata_));
+    const bool is_expected =
+        has_ended_ || (why_stopped_.empty() && workload_.is_live && HasOwner(metadata_));
     if (set.replicas == 0 && !is_expected && CountGpuAsks(pod) > 0) {
       set.why_idle =
           why_stopped_.empty() ? "a GPU workload with no replicas adds no pods" : why_stopped_;

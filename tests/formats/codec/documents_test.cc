@@ -40,6 +40,15 @@ TEST(Documents, KnowTheLinesOfTheirKeys) {
   EXPECT_EQ(lines, (Lines{{"", 2}, {"/a", 2}, {"/a/0", 3}, {"/a/0/b", 3}, {"/a/0/c", 4}}));
 }
 
+TEST(Documents, WhatEditorsLeaveChangesNothing) {
+  const Json clean = ParseYaml("a: 1\nb:\n- é #é\n");
+  EXPECT_EQ(clean["b"][0], "é");
+  for (const char* text : {"a: 1 # c\n\t\nb:\n \t\r\n- é\n\t", "a: 1\n\t# c\nb:\n- \té\n",
+                           "# caf\xE9\na: 1 # caf\xE9\nb:\n-\té"}) {
+    EXPECT_EQ(ParseYaml(text), clean) << text;
+  }
+}
+
 TEST(Documents, BadYamlIsRefusedWithItsCause) {
   const std::vector<std::pair<std::string, std::string>> cases = {
       {",", "line 1: bad YAML"},
