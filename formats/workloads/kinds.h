@@ -5,6 +5,7 @@
 #include <span>
 #include <string_view>
 
+#include <array>
 #include "formats/workloads/shapes.h"
 
 namespace slicepack {
@@ -27,8 +28,8 @@ struct WorkloadKind {
 
   // The label whose value is the object's name, on its pods and on what makes them for it.
   std::string_view name_label;
-  // The path of the name of the RayCluster that it has made, whose pods carry only that name.
-  std::string_view ray_cluster;
+  // The paths of the names of the RayClusters that it has made, whose pods carry only those names.
+  std::array<std::string_view, 2> ray_clusters;
   std::string_view suspend;          // The path of the flag that suspends it.
   std::string_view stop_annotation;  // It suspends the object, unless it is "false".
   bool passes_on_metadata = false;   // Its pods get its own labels and annotations.

@@ -97,10 +97,11 @@ class WorkloadReader {
                             shapes::CountAt(spec, "backoffLimit", kDefaultBackoffLimit);
     if (&kind_ != &kLikeDeployment && kind_.owns_its_pods()) return;
     workload_.maker_keys = {MakerKey(object_.group, object_.kind, ScalarAt(metadata_, "name"))};
-    if (kind_.ray_cluster.empty()) return;
-    const Json& cluster = shapes::AtPath(object_.json, kind_.ray_cluster);
-    workload_.maker_keys.push_back(
-        MakerKey(kind_.group, "RayCluster", ScalarText(cluster, kind_.ray_cluster)));
+    for (const std::string_view path : kind_.ray_clusters) {
+      if (path.empty()) continue;
+      const std::string cluster = ScalarText(shapes::AtPath(object_.json, path), path);
+      workload_.maker_keys.push_back(MakerKey(kind_.group, "RayCluster", cluster));
+    }
   }
 
   bool IsSuspended() const {

@@ -105,9 +105,15 @@ TEST(Decisions, TheCostOfSayingWhyPodsWaitIsBounded) {
       EXPECT_EQ(survey.Finish()[0].cause.reason, "memory_exhausted");
     });
   };
-  const double alike = seconds_for(5000, 10);
-  const double at_limit = seconds_for(500, 500);
-  const double unlike = seconds_for(5000, 5000);
+  std::array<std::vector<double>, 3> rounds;
+  for (int i = 0; i < 9; ++i) {
+    rounds[0].push_back(seconds_for(5000, 10));
+    rounds[1].push_back(seconds_for(500, 500));
+    rounds[2].push_back(seconds_for(5000, 5000));
+  }
+  const double alike = Quantile(rounds[0], 0.5);
+  const double at_limit = Quantile(rounds[1], 0.5);
+  const double unlike = Quantile(rounds[2], 0.5);
   fmt::print("5,000 pods of 10 kinds: {:.3f} s; all unlike: {:.2f} s, {:.2f} times that of 500\n",
              alike, unlike, unlike / at_limit);
   EXPECT_LE(alike, at_limit / 4);

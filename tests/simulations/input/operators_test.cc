@@ -84,6 +84,12 @@ TEST(Operators, ADumpCountsEachPodOnceHoweverItWasMade) {
   spec: {rayClusterConfig: {headGroupSpec: {template: {spec: GPU}}}}
   status: {activeServiceStatus: {rayClusterName: serve-k2}}
 - {kind: Pod, metadata: {name: serve-k2-head, labels: {ray.io/cluster: serve-k2}}, spec: GPU}
+- apiVersion: ray.io/v1
+  kind: RayService
+  metadata: {name: new, uid: g}
+  spec: {rayClusterConfig: {headGroupSpec: {template: {spec: GPU}}}}
+  status: {pendingServiceStatus: {rayClusterName: new-k3}}
+- {kind: Pod, metadata: {name: new-k3-head, labels: {ray.io/cluster: new-k3}}, spec: GPU}
 - apiVersion: kubeflow.org/v1
   kind: Notebook
   metadata: {name: book, uid: d}
@@ -94,12 +100,20 @@ TEST(Operators, ADumpCountsEachPodOnceHoweverItWasMade) {
     uid: e
     ownerReferences: [{apiVersion: kubeflow.org/v1, kind: Notebook, name: book, controller: true}]
   spec: {template: {spec: GPU}}
+- kind: Job
+  metadata:
+    name: queued
+    uid: h
+    ownerReferences: [{apiVersion: example.com/v1, kind: Pipeline, name: p, controller: true}]
+  spec: {suspend: true, template: {spec: GPU}}
 - {kind: CronJob, metadata: {name: nightly, uid: f}, spec: {jobTemplate: {spec: {template: {spec: GPU}}}}}
 )");
-  EXPECT_THAT(JobNames(inputs), ElementsAre("default/lws-0", "default/web-6f-x",
-                                            "default/serve-k2-head", "default/book-0"));
+  EXPECT_THAT(JobNames(inputs),
+              ElementsAre("default/lws-0", "default/web-6f-x", "default/serve-k2-head",
+                          "default/new-k3-head", "default/book-0"));
   EXPECT_THAT(inputs.warnings,
-              ElementsAre(HasSubstr("adds no pods (1 workload: default/nightly)")));
+              testing::UnorderedElementsAre(HasSubstr("adds no pods (1 workload: default/nightly)"),
+                                            HasSubstr("default/queued")));
 }
 
 TEST(Operators, AHeadIsGivenNoGpuAndIsNotScaled) {
