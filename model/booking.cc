@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <utility>
+#include "model/eviction_rules.h"
 
 namespace slicepack {
 namespace {
@@ -43,6 +44,11 @@ std::vector<DeviceLoad> PluginLoads(const Node& node, const Booking& booking) {
 
 }  // namespace
 
+bool Booking::KeepsOut(const PodCore& other) const {
+  return is_reserved() && pod->uid != other.uid &&
+         (cause == ReservationCause::kRelease || !MayDisplace(other, pod->priority));
+}
+
 Booking MakeBooking(std::shared_ptr<const PodCore> pod, const Node& node,
                     const std::vector<DeviceLoad>& loads, Booking::Kind kind) {
   Booking booking{.pod = std::move(pod), .node = node.name, .kind = kind};
@@ -71,6 +77,22 @@ std::vector<DeviceLoad> CertainLoads(const Node& node, const Booking& booking) {
     }
   }
   return loads;
+}
+
+int64_t MilliHeld(const Node& node, const Booking& booking) {
+  int64_t held = 0;
+  for (const auto& [device, load] : CertainLoads(node, booking)) {
+    held += int64_t{load.milli} * node.devices[device].part_of_gpu / kWholeGpu;
+  }
+  for (const PluginRequest& request : booking.pod->gpu.plugin) {
+    const int index = node.FindPool(request.resource);
+    if (index >= 0 && node.pools[index].is_certain()) continue;
+    const bool is_known = index >= 0 && !node.pools[index].devices.empty();
+    const int64_t part =
+        is_known ? node.devices[node.pools[index].devices[0]].part_of_gpu : kWholeGpu;
+    held += request.units * part / (is_known ? node.pools[index].replicas : 1);
+  }
+  return held;
 }
 
 bool IsUnlocated(const Node& node, const Booking& booking) {

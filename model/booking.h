@@ -26,13 +26,21 @@ struct Grant {
   bool operator==(const Grant&) const = default;
 };
 
+// Why room is kept for a pending pod.
+enum class ReservationCause : uint8_t {
+  kPreemption,  // Pods are stopping for it, or for its gang.
+  kGang,        // All of its gang has room, and awaits its turn to be bound.
+  kRelease,     // Its gang is being bound. This alone does not yield to a higher priority.
+  kLongWait,    // It has waited long, and the pods there are left to end by themselves.
+};
+
 // A pod on a node.
 struct Booking {
   enum class Kind {
     kFirm,  // Bound, or its Binding may land.
     kHold,  // Only expected here. It steers other pods away, and yields to any bind.
-    // Kept for a preemptor while its victims leave, so it overlaps theirs. It yields only to pods
-    // of higher priority.
+    // Kept for a pending pod. It may overlap the room of the pods that must leave first. It yields
+    // only to pods of higher priority.
     kReserved,
   };
 
@@ -42,11 +50,15 @@ struct Booking {
   // that something else bound without choosing a device.
   std::vector<Grant> grants;
   Kind kind = Kind::kFirm;
+  ReservationCause cause = ReservationCause::kPreemption;  // With kReserved.
   // In seconds of any one clock. `leaves_s` is 0 unless the pod is being deleted.
   int64_t started_s = 0;
   int64_t leaves_s = 0;
 
   bool is_firm() const { return kind == Kind::kFirm; }
+  bool is_reserved() const { return kind == Kind::kReserved; }
+  // Whether it is a reservation that `other` must leave alone.
+  bool KeepsOut(const PodCore& other) const;
   bool is_pinned() const {
     return !pod->gpu.is_plugin() && (pod->gpu.is_pinned() || !grants.empty());
   }
@@ -61,6 +73,9 @@ Booking MakeBooking(std::shared_ptr<const PodCore> pod, const Node& node,
 // What `booking` takes from devices that are known to be its own. A grant of a device that `node`
 // no longer has gives no load. A stray is booked on the first cards, which CUDA takes by default.
 std::vector<DeviceLoad> CertainLoads(const Node& node, const Booking& booking);
+
+// The thousandths of whole cards that `booking` takes, on known devices or not.
+int64_t MilliHeld(const Node& node, const Booking& booking);
 
 // Whether the pod may be on any card: `booking` names a UUID while `node` knows its cards only by
 // index, or an index beyond the cards that a node which is not understood is presumed to have.

@@ -33,12 +33,30 @@ Usage NodeState::WithoutYielding(const PodCore& pod, bool with_holds) const {
   Usage against = usage;
   for (const Booking* booking : bookings) {
     const bool yields =
-        booking->kind == Booking::Kind::kReserved
-            ? MayDisplace(pod, booking->pod->priority) || booking->pod->uid == pod.uid
-            : !booking->is_firm() && !with_holds;
+        booking->is_reserved() ? !booking->KeepsOut(pod) : !booking->is_firm() && !with_holds;
     if (yields) against.Remove(node, *booking);
   }
   return against;
+}
+
+void NodeState::Add(const Booking& booking) {
+  bookings.push_back(&booking);
+  usage.Add(node, booking);
+  AddTenancies(booking, *this);
+  Count(booking, 1, *this);
+}
+
+void NodeState::Remove(const Booking& booking) {
+  usage.Remove(node, booking);
+  std::erase(bookings, &booking);
+  std::erase_if(tenancies, [&](const Tenancy& one) { return one.booking == &booking; });
+  Count(booking, -1, *this);
+}
+
+bool NodeState::KeepsRoomFrom(const PodCore& pod) const {
+  return reserved > 0 && std::ranges::any_of(bookings, [&](const Booking* booking) {
+           return booking->KeepsOut(pod);
+         });
 }
 
 Usage NodeState::FirmUsage() const {
@@ -72,11 +90,9 @@ void Ledger::Book(Booking booking) {
   Release(booking.pod->uid);
   Booking& stored = bookings_[booking.pod->uid];
   stored = std::move(booking);
-  NodeState& state = nodes_[stored.node];
-  state.bookings.push_back(&stored);
-  state.usage.Add(state.node, stored);
-  AddTenancies(stored, state);
-  Count(stored, 1, state);
+  nodes_[stored.node].Add(stored);
+  if (stored.is_firm() && stored.pod->gang.size > 0)
+    gangs_[stored.pod->GangId()].push_back(&stored);
 }
 
 void Ledger::Release(std::string_view uid) {
@@ -84,10 +100,12 @@ void Ledger::Release(std::string_view uid) {
   if (found == bookings_.end()) return;
   const auto node = nodes_.find(found->second.node);
   NodeState& state = node->second;
-  state.usage.Remove(state.node, found->second);
-  std::erase(state.bookings, &found->second);
-  std::erase_if(state.tenancies, [&](const Tenancy& one) { return one.booking == &found->second; });
-  Count(found->second, -1, state);
+  state.Remove(found->second);
+  if (found->second.is_firm() && found->second.pod->gang.size > 0) {
+    const auto gang = gangs_.find(found->second.pod->GangId());
+    std::erase(gang->second, &found->second);
+    if (gang->second.empty()) gangs_.erase(gang);
+  }
   if (!state.exists && state.bookings.empty()) nodes_.erase(node);
   bookings_.erase(found);
 }
@@ -100,6 +118,11 @@ const NodeState* Ledger::FindNode(std::string_view name) const {
 const Booking* Ledger::FindBooking(std::string_view uid) const {
   const auto found = bookings_.find(uid);
   return found == bookings_.end() ? nullptr : &found->second;
+}
+
+std::span<const Booking* const> Ledger::BoundMembersOf(const PodCore& pod) const {
+  const auto found = IsInGang(pod) ? gangs_.find(pod.GangId()) : gangs_.end();
+  return found == gangs_.end() ? std::span<const Booking* const>() : found->second;
 }
 
 std::vector<const NodeState*> Ledger::Nodes() const {

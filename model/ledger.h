@@ -3,6 +3,7 @@
 #include <string_view>
 #include <vector>
 
+#include <span>
 #include "model/booking.h"
 #include "model/eviction_rules.h"
 #include "model/node.h"
@@ -30,6 +31,12 @@ struct NodeState {
   int unsettled = 0;                     // Bookings that are not firm, or are leaving.
   bool exists = false;                   // Otherwise only pods name this node.
 
+  // These are for the Ledger, and for what-ifs on a copy. `booking` must outlive its stay.
+  void Add(const Booking& booking);
+  void Remove(const Booking& booking);
+
+  // Whether it has a reservation that `pod` must leave alone.
+  bool KeepsRoomFrom(const PodCore& pod) const;
   Usage FirmUsage() const;
   // Without the reservations that yield to `pod`, its own among them. `scratch` may hold the
   // result.
@@ -70,6 +77,12 @@ class Ledger {
   const NodeState* FindNode(std::string_view name) const;
   const Booking* FindBooking(std::string_view uid) const;
 
+  void ReadGangsFrom(GangSources sources) { gang_sources_ = sources; }
+  GangSources gang_sources() const { return gang_sources_; }
+  bool IsInGang(const PodCore& pod) const { return gang_sources_.Includes(pod.gang); }
+  // The firm bookings of the pod's gang, in no order. They are valid until the next change.
+  std::span<const Booking* const> BoundMembersOf(const PodCore& pod) const;
+
   // Sorted by name.
   std::vector<const NodeState*> Nodes() const;
   // In no order, which is quicker.
@@ -84,6 +97,8 @@ class Ledger {
  private:
   StringMap<NodeState> nodes_;
   StringMap<Booking> bookings_;
+  StringMap<std::vector<const Booking*>> gangs_;  // By PodCore::GangId.
+  GangSources gang_sources_;
 };
 
 }  // namespace slicepack

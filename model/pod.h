@@ -4,6 +4,9 @@
 #include <string>
 #include <vector>
 
+#include <optional>
+#include <string_view>
+#include "model/gang.h"
 #include "model/kubernetes/node_selector.h"
 #include "model/kubernetes/resources.h"
 #include "model/kubernetes/taint.h"
@@ -21,6 +24,8 @@ class PackedLabels {
   PackedLabels() = default;
   explicit PackedLabels(const Labels& labels);
   Labels Unpack() const;
+  // The result points into this.
+  std::optional<std::string_view> Find(std::string_view key) const;
 
   bool operator==(const PackedLabels&) const = default;
 
@@ -41,6 +46,7 @@ struct PodCore {
   PackedLabels labels;
   Resources resources{.pods = 1};
   GpuRequest gpu;
+  Gang gang;  // Ask Ledger::IsInGang whether it counts.
   // Why the GPU request cannot be read, for the pod's owner. Such a pod fits nowhere.
   std::string request_error;
 
@@ -48,7 +54,23 @@ struct PodCore {
   // A pod without GPUs is kube-scheduler's business alone.
   bool concerns_gpus() const { return gpu.wants_gpu() || !request_error.empty(); }
   std::string FullName() const { return ns + "/" + name; }
+  std::string GangId() const { return ns + "/" + gang.name; }
   bool operator==(const PodCore&) const = default;
+};
+
+// What a pod requires of the places of other pods of its namespace. kube-scheduler enforces that
+// among bound pods. slicepack keeps to it among the pods that it reserves room for, which
+// kube-scheduler does not yet see on any node.
+struct PeerDemand {
+  enum class Kind { kApart, kSpread, kTogether };
+
+  Kind kind = Kind::kApart;
+  std::string topology_key;
+  std::vector<Requirement> selector;
+  int max_skew = 1;   // With kSpread.
+  int host_port = 0;  // If it is set, the demand is about the pods that have the same one.
+
+  bool operator==(const PeerDemand&) const = default;
 };
 
 // A whole pod, with all that placing it takes.
@@ -58,6 +80,7 @@ struct Pod : PodCore {
   NodeSelector node_selector;
   // The label selectors of its required pod affinity. Evicting such pods could keep it out.
   std::vector<std::vector<Requirement>> companions;
+  std::vector<PeerDemand> peer_demands;
 
   bool operator==(const Pod&) const = default;
 };

@@ -16,12 +16,16 @@ inline constexpr std::string_view kModels = "slicepack.io/models";
 inline constexpr std::string_view kMig = "slicepack.io/mig";
 inline constexpr std::string_view kContainers = "slicepack.io/containers";
 inline constexpr std::string_view kSeparate = "slicepack.io/separate";
+inline constexpr std::string_view kGang = "slicepack.io/gang";
+inline constexpr std::string_view kGangSize = "slicepack.io/gang-size";
 
 // Pod annotations that slicepack writes.
 inline constexpr std::string_view kDevices = "slicepack.io/devices";
 inline constexpr std::string_view kAllocation = "slicepack.io/allocation";
 inline constexpr std::string_view kNudge = "state.slicepack.io/nudge";
 inline constexpr std::string_view kNomination = "state.slicepack.io/claim";
+// How many times pods have been evicted for this one.
+inline constexpr std::string_view kPreemptions = "state.slicepack.io/preemptions";
 // What is booked on each device, in the form that a container's variables take.
 inline constexpr std::string_view kGrantedShare = "state.slicepack.io/share";
 inline constexpr std::string_view kGrantedMemory = "state.slicepack.io/memory-mib";

@@ -28,11 +28,13 @@ struct PodObject {
   // In seconds since 1970. `leaves_s` is the end of its grace period, or 0.
   int64_t started_s = 0;
   int64_t leaves_s = 0;
+  std::string controller_uid;  // It is set only for a member of a gang.
   // These are set only for a pending pod.
   std::string nominated_node;
   std::string nomination;  // The text of formats/kubernetes/stored_nomination.h.
   std::string scheduler;   // Its schedulerName.
   std::string refusal;     // What that scheduler said when it last tried the pod, if it has.
+  int preemptions = 0;     // How many times pods have been evicted for it.
   std::vector<std::string> gates;
   // Its demands that only kube-scheduler checks, in words, such as "volume claims".
   std::vector<std::string_view> unchecked;

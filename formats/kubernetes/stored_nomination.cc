@@ -9,16 +9,16 @@ namespace slicepack {
 namespace {
 
 constexpr int kNominationVersion = 1;
+constexpr std::string_view kLongWaitCause = "longWait";
 
 }  // namespace
 
 std::string WriteNomination(const StoredNomination& nomination) {
-  return DumpJson({{"version", kNominationVersion},
-                   {"pod", nomination.pod_uid},
-                   {"node", nomination.node},
-                   {"devices", nomination.devices},
-                   {"victims", nomination.victims},
-                   {"deadline", nomination.deadline_s}});
+  Json document = {{"version", kNominationVersion}, {"pod", nomination.pod_uid},
+                   {"node", nomination.node},       {"devices", nomination.devices},
+                   {"victims", nomination.victims}, {"deadline", nomination.deadline_s}};
+  if (nomination.cause == ReservationCause::kLongWait) document["cause"] = kLongWaitCause;
+  return DumpJson(document);
 }
 
 std::optional<StoredNomination> ReadNomination(std::string_view text) {
@@ -26,9 +26,14 @@ std::optional<StoredNomination> ReadNomination(std::string_view text) {
   try {
     const Json nomination = ParseJson(text);
     if (IntegerAt(nomination, "version") != kNominationVersion) return std::nullopt;
-    return StoredNomination{StringAt(nomination, "pod"), StringAt(nomination, "node"),
-                            NamesAt(nomination, "devices"), NamesAt(nomination, "victims"),
-                            IntegerAt(nomination, "deadline")};
+    return StoredNomination{StringAt(nomination, "pod"),
+                            StringAt(nomination, "node"),
+                            NamesAt(nomination, "devices"),
+                            NamesAt(nomination, "victims"),
+                            IntegerAt(nomination, "deadline"),
+                            StringAt(nomination, "cause") == kLongWaitCause
+                                ? ReservationCause::kLongWait
+                                : ReservationCause::kPreemption};
   } catch (const Error&) {
     return std::nullopt;
   }

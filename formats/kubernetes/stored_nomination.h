@@ -7,6 +7,7 @@
 #include <string>
 #include <string_view>
 #include <vector>
+#include "model/booking.h"
 
 namespace slicepack {
 
@@ -14,8 +15,9 @@ struct StoredNomination {
   std::string pod_uid;  // A copy of the pod has another UID, and so inherits no nomination.
   std::string node;
   std::vector<std::string> devices;
-  std::vector<std::string> victims;  // UIDs.
-  int64_t deadline_s = 0;            // Since 1970.
+  std::vector<std::string> victims;                        // UIDs.
+  int64_t deadline_s = 0;                                  // Since 1970.
+  ReservationCause cause = ReservationCause::kPreemption;  // That, or kLongWait.
 
   bool operator==(const StoredNomination&) const = default;
 };

@@ -7,6 +7,8 @@
 #include "formats/codec/json.h"
 #include "formats/settings/catalog.h"
 #include "formats/settings/node_types.h"
+#include "model/gang.h"
+#include "model/reserve_rules.h"
 #include "model/units.h"
 
 namespace slicepack {
@@ -31,6 +33,8 @@ struct Settings {
   DeviceNames device_names = DeviceNames::kAuto;  // On each node, unless its label says otherwise.
   EvictionSettings evictions;
   ScaleUpSettings scale_up;
+  ReserveRules reserve;
+  GangSources gang_sources;
 
   bool operator==(const Settings&) const = default;
 };

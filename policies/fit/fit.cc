@@ -261,6 +261,15 @@ Fit CheckGpuFit(const Node& node, const Usage& usage, const Pod& pod) {
   return CheckGpuRequest(node, usage, pod);
 }
 
+Fit CheckBesideReservations(const NodeState& state, const Pod& pod) {
+  Usage scratch;
+  const Usage& usage = state.UsageFor(pod, scratch);
+  const Fit fit = CheckGpuFit(state.node, usage, pod);
+  if (!fit.is_resolvable() || !state.KeepsRoomFrom(pod)) return fit;
+  if (fit.fits()) return HasHostRoom(state.node, usage, pod) ? fit : Fit{Reason::kRoomKept};
+  return CheckGpuFit(state.node, state.FirmUsage(), pod).fits() ? Fit{Reason::kRoomKept} : fit;
+}
+
 Fit CheckGpuRequest(const Node& node, const Usage& usage, const Pod& pod) {
   if (!pod.gpu.wants_gpu()) return {};
   if (node.maintenance != Maintenance::kNone) return {Reason::kMaintenance};

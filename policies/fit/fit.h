@@ -10,10 +10,13 @@ namespace slicepack {
 // Checks cordons, taints and GPUs. CPU and the like are kube-scheduler's to check.
 Fit CheckGpuFit(const Node& node, const Usage& usage, const Pod& pod);
 
+// The same, with the room that is kept for other pods: their GPUs, and their CPU and the like too,
+// of which kube-scheduler knows nothing.
+Fit CheckBesideReservations(const NodeState& state, const Pod& pod);
+
 inline Fit CheckGpuFit(const NodeState& state, const Pod& pod) {
-  if (state.reserved == 0) return CheckGpuFit(state.node, state.usage, pod);
-  Usage scratch;
-  return CheckGpuFit(state.node, state.UsageFor(pod, scratch), pod);
+  return state.reserved == 0 ? CheckGpuFit(state.node, state.usage, pod)
+                             : CheckBesideReservations(state, pod);
 }
 
 // These are the two parts of CheckGpuFit: the node's cordon and taints, and the GPU request.
@@ -42,5 +45,9 @@ int UnitShortfall(const Node& node, const Usage& usage, const Pod& pod, int pool
 // GPUs. A resource that the pod does not request is not checked, even if the node has overdrawn it.
 // Taints and cordons are CheckGpuFit's. Allocates nothing.
 Fit CheckHostFit(const Node& node, const Usage& usage, const Pod& pod);
+
+// Whether other pods leave enough of those resources. One of which the node has too little even
+// when it is empty is not checked: kube-scheduler may have been told to ignore it.
+bool HasHostRoom(const Node& node, const Usage& usage, const PodCore& pod);
 
 }  // namespace slicepack

@@ -1,6 +1,7 @@
 #include "policies/fit/fit.h"
 
 #include <algorithm>
+#include <functional>
 
 namespace slicepack {
 
@@ -26,6 +27,18 @@ Fit CheckHostFit(const Node& node, const Usage& usage, const Pod& pod) {
     check(amount, used.Other(name), total.Other(name), Reason::kResourceExhausted);
   }
   return farthest;
+}
+
+bool HasHostRoom(const Node& node, const Usage& usage, const PodCore& pod) {
+  const auto has = [&](const auto& amount_in) {
+    const int64_t wanted = std::invoke(amount_in, pod.resources);
+    const int64_t total = std::invoke(amount_in, node.allocatable);
+    return wanted == 0 || wanted > total || std::invoke(amount_in, usage.host()) + wanted <= total;
+  };
+  return has(&Resources::cpu_milli) && has(&Resources::memory_bytes) && has(&Resources::pods) &&
+         std::ranges::all_of(pod.resources.other, [&](const auto& entry) {
+           return has([&](const Resources& resources) { return resources.Other(entry.first); });
+         });
 }
 
 }  // namespace slicepack

@@ -118,6 +118,12 @@ constexpr std::array<ReasonTraits, kReasonCount> kReasonTable = {{
      "were ruled out by the pod's topology spread"},
     {Reason::kAntiAffinity, Hindrance::kOccupied, 366, "anti_affinity",
      "were ruled out by pod anti-affinity"},
+    {Reason::kRoomKept, Hindrance::kFull, 368, "room_kept",
+     "had room that is kept for another pod"},
+    {Reason::kAwaitingRoom, Hindrance::kFull, 372, "awaiting_room",
+     "had room kept for this pod, once the pods there have ended"},
+    {Reason::kAwaitingGang, Hindrance::kClosed, 374, "awaiting_gang",
+     "could not take the pod before all of its gang has room"},
     {Reason::kFits, Hindrance::kNone, 380, "fits", "had room"},
 }};
 static_assert(std::ranges::is_sorted(kReasonTable, std::less_equal(), &ReasonTraits::reason),

@@ -52,6 +52,9 @@ enum class Reason {
   kNoTopologyLabel,
   kTopologySpread,
   kAntiAffinity,
+  kRoomKept,
+  kAwaitingRoom,
+  kAwaitingGang,
   kFits,  // Keep it last.
 };
 inline constexpr size_t kReasonCount = static_cast<size_t>(Reason::kFits) + 1;

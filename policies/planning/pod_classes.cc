@@ -18,6 +18,8 @@ struct ClassKey {
     nameless.uid.clear();
     nameless.name.clear();
     nameless.labels = {};
+    nameless.gang = {};
+    nameless.peer_demands.clear();
     if (nameless.gpu.separate.empty()) nameless.ns.clear();
   }
   bool operator==(const ClassKey&) const = default;

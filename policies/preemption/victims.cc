@@ -57,7 +57,7 @@ class VictimSearch {
 
   bool Fits(const Usage& usage) const {
     return CheckGpuFit(node_, usage, pod_).fits() &&
-           (!rules_.checks_host || CheckHostFit(node_, usage, pod_).fits());
+           (!rules_.checks_host || HasHostRoom(node_, usage, pod_));
   }
 
   void Evict(const Booking& booking) {
@@ -289,7 +289,7 @@ class VictimSearch {
   void NeedHost(const Usage& usage) {
     const auto need = [&](const auto& amount_in) {
       const int64_t wanted = std::invoke(amount_in, pod_.resources);
-      if (wanted == 0) return;
+      if (wanted == 0 || wanted > std::invoke(amount_in, node_.allocatable)) return;
       Need(
           std::invoke(amount_in, usage.host()) + wanted - std::invoke(amount_in, node_.allocatable),
           [&](const Candidate& candidate) {

@@ -29,7 +29,9 @@ struct VictimRules {
   const StringSet* doomed = nullptr;  // UIDs of pods that are being evicted already.
   const StringSet* spared = nullptr;  // UIDs of pods that must not be chosen.
   int64_t now_s = 0;
-  bool checks_host = false;  // CPU and the like too, where there is no kube-scheduler.
+  // Whether CPU and the like must have room too. The node selector is the caller's to check.
+  bool checks_host = false;
+  const Ledger* ledger = nullptr;  // It tells who is in a gang. Without one, no pod is.
 };
 
 struct Preemption {
