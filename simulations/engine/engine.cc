@@ -108,13 +108,17 @@ const NodeState* Simulation::MakeRoom(const SimPod& sim_pod,
   const Pod& pod = *sim_pod.pod;
   if (!experiment_.preempts || !MayDisplace(pod, lowest_priority_)) return nullptr;
   const std::optional<Preemption> found = dispatcher_.ChooseVictims(
-      pod, ClassOf(sim_pod), nodes, {.budgets = {&budgets_.budgets()}, .checks_host = true});
+      pod, ClassOf(sim_pod), nodes,
+      {.budgets = {&budgets_.budgets()}, .checks_host = true, .ledger = &ledger_});
   if (!found) return nullptr;
   for (const Booking* booking : found->victims) {
-    SimPod victim = Stop(booking->pod->uid, *found->node);
+    // A gang goes whole, so a victim may be on another node.
+    const NodeState* host = ledger_.FindNode(booking->node);
+    if (host != found->node && std::ranges::count(gainers_, host) == 0) gainers_.push_back(host);
+    SimPod victim = Stop(booking->pod->uid, *host);
     recorder_.NoteEviction();
     if (sim_pod.affected) {
-      victim.affected = AddAffected(*victim.pod, found->node->node.name, sim_pod.affected->event);
+      victim.affected = AddAffected(*victim.pod, host->node.name, sim_pod.affected->event);
     }
     Recreate(std::move(victim));
   }
