@@ -65,14 +65,14 @@ TEST_F(GpuCheck, PassesWhenAllAgree) {
   const RunResult result = Check();
   EXPECT_EQ(result.exit_code, 0);
   EXPECT_EQ(result.err, "");
-  // A quarter is 10240 MiB, less 512 for the context, which takes 400.
+  // A quarter is 10240 MiB, less 1024 for the context, which takes 676.
   for (const char* line :
        {"OK       index of GPU-b: 1\n", "OK       card 0, model: NVIDIA A100-SXM4-40GB\n",
         "OK       card 0, total memory: 40960 MiB\n", "OK       card 1, reserved memory: 519 MiB\n",
         "OK       slice MIG-2: 1g.5gb on GPU-b\n", "OK       process 41 on GPU-a: 700 MiB\n",
         "OK       process 43 on GPU-b: 100 MiB\n", "NOTE     process 42: only the agent",
-        "OK       PyTorch with 10240 of 40960 MiB: it was stopped at 9728 MiB",
-        " on GPU-a: 10128 MiB\n", "in all: 10128 MiB, of which 400 are not tensors\n",
+        "OK       PyTorch with 10240 of 40960 MiB: it was stopped at 9216 MiB",
+        " on GPU-a: 9892 MiB\n", "in all: 9892 MiB, of which 676 are not tensors\n",
         "OK       PyTorch with all 40960 MiB", " 0 failed, 0 skipped"}) {
     EXPECT_THAT(result.out, HasSubstr(line));
   }
@@ -108,10 +108,10 @@ TEST_F(GpuCheck, FailsOnEachKindOfMismatch) {
 
 TEST_F(GpuCheck, FailsWhenTheAdviceDoesNotKeepPyTorchWithinItsGrant) {
   for (const auto& [key, failure] :
-       {std::pair("context", "in all: 10328 MiB, of which 600 are not tensors; the advice leaves"),
-        {"unlimited", "it got 10304 MiB of tensors, for a budget of 9728 MiB"},
+       {std::pair("context", "in all: 10316 MiB, of which 1100 are not tensors; the advice leaves"),
+        {"unlimited", "it got 10304 MiB of tensors, for a budget of 9216 MiB"},
         {"broken", "RuntimeError: CUDA error: unknown error"}}) {
-    machine.cards[0][key] = 600;
+    machine.cards[0][key] = 1100;
     const RunResult result = Check();
     EXPECT_EQ(result.exit_code, 1);
     EXPECT_THAT(result.out, HasSubstr(failure));

@@ -2,7 +2,7 @@
 
 It adds its process to the device that $CUDA_VISIBLE_DEVICES names. That device's optional keys:
 
-    context    the MiB that the process holds besides its tensors
+    context    the MiB that the process holds besides its tensors, once it has computed
     host_pid   the id under which the driver lists the process, as in a container
     unlimited  the allocator ignores its limit
     broken     an allocation fails, and not for want of memory
@@ -24,6 +24,8 @@ _others = _device.get("compute", [])
 # CUDA's total is less than NVML's. On an A100-40GB the difference is 519 MiB.
 _total = _limit = (_device["memory"] - 519) * 2**20
 _held = 0
+# As on an H100 with driver 580: a bare context takes 518 MiB, and 676 after a matrix product.
+_context = 518
 
 
 def _publish(processes):
@@ -40,6 +42,17 @@ def _set_fraction(fraction, device):
     _limit = _total if _device.get("unlimited") else fraction * _total
 
 
+def ones(*shape, device):
+    assert device == "cuda:0"
+    return shape
+
+
+def mm(left, right):
+    global _context
+    assert left[1] == right[0]
+    _context = _device.get("context", 676)
+
+
 def empty(size, *, dtype, device):
     global _held
     assert dtype is uint8 and device == "cuda:0"
@@ -48,7 +61,7 @@ def empty(size, *, dtype, device):
     if _held + size > _limit:
         raise RuntimeError("CUDA out of memory.")
     _held += size
-    _publish([[_device.get("host_pid", os.getpid()), _held // 2**20 + _device.get("context", 400)]])
+    _publish([[_device.get("host_pid", os.getpid()), _held // 2**20 + _context]])
 
 
 atexit.register(_publish, [])
