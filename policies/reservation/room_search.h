@@ -1,0 +1,50 @@
+// Finding room for all of an applicant's pods at once. A search changes nothing. It takes as free
+// the applicant's own reservations, those of a lower priority, and holds.
+//
+// The search is greedy: the largest pods go first, and each fills the node that it opens. For pods
+// that are all alike and demand nothing of each other, it finds free room whenever there is some.
+#pragma once
+
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "policies/preemption/victims.h"
+#include "policies/reservation/node_room.h"
+#include "policies/reservation/site.h"
+
+namespace slicepack {
+
+// It points into the ledger, and is valid until that changes.
+struct RoomPlan {
+  std::vector<Booking> reservations;    // One for each pod, in no order.
+  std::vector<const Booking*> victims;  // They may be on other nodes too, as members of a gang.
+  Blockers awaited;                     // The pods of the reserved nodes that must be gone first.
+};
+
+// Room that is free now.
+std::optional<RoomPlan> FindFreeRoom(Site& site, const Applicant& applicant);
+
+// For how many of the pods there is free room at once.
+int CountPodsWithRoom(Site& site, const Applicant& applicant);
+
+// Room once the victims, and the pods that are stopping anyway, have gone. Absent unless all of the
+// pods will then fit. Each pod takes the least harmful victims that are left, and those that later
+// ones have made needless are spared.
+std::optional<RoomPlan> FindRoomByPreempting(Site& site, const Applicant& applicant,
+                                             VictimRules rules);
+
+// The room among `nodes` that is nearest to free, with no victims. It waits for none of `stayers`,
+// and for no pod of a node on which another applicant has a reservation.
+std::optional<RoomPlan> FindNearestRoom(Site& site, const Applicant& applicant,
+                                        std::span<const NodeState* const> nodes,
+                                        const StringMap<int64_t>& stayers);
+
+// Whether each of the pods has a reservation whose room is free once `going`, and the pods that are
+// being deleted, have gone. Without `going`, whether it is free now.
+bool AreReservationsSound(const Site& site, const Applicant& applicant, const StringSet* going);
+
+// What the node would hold for the pod without those.
+Usage UsageOnceGone(const NodeState& state, const PodCore& pod, const StringSet& going);
+
+}  // namespace slicepack

@@ -1,0 +1,65 @@
+// What a search for room is given. The server, the simulator and `explain` each have a Site.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <tuple>
+#include <vector>
+
+#include "model/ledger.h"
+#include "policies/scoring/scorer.h"
+
+namespace slicepack {
+
+// What room is kept for: one pending pod, or the members of a gang that must start together.
+struct Applicant {
+  std::string id;                                // The pod's UID, or PodCore::GangId.
+  std::vector<std::shared_ptr<const Pod>> pods;  // They all have the same priority.
+  int64_t since_s = 0;                           // When the oldest was created.
+
+  // The least has the first turn.
+  auto Turn() const {
+    const Pod& first = *pods[0];
+    return std::tuple<int64_t, int64_t, const std::string&, const std::string&>(
+        -int64_t{first.priority}, since_s, first.ns, first.name);
+  }
+};
+
+class Site {
+ public:
+  // Room that is only waited for costs no one a pod, so less certainty will do for it.
+  enum class Purpose { kStart, kWait };
+
+  virtual ~Site() = default;
+
+  virtual const Ledger& ledger() const = 0;
+  // In the order in which they win ties.
+  virtual std::span<const NodeState* const> nodes() = 0;
+  virtual const Scorer& scorer() = 0;
+
+  // Whether kube-scheduler would let the pod onto the node if there were room, taints apart.
+  virtual bool Admits(const Pod& pod, const NodeState& state, Purpose purpose) const = 0;
+  // For two pods with the same requests and selectors, whether Admits says the same of both.
+  virtual bool AdmitsAlike(const Pod& a, const Pod& b) const = 0;
+  // Absent if the node lacks that label.
+  virtual std::optional<std::string_view> LabelOf(const Node& node, std::string_view key) const = 0;
+
+  // The node's value of a topology key. Its name stands for its host name.
+  std::optional<std::string_view> DomainOf(const Node& node, std::string_view key) const {
+    if (key == kHostKey) return node.name;
+    return LabelOf(node, key);
+  }
+  // Whether the two pods fit the same places.
+  bool AreAlike(const Pod& a, const Pod& b) const {
+    return a.resources == b.resources && a.gpu == b.gpu && a.priority == b.priority &&
+           a.ns == b.ns && a.tolerations == b.tolerations && a.node_selector == b.node_selector &&
+           AdmitsAlike(a, b);
+  }
+
+  static constexpr std::string_view kHostKey = "kubernetes.io/hostname";
+};
+
+}  // namespace slicepack
