@@ -42,11 +42,6 @@ int64_t IdleMilliKept(const Ledger& ledger, const RoomPlan& plan) {
   return kept;
 }
 
-bool HaveSamePods(const Applicant& a, const Applicant& b) {
-  const auto uid = [](const auto& pod) -> const std::string& { return pod->uid; };
-  return std::ranges::is_permutation(a.pods, b.pods, {}, uid, uid);
-}
-
 }  // namespace
 
 // One review.
@@ -74,7 +69,7 @@ void LongWaits::Review(Site& site, Keeper& keeper, std::vector<Applicant> waitin
   std::vector<std::string> over;
   for (const auto& [id, kept] : kept_) {
     const auto found = by_id.find(id);
-    if (found == by_id.end() || !HaveSamePods(kept.applicant, *found->second)) over.push_back(id);
+    if (found == by_id.end() || !kept.applicant.HasSamePods(*found->second)) over.push_back(id);
   }
   for (const std::string& id : over) End(round, id, Ending::kNotNeeded);
 
@@ -104,9 +99,7 @@ std::optional<RoomPlan> LongWaits::Begin(Round& round, const Applicant& applican
     return std::nullopt;
   }
   const auto is_alike = [&](const Applicant* other) {
-    return std::ranges::equal(applicant.pods, other->pods, [&](const auto& a, const auto& b) {
-      return round.site.AreAlike(*a, *b);
-    });
+    return round.site.AreAlike(applicant, *other);
   };
   if (std::ranges::none_of(round.failed, is_alike)) {
     if (++round.searches > kMostSearches) {

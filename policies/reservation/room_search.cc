@@ -268,24 +268,12 @@ std::optional<RoomPlan> FindNearestRoom(Site& site, const Applicant& applicant,
   return PlanOf(ledger, std::move(seats), maker.awaited());
 }
 
-Usage UsageOnceGone(const NodeState& state, const PodCore& pod, const StringSet& going) {
-  Usage usage = state.UnheldUsageFor(pod);
-  for (const Booking* booking : state.bookings) {
-    if (booking->is_firm() && (booking->leaves_s != 0 || going.contains(booking->pod->uid)))
-      usage.Remove(state.node, *booking);
-  }
-  return usage;
-}
-
-bool AreReservationsSound(const Site& site, const Applicant& applicant, const StringSet* going) {
+bool AreReservationsFree(const Site& site, const Applicant& applicant) {
   return std::ranges::all_of(applicant.pods, [&](const std::shared_ptr<const Pod>& pod) {
     const Booking* own = site.ledger().FindBooking(pod->uid);
     const NodeState* state = own == nullptr ? nullptr : site.ledger().FindNode(own->node);
-    if (state == nullptr || !own->is_reserved()) return false;
-    if (going != nullptr) {
-      return HasReservedRoom(state->node, UsageOnceGone(*state, *pod, *going), *pod, *own);
-    }
-    return HasReservedRoom(state->node, state->UnheldUsageFor(*pod), *pod, *own) &&
+    return state != nullptr && own->is_reserved() &&
+           HasReservedRoom(state->node, state->UnheldUsageFor(*pod), *pod, *own) &&
            site.Admits(*pod, *state, Site::Purpose::kStart);
   });
 }

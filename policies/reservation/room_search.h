@@ -40,11 +40,7 @@ std::optional<RoomPlan> FindNearestRoom(Site& site, const Applicant& applicant,
                                         std::span<const NodeState* const> nodes,
                                         const StringMap<int64_t>& stayers);
 
-// Whether each of the pods has a reservation whose room is free once `going`, and the pods that are
-// being deleted, have gone. Without `going`, whether it is free now.
-bool AreReservationsSound(const Site& site, const Applicant& applicant, const StringSet* going);
-
-// What the node would hold for the pod without those.
-Usage UsageOnceGone(const NodeState& state, const PodCore& pod, const StringSet& going);
+// Whether each of the pods has a reservation, and all of them could start there now.
+bool AreReservationsFree(const Site& site, const Applicant& applicant);
 
 }  // namespace slicepack

@@ -9,6 +9,7 @@
 #include <tuple>
 #include <vector>
 
+#include <algorithm>
 #include "model/ledger.h"
 #include "policies/scoring/scorer.h"
 
@@ -25,6 +26,10 @@ struct Applicant {
     const Pod& first = *pods[0];
     return std::tuple<int64_t, int64_t, const std::string&, const std::string&>(
         -int64_t{first.priority}, since_s, first.ns, first.name);
+  }
+  bool HasSamePods(const Applicant& other) const {
+    const auto uid = [](const auto& pod) -> const std::string& { return pod->uid; };
+    return std::ranges::is_permutation(pods, other.pods, {}, uid, uid);
   }
 };
 
@@ -57,6 +62,14 @@ class Site {
     return a.resources == b.resources && a.gpu == b.gpu && a.priority == b.priority &&
            a.ns == b.ns && a.tolerations == b.tolerations && a.node_selector == b.node_selector &&
            AdmitsAlike(a, b);
+  }
+
+  // Whether that is so of their pods, pair by pair.
+  bool AreAlike(const Applicant& a, const Applicant& b) const {
+    return std::ranges::equal(a.pods, b.pods, [&](const auto& one, const auto& other) {
+      return AreAlike(*one, *other) && one->may_preempt == other->may_preempt &&
+             one->peer_demands.size() == other->peer_demands.size();
+    });
   }
 
   static constexpr std::string_view kHostKey = "kubernetes.io/hostname";
