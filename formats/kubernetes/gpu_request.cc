@@ -24,11 +24,6 @@ constexpr int kUsualMostGpus = 8;
 constexpr std::string_view kShareForms = "a part of one GPU, such as 0.25, 25%, 250m or 1/4";
 constexpr std::string_view kMemoryForms = "an amount such as 6Gi or 512Mi";
 
-[[noreturn]] void Refuse(std::string_view key, std::string_view value, std::string_view cause,
-                         std::string_view remedy) {
-  throw Error(fmt::format("{} is {}; {}: {}", key, Quoted(value), cause, remedy));
-}
-
 std::string Write(std::string_view form) { return fmt::format("write {}", form); }
 
 std::optional<int64_t> ParseFraction(std::string_view text, size_t slash) {
@@ -95,36 +90,38 @@ std::optional<std::string> WithDecimalPoint(std::string_view text) {
   const bool is_bare = WrittenAmount(text).unit.empty();
   if (is_bare && milli > kUsualMostGpus * kWholeGpu && milli <= kWholeGpu * kWholeGpu) {
     const bool may_be_percent = milli <= 100 * kWholeGpu;
-    Refuse(names::kShare, text, kCause,
-           fmt::format("write {}{} for {}, or use {} for several GPUs", text,
-                       may_be_percent ? "%" : "m", may_be_percent ? "percent" : "thousandths",
-                       names::kCount));
+    RefuseAnnotation(names::kShare, text, kCause,
+                     fmt::format("write {}{} for {}, or use {} for several GPUs", text,
+                                 may_be_percent ? "%" : "m",
+                                 may_be_percent ? "percent" : "thousandths", names::kCount));
   }
-  Refuse(names::kShare, text, kCause,
-         milli <= kMaxGpuCount * kWholeGpu ? Write(AnnotationsFor(milli)) : Write(kShareForms));
+  RefuseAnnotation(
+      names::kShare, text, kCause,
+      milli <= kMaxGpuCount * kWholeGpu ? Write(AnnotationsFor(milli)) : Write(kShareForms));
 }
 
 [[noreturn]] void RefuseShare(std::string_view text, std::optional<int64_t> milli) {
   if (const WrittenAmount amount(text); amount.unit != "m" && !amount.MeantUnit().empty()) {
-    Refuse(names::kShare, text, "that is an amount of memory",
-           fmt::format("write {}: {}{} instead, or {}", names::kMemory, amount.number,
-                       amount.MeantUnit(), kShareForms));
+    RefuseAnnotation(names::kShare, text, "that is an amount of memory",
+                     fmt::format("write {}: {}{} instead, or {}", names::kMemory, amount.number,
+                                 amount.MeantUnit(), kShareForms));
   }
   if (milli && *milli > kWholeGpu) RefuseLargeShare(text, *milli);
   if (milli == 0 || (text.starts_with('-') && ParseThousandths(text.substr(1)))) {
-    Refuse(names::kShare, text, "a share must be above 0",
-           fmt::format("write {}, or remove it for no GPU", kShareForms));
+    RefuseAnnotation(names::kShare, text, "a share must be above 0",
+                     fmt::format("write {}, or remove it for no GPU", kShareForms));
   }
   if (const auto pointed = WithDecimalPoint(text); pointed && IsShare(ParseThousandths(*pointed))) {
-    Refuse(names::kShare, text, "decimals follow a point, not a comma", Write(*pointed));
+    RefuseAnnotation(names::kShare, text, "decimals follow a point, not a comma", Write(*pointed));
   }
-  Refuse(names::kShare, text, "that is no number, percentage or fraction", Write(kShareForms));
+  RefuseAnnotation(names::kShare, text, "that is no number, percentage or fraction",
+                   Write(kShareForms));
 }
 
 // For text that is no Kubernetes quantity, or that has no unit of memory.
 [[noreturn]] void RefuseMemoryForm(std::string_view text) {
   const auto refuse = [&](std::string_view cause, std::string_view remedy) {
-    Refuse(names::kMemory, text, cause, remedy);
+    RefuseAnnotation(names::kMemory, text, cause, remedy);
   };
   const WrittenAmount amount(text);
   const std::string meant = fmt::format("{}{}", amount.number, amount.MeantUnit());
@@ -151,30 +148,33 @@ std::optional<std::string> WithDecimalPoint(std::string_view text) {
       pointed && pointed->ends_with('i') && ParseQuantity(*pointed)) {
     refuse("decimals follow a point, not a comma", Write(*pointed));
   }
-  Refuse(names::kMemory, text, "that is no amount of memory", Write(kMemoryForms));
+  RefuseAnnotation(names::kMemory, text, "that is no amount of memory", Write(kMemoryForms));
 }
 
 int ParseCount(std::string_view text) {
   const auto count = ParseInteger(text);
   if (count && *count >= 1 && *count <= kMaxGpuCount) return static_cast<int>(*count);
   const std::string forms = fmt::format("write a whole number from 1 to {}", kMaxGpuCount);
-  if (count > kMaxGpuCount) Refuse(names::kCount, text, "no node has that many GPUs", forms);
+  if (count > kMaxGpuCount)
+    RefuseAnnotation(names::kCount, text, "no node has that many GPUs", forms);
   if (count) {
-    Refuse(names::kCount, text, "a count must be above 0", forms + ", or remove it for no GPU");
+    RefuseAnnotation(names::kCount, text, "a count must be above 0",
+                     forms + ", or remove it for no GPU");
   }
   const int64_t milli = ParseThousandths(text).value_or(0);
   const bool has_part = milli > 0 && milli < kMaxGpuCount * kWholeGpu && milli % kWholeGpu != 0;
-  Refuse(names::kCount, text, "a count is a whole number of GPUs",
-         has_part ? Write(AnnotationsFor(milli)) : forms);
+  RefuseAnnotation(names::kCount, text, "a count is a whole number of GPUs",
+                   has_part ? Write(AnnotationsFor(milli)) : forms);
 }
 
 std::vector<ModelName> ParseModels(std::string_view text) {
   std::vector<ModelName> models;
   for (const std::string& name : Split(text, ",")) models.emplace_back(name);
   if (models.empty() || std::ranges::find(models, ModelName()) != models.end()) {
-    Refuse(names::kModels, text,
-           models.empty() ? "it names no model" : "one of its names has no letter or digit",
-           "write GPU models with commas between, such as T4,A100-80GB, or remove it for any");
+    RefuseAnnotation(
+        names::kModels, text,
+        models.empty() ? "it names no model" : "one of its names has no letter or digit",
+        "write GPU models with commas between, such as T4,A100-80GB, or remove it for any");
   }
   return models;
 }
@@ -201,16 +201,18 @@ std::string ParseMig(std::string_view text) {
     profile.erase(0, prefix + 4);
   }
   if (profile = Replacing(profile, "gb.", "gb+"); IsProfile(profile)) {
-    Refuse(names::kMig, text, "that is how a resource spells the profile", Write(OneLine(profile)));
+    RefuseAnnotation(names::kMig, text, "that is how a resource spells the profile",
+                     Write(OneLine(profile)));
   }
-  Refuse(names::kMig, text, "that is no MIG profile", "write a profile such as 1g.10gb, or any");
+  RefuseAnnotation(names::kMig, text, "that is no MIG profile",
+                   "write a profile such as 1g.10gb, or any");
 }
 
 void CheckContainers(std::string_view text, const std::vector<std::string>& containers) {
   const auto refuse = [&](std::string_view cause) {
-    Refuse(names::kContainers, text, cause,
-           fmt::format("write names of its containers with commas between, such as {}",
-                       containers.empty() ? "main" : containers.back()));
+    RefuseAnnotation(names::kContainers, text, cause,
+                     fmt::format("write names of its containers with commas between, such as {}",
+                                 containers.empty() ? "main" : containers.back()));
   };
   const std::vector<std::string> chosen = Split(text, ",");
   if (chosen.empty()) refuse("it names none of the pod's containers");
@@ -224,36 +226,42 @@ std::optional<std::string_view> Find(const Labels& annotations, std::string_view
   const auto found = annotations.find(key);
   if (found == annotations.end()) return std::nullopt;
   if (found->second.size() > kMaxValueBytes) {
-    Refuse(key, found->second, "it is too long",
-           fmt::format("write at most {} bytes", kMaxValueBytes));
+    RefuseAnnotation(key, found->second, "it is too long",
+                     fmt::format("write at most {} bytes", kMaxValueBytes));
   }
   return Trim(found->second);
 }
 
 void CheckCombination(const GpuRequest& request, const Labels& annotations) {
   if (!request.mig.empty() && request.share > 0) {
-    Refuse(names::kMig, request.mig, "a slice is taken whole",
-           fmt::format("remove {}", names::kShare));
+    RefuseAnnotation(names::kMig, request.mig, "a slice is taken whole",
+                     fmt::format("remove {}", names::kShare));
   }
   if (request.mig == "any" && request.memory_mib == 0) {
-    Refuse(names::kMig, request.mig, "nothing says how large a slice the pod needs",
-           fmt::format("add {}, such as 8Gi", names::kMemory));
+    RefuseAnnotation(names::kMig, request.mig, "nothing says how large a slice the pod needs",
+                     fmt::format("add {}, such as 8Gi", names::kMemory));
   }
   if (request.is_plugin() && (request.count > 1 || !request.mig.empty())) {
     const std::string_view key = request.mig.empty() ? names::kCount : names::kMig;
-    Refuse(key, *Find(annotations, key), "the pod also asks the device plugin for its GPUs",
-           fmt::format("remove either it or the request for {}", request.plugin[0].resource));
+    RefuseAnnotation(
+        key, *Find(annotations, key), "the pod also asks the device plugin for its GPUs",
+        fmt::format("remove either it or the request for {}", request.plugin[0].resource));
   }
   if (request.wants_gpu()) return;
   for (const std::string_view key : {names::kModels, names::kSeparate, names::kContainers}) {
     if (const auto value = Find(annotations, key)) {
-      Refuse(key, *value, "the pod asks for no GPU",
-             fmt::format("add {}, such as 0.25", names::kShare));
+      RefuseAnnotation(key, *value, "the pod asks for no GPU",
+                       fmt::format("add {}, such as 0.25", names::kShare));
     }
   }
 }
 
 }  // namespace
+
+void RefuseAnnotation(std::string_view key, std::string_view value, std::string_view cause,
+                      std::string_view remedy) {
+  throw Error(fmt::format("{} is {}; {}: {}", key, Quoted(value), cause, remedy));
+}
 
 Milli ParseShare(std::string_view text) {
   text = Trim(text);
@@ -266,7 +274,7 @@ Mib ParseGpuMemory(std::string_view text) {
   text = Trim(text);
   const auto bytes = ParseQuantity(text);
   if (bytes == 0 || (text.starts_with('-') && ParseQuantity(text.substr(1)))) {
-    Refuse(names::kMemory, text, "memory must be above 0", Write(kMemoryForms));
+    RefuseAnnotation(names::kMemory, text, "memory must be above 0", Write(kMemoryForms));
   }
   // With a scale of 0, a quantity of any size can be read.
   if (!ParseQuantity(text, 0) ||
@@ -274,8 +282,8 @@ Mib ParseGpuMemory(std::string_view text) {
     RefuseMemoryForm(text);
   }
   if (!bytes || *bytes > kMaxGpuMemoryMib * kBytesPerMib) {
-    Refuse(names::kMemory, text, "no GPU has that much",
-           "write what the pod needs of one GPU, such as 6Gi or 512Mi");
+    RefuseAnnotation(names::kMemory, text, "no GPU has that much",
+                     "write what the pod needs of one GPU, such as 6Gi or 512Mi");
   }
   return (*bytes + kBytesPerMib - 1) / kBytesPerMib;
 }
@@ -292,7 +300,8 @@ GpuRequest ReadGpuRequest(const Labels& annotations, std::vector<PluginRequest> 
   if (const auto text = Find(annotations, names::kMig)) request.mig = ParseMig(*text);
   if (const auto text = Find(annotations, names::kSeparate)) {
     if (text->empty()) {
-      Refuse(names::kSeparate, *text, "it names no group", "write a group name, such as web");
+      RefuseAnnotation(names::kSeparate, *text, "it names no group",
+                       "write a group name, such as web");
     }
     request.separate = *text;
   }
@@ -308,9 +317,10 @@ GpuRequest ReadGpuRequest(const Labels& annotations, std::vector<PluginRequest> 
 }
 
 std::vector<std::string> UnknownKeys(const Labels& annotations) {
-  constexpr std::array kKnown = {names::kShare,    names::kMemory,  names::kCount,
-                                 names::kModels,   names::kMig,     names::kContainers,
-                                 names::kSeparate, names::kDevices, names::kAllocation};
+  constexpr std::array kKnown = {names::kShare,    names::kMemory,    names::kCount,
+                                 names::kModels,   names::kMig,       names::kContainers,
+                                 names::kSeparate, names::kGang,      names::kGangSize,
+                                 names::kDevices,  names::kAllocation};
   std::vector<std::string> unknown;
   for (const auto& [key, value] : annotations) {
     if (key.starts_with(names::kPrefix) && std::ranges::find(kKnown, key) == kKnown.end()) {

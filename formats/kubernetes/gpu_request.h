@@ -12,6 +12,10 @@ namespace slicepack {
 
 inline constexpr int kMaxGpuCount = 256;
 
+// Throws the Error for any of a pod's annotations.
+[[noreturn]] void RefuseAnnotation(std::string_view key, std::string_view value,
+                                   std::string_view cause, std::string_view remedy);
+
 // "0.25", "25%", "250m" or "1/4". Rounds up, except that 1/n rounds down, so that n fit.
 Milli ParseShare(std::string_view text);
 // A quantity with a unit, rounded up.

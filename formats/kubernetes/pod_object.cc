@@ -8,8 +8,10 @@
 #include <utility>
 
 #include "formats/kubernetes/allocation.h"
+#include "formats/kubernetes/gang.h"
 #include "formats/kubernetes/gpu_request.h"
 #include "formats/kubernetes/names.h"
+#include "formats/kubernetes/peer_demands.h"
 #include "formats/kubernetes/pod_admission.h"
 #include "formats/kubernetes/resource_list.h"
 #include "formats/kubernetes/selectors.h"
@@ -87,7 +89,8 @@ void ReadDemands(const Json& spec, const Labels& annotations, Pod& pod) {
 void CheckRoomForAnnotations(const Labels& annotations, const Json& spec, Pod& pod) {
   constexpr size_t kForNominationAndAmounts = 4096;
   constexpr size_t kForOneDeviceName = 192;
-  if (!pod.gpu.wants_gpu() || !pod.request_error.empty()) return;
+  const bool is_annotated_member = GangSources().Includes(pod.gang);
+  if (!(pod.gpu.wants_gpu() || is_annotated_member) || !pod.request_error.empty()) return;
   size_t bytes = 0;
   for (const auto& [key, value] : annotations) {
     if (!IsWrittenBySlicepack(key) && !key.starts_with(kNriDomain))
@@ -100,8 +103,8 @@ void CheckRoomForAnnotations(const Labels& annotations, const Json& spec, Pod& p
   if (bytes + needed <= kMaxAnnotationKib << 10) return;
   pod.request_error = fmt::format(
       "the pod's annotations leave too little of Kubernetes' {} KiB for slicepack to record its "
-      "GPU; shorten them until {} KiB are free",
-      kMaxAnnotationKib, (needed + 1023) >> 10);
+      "{}; shorten them until {} KiB are free",
+      kMaxAnnotationKib, pod.gpu.wants_gpu() ? "GPU" : "place", (needed + 1023) >> 10);
 }
 
 // In seconds since 1970; 0 if it is absent or no time.
@@ -119,39 +122,35 @@ bool BelongsToNode(const Json& metadata, const Labels& annotations) {
          });
 }
 
-bool HasController(const Json& metadata) {
-  return std::ranges::any_of(ArrayAt(metadata, "ownerReferences"),
-                             [](const Json& owner) { return BoolAt(owner, "controller"); });
+// The GPU request is left as it is, so that a bound pod stays booked in full.
+void ReadMembership(const Json& object, const Labels& labels, const Labels& annotations, Pod& pod) {
+  try {
+    pod.gang = ReadGang(object, labels, annotations);
+  } catch (const Error& error) {
+    if (pod.request_error.empty()) pod.request_error = error.what();
+  }
 }
 
 std::vector<std::string_view> UncheckedDemands(const Json& spec) {
-  const auto is_required = [&](std::string_view kind) {
-    return !ArrayAt(ObjectAt(ObjectAt(spec, "affinity"), kind),
-                    "requiredDuringSchedulingIgnoredDuringExecution")
-                .empty();
-  };
-  const auto is_hard = [](const Json& constraint) {
-    return StringAt(constraint, "whenUnsatisfiable") != "ScheduleAnyway";
-  };
   const auto is_claim = [](const Json& volume) {
     return volume.contains("persistentVolumeClaim") || volume.contains("ephemeral");
   };
-  const auto has_host_port = [&](const Json& container) {
-    return std::ranges::any_of(ArrayAt(container, "ports"), [&](const Json& port) {
-      return port.contains("hostPort") || BoolAt(spec, "hostNetwork");
-    });
-  };
   std::vector<std::string_view> demands;
-  if (is_required("podAffinity")) demands.emplace_back("pod affinity");
-  if (is_required("podAntiAffinity")) demands.emplace_back("pod anti-affinity");
-  if (std::ranges::any_of(ArrayAt(spec, "topologySpreadConstraints"), is_hard))
+  if (!RequiredTermsOf(spec, "podAffinity").empty()) demands.emplace_back("pod affinity");
+  if (!RequiredTermsOf(spec, "podAntiAffinity").empty()) demands.emplace_back("pod anti-affinity");
+  if (!std::ranges::all_of(ArrayAt(spec, "topologySpreadConstraints"), IsSoftSpread))
     demands.emplace_back("topology spread");
   if (std::ranges::any_of(ArrayAt(spec, "volumes"), is_claim))
     demands.emplace_back("volume claims");
-  if (std::ranges::any_of(ArrayAt(spec, "containers"), has_host_port))
-    demands.emplace_back("host ports");
+  if (!ReadHostPorts(spec).empty()) demands.emplace_back("host ports");
   if (!ArrayAt(spec, "resourceClaims").empty()) demands.emplace_back("resource claims");
   return demands;
+}
+
+int PreemptionsIn(const Labels& annotations) {
+  const int64_t count = ParseInteger(ValueIn(annotations, names::kPreemptions)).value_or(0);
+  // Half of the range is left, so that counting on cannot overflow.
+  return count < 0 || count > INT32_MAX / 2 ? 0 : static_cast<int>(count);
 }
 
 std::string RefusalIn(const Json& status) {
@@ -167,6 +166,8 @@ PodObject ReadPodObject(const Json& object) {
   const Json& metadata = ObjectAt(object, "metadata");
   const Json& spec = ObjectAt(object, "spec");
   const Labels annotations = TextMapAt(metadata, "annotations");
+  const Labels labels = TextMapAt(metadata, "labels");
+  const Json& controller = ControllerOf(metadata);
   const Json& status = ObjectAt(object, "status");
   const std::string& phase = StringAt(status, "phase");
 
@@ -175,10 +176,10 @@ PodObject ReadPodObject(const Json& object) {
            .name = ScalarText(At(metadata, "name"), "name"),
            .priority = static_cast<int32_t>(IntegerAt(spec, "priority")),
            .belongs_to_node = BelongsToNode(metadata, annotations),
-           .has_controller = HasController(metadata),
+           .has_controller = !controller.is_null(),
            .grace_s = static_cast<int32_t>(std::clamp<int64_t>(
                IntegerAt(spec, "terminationGracePeriodSeconds", Pod().grace_s), 0, INT32_MAX)),
-           .labels = PackedLabels(TextMapAt(metadata, "labels"))}};
+           .labels = PackedLabels(labels)}};
   // A probe cannot say Never itself: that takes a PriorityClass.
   pod.may_preempt = StringAt(spec, "preemptionPolicy") != "Never" &&
                     !ObjectAt(metadata, "labels").contains(names::kProbe);
@@ -187,13 +188,15 @@ PodObject ReadPodObject(const Json& object) {
   if (pod.name.empty()) throw Error("the pod has no metadata.name");
   if (pod.ns.empty()) pod.ns = "default";
   if (pod.uid.empty()) pod.uid = pod.FullName();
-  for (const Json& term : ArrayAt(ObjectAt(ObjectAt(spec, "affinity"), "podAffinity"),
-                                  "requiredDuringSchedulingIgnoredDuringExecution")) {
+  for (const Json& term : RequiredTermsOf(spec, "podAffinity")) {
     pod.companions.push_back(ReadLabelSelector(ObjectAt(term, "labelSelector")));
   }
   ReadDemands(spec, annotations, pod);
+  ReadMembership(object, labels, annotations, pod);
   const std::string node = ScalarText(At(spec, "nodeName"), "nodeName");
   if (node.empty()) CheckRoomForAnnotations(annotations, spec, pod);
+  const bool may_get_room = node.empty() && (pod.concerns_gpus() || pod.gang.size > 0);
+  if (may_get_room) pod.peer_demands = ReadPeerDemands(spec, pod.ns, labels);
 
   PodObject read{
       .pod = std::make_shared<const Pod>(std::move(pod)),
@@ -208,6 +211,7 @@ PodObject ReadPodObject(const Json& object) {
       .unknown_keys = UnknownKeys(annotations),
       .started_s = std::max(TimeAt(status, "startTime"), TimeAt(metadata, "creationTimestamp")),
       .leaves_s = TimeAt(metadata, "deletionTimestamp")};
+  if (read.pod->gang.size > 0) read.controller_uid = ScalarAt(controller, "uid");
   if (!read.node.empty()) {
     read.grants = ReadAllocation(annotations);
     return read;
@@ -222,7 +226,8 @@ PodObject ReadPodObject(const Json& object) {
   // A pod whose gates were just removed still has the API server's note of them.
   if (read.gates.empty() && read.refusal.starts_with("Scheduling is blocked due to"))
     read.refusal.clear();
-  if (read.pod->concerns_gpus()) read.unchecked = UncheckedDemands(spec);
+  if (may_get_room) read.unchecked = UncheckedDemands(spec);
+  read.preemptions = PreemptionsIn(annotations);
   if (read.pod->gpu.is_pinned()) read.receiver = ReadReceiver(object);
   read.nominated_node = StringAt(status, "nominatedNodeName");
   if (const auto nomination = annotations.find(names::kNomination); nomination != annotations.end())

@@ -51,8 +51,9 @@ struct PodObject {
   }
 };
 
-// Throws Error if `object` is no Pod. A bad GPU request is not that: see Pod::request_error.
-// A pod without a UID, as in a manifest, is identified by its namespace and name.
+// Throws Error if `object` is no Pod. A bad GPU request or gang is not that: see
+// Pod::request_error. A pod without a UID, as in a manifest, is identified by its namespace and
+// name.
 PodObject ReadPodObject(const Json& object);
 
 }  // namespace slicepack

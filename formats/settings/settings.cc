@@ -6,6 +6,7 @@
 
 #include "formats/codec/config_fields.h"
 #include "formats/codec/messages.h"
+#include "formats/codec/quantity.h"
 #include "formats/codec/yaml.h"
 #include "formats/delivery/delivery.h"
 #include "formats/kubernetes/gpu_request.h"
@@ -36,6 +37,45 @@ EvictionSettings ReadEvictions(const Json& section) {
   return settings;
 }
 
+// A share as a pod writes it, or 0, which no pod may ask for. Throws Error.
+Milli ParseShareOrNone(std::string_view text) {
+  return ParseQuantity(Trim(text.substr(0, text.find('%'))), kWholeGpu) == 0 ? 0 : ParseShare(text);
+}
+
+int64_t SecondsAt(const Json& document, std::string_view key, int least, int64_t absent) {
+  constexpr int kYearS = 365 * 86400;
+  return At(document, key).is_null() ? absent : BoundedIntegerAt(document, key, least, kYearS);
+}
+
+ReserveRules ReadReserveRules(const Json& document) {
+  ReserveRules rules;
+  rules.after_s = SecondsAt(document, "reserveAfterSeconds", 0, rules.after_s);
+  rules.for_s = SecondsAt(document, "reserveForSeconds", 1, rules.for_s);
+  if (At(document, "reserveIdleShare").is_null()) return rules;
+  const std::string text = ScalarAt(document, "reserveIdleShare");
+  try {
+    rules.idle_share = ParseShareOrNone(text);
+  } catch (const Error&) {
+    throw Error(fmt::format(
+        "reserveIdleShare is {}; write a part of the idle GPUs from 0 to 1, such as 0.5 or 50%",
+        Quoted(text)));
+  }
+  return rules;
+}
+
+GangSources ReadGangSources(const Json& document) {
+  GangSources sources;
+  for (const std::string& name : NamesAt(document, "gangsFrom")) {
+    const std::string lower = Lowercase(name);
+    if (lower != "kueue" && lower != "leaderworkerset") {
+      throw Error(
+          fmt::format("gangsFrom holds {}; it may list kueue and leaderworkerset", Quoted(name)));
+    }
+    (lower == "kueue" ? sources.kueue : sources.leader_worker_set) = true;
+  }
+  return sources;
+}
+
 }  // namespace
 
 Settings ParseSettings(std::string_view yaml) {
@@ -47,12 +87,15 @@ Settings ParseSettings(std::string_view yaml) {
   if (document.is_object()) CheckVersion(document);
   RequireKnownKeys(document,
                    {"version", "policy", "maxClientsPerGpu", "memoryReserve", "systemReserve",
-                    "quotaReferenceMemory", "catalog", "deviceNames", "evictions", "scaleUp"});
+                    "quotaReferenceMemory", "catalog", "deviceNames", "evictions", "scaleUp",
+                    "reserveAfterSeconds", "reserveForSeconds", "reserveIdleShare", "gangsFrom"});
 
   Settings settings{
       .policy = StringAt(document, "policy"),
       .catalog = Within("catalog", [&] { return Catalog().With(At(document, "catalog")); }),
-      .evictions = Within("evictions", [&] { return ReadEvictions(At(document, "evictions")); })};
+      .evictions = Within("evictions", [&] { return ReadEvictions(At(document, "evictions")); }),
+      .reserve = ReadReserveRules(document),
+      .gang_sources = ReadGangSources(document)};
   settings.scale_up =
       Within("scaleUp", [&] { return ReadScaleUp(At(document, "scaleUp"), settings.catalog); });
   settings.max_clients_per_gpu =
@@ -108,9 +151,9 @@ SystemReserve ParseSystemReserve(std::string_view text) {
       reserve.clients = static_cast<int>(*count);
     } else if (key != "share") {
       throw refuse();
-    } else if (ParseQuantity(value.substr(0, value.find('%')), kWholeGpu) != 0) {
+    } else {
       try {
-        reserve.share = ParseShare(value);
+        reserve.share = ParseShareOrNone(value);
       } catch (const Error&) {
         throw refuse();
       }

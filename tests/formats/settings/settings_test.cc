@@ -34,6 +34,21 @@ TEST(Settings, AreReadFromAConfigMap) {
             (Settings{.policy = "best-fit", .max_clients_per_gpu = 8, .memory_reserve_mib = 954}));
 }
 
+TEST(Settings, SayWhenRoomIsKeptAndWhoseGroupsAreGangs) {
+  const auto reserve = [](const char* yaml) { return ParseSettings(yaml).reserve; };
+  EXPECT_EQ(reserve(""), (ReserveRules{.after_s = 300, .idle_share = 500}));
+  EXPECT_EQ(reserve("reserveAfterSeconds: 10").patience_s(), 120);
+  EXPECT_EQ(reserve("{reserveAfterSeconds: 0, reserveForSeconds: 7, reserveIdleShare: 0.25}"),
+            (ReserveRules{.after_s = 0, .for_s = 7, .idle_share = 250}));
+  EXPECT_EQ(reserve("reserveIdleShare: 100%").idle_share, 1000);
+  for (const char* none : {"reserveIdleShare: 0", "reserveIdleShare: 0.0", "reserveIdleShare: 0 %"})
+    EXPECT_EQ(reserve(none).idle_share, 0) << none;
+  EXPECT_EQ(ParseSettings("gangsFrom: []"), Settings());
+  EXPECT_EQ(ParseSettings("gangsFrom: [Kueue]").gang_sources, GangSources{.kueue = true});
+  EXPECT_EQ(ParseSettings("gangsFrom: [LeaderWorkerSet]").gang_sources,
+            GangSources{.leader_worker_set = true});
+}
+
 TEST(Settings, ConfigMapErrorsNameTheKey) {
   const auto read = [](const char* key) { ReadSettings({{"data", {{key, "a: 1"}}}}); };
   EXPECT_THAT([&] { read("settings.yml"); },
@@ -60,6 +75,14 @@ TEST(Settings, BadValuesAreRefusedWithTheCause) {
       {"memoryReserve: 512m", "thousandths of a byte"},
       {"memoryReserve: -1Gi", "no amount of memory"},
       {"memoryReserve: 1Ei", "more than any GPU"},
+      {"reserveAfterSeconds: -1", "reserveAfterSeconds must be from 0 to 31536000, not -1"},
+      {"reserveAfterSeconds: 5m", "reserveAfterSeconds must be a whole number"},
+      {"reserveForSeconds: 0", "reserveForSeconds must be from 1"},
+      {"reserveIdleShare: 50", "reserveIdleShare is \"50\"; write a part of the idle GPUs"},
+      {"reserveIdleShare: -0.5", "from 0 to 1"},
+      {"reserveIdleShare: ''", "from 0 to 1"},
+      {"gangsFrom: kueue", "gangsFrom must be a list"},
+      {"gangsFrom: [volcano]", "holds \"volcano\"; it may list kueue and leaderworkerset"},
       {"catalog: [T4]", "catalog: expected a mapping"},
       {"catalog: {models: [{name: T4}, {name: X9}]}", "models, row 2: memory is missing"},
       {"catalog: {models: [{memory: 1Gi}]}", "name is missing"},
