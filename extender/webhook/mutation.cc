@@ -7,6 +7,7 @@
 #include <nlohmann/json.hpp>
 
 #include "extender/webhook/pod_edits.h"
+#include "formats/kubernetes/gang.h"
 #include "formats/kubernetes/gpu_request.h"
 #include "formats/kubernetes/names.h"
 #include "formats/kubernetes/pod_admission.h"
@@ -18,6 +19,8 @@
 namespace slicepack {
 namespace {
 
+constexpr std::string_view kStockScheduler = "default-scheduler";
+
 Labels AnnotationsOf(const Json& pod) {
   return TextMapAt(ObjectAt(pod, "metadata"), "annotations");
 }
@@ -28,10 +31,10 @@ Pod ReadNameless(Json pod) {
   return *ReadPodObject(pod).pod;
 }
 
-GpuRequest RequestOf(const Json& pod) {
-  const Pod read = ReadNameless(pod);
+Pod ReadValid(const Json& pod) {
+  Pod read = ReadNameless(pod);
   if (!read.request_error.empty()) throw Error(read.request_error);
-  return read.gpu;
+  return read;
 }
 
 // Returns whether any of slicepack's annotations is left.
@@ -54,19 +57,21 @@ void RequireKnownAnnotations(const Json& pod) {
     if (IsSlicepackKey(key) && !key.starts_with(names::kPrefix)) unknown.push_back(key);
   }
   if (unknown.empty()) return;
-  throw Error(
-      fmt::format("the annotation {} is unknown; a pod asks with {}, {}, {}, {}, {}, {} or {}",
-                  Quoted(unknown[0]), names::kShare, names::kMemory, names::kCount, names::kModels,
-                  names::kMig, names::kContainers, names::kSeparate));
+  throw Error(fmt::format(
+      "the annotation {} is unknown; a pod asks with {}, {}, {}, {}, {}, {}, {}, {} or {}",
+      Quoted(unknown[0]), names::kShare, names::kMemory, names::kCount, names::kModels, names::kMig,
+      names::kContainers, names::kSeparate, names::kGang, names::kGangSize));
 }
 
 void RequireNoNode(const Json& pod) {
   const std::string& node = StringAt(ObjectAt(pod, "spec"), "nodeName");
   if (node.empty()) return;
   throw Error(
-      fmt::format("spec.nodeName is {}, which would skip the booking of a GPU; remove it, or use "
+      fmt::format("spec.nodeName is {}, which would skip {}; remove it, or use "
                   "a nodeSelector on kubernetes.io/hostname",
-                  Quoted(node)));
+                  Quoted(node),
+                  AnnotationsOf(pod).contains(names::kGangSize) ? "the wait for its gang"
+                                                                : "the booking of a GPU"));
 }
 
 std::vector<std::string> PluginContainers(Json& pod) {
@@ -133,32 +138,24 @@ void ChargeQuota(Json& pod, const StringSet& chosen, int64_t milli) {
   });
 }
 
-}  // namespace
-
-AdmissionWarnings MutateNewPod(Json& pod, const AdmissionRules& rules) {
-  const bool annotated = StripWrittenAnnotations(pod);
-  const std::string scheduler = StringAt(ObjectAt(pod, "spec"), "schedulerName");
-  const bool ours =
-      scheduler.empty() || scheduler == "default-scheduler" || scheduler == rules.scheduler_name;
-  if (!annotated && (!ours || IsGpuOperatorPod(pod))) return {};
-  if (annotated) RequireNoNode(pod);
-  if (!ours) {
-    return {fmt::format("the scheduler {} ignores {} annotations, and slicepack ignores its pods",
-                        Quoted(scheduler), names::kPrefix)};
+// kube-scheduler calls an extender for any pod that names one of its managedResources, whatever
+// the amount. An amount of 0 costs no quota, and keeps no autoscaler from adding a node.
+void MarkForExtender(Json& pod) {
+  ChargeQuota(pod, {}, 0);
+  Json& resources = pod["spec"]["containers"].front()["resources"];
+  for (const char* list : {"limits", "requests"}) {
+    resources[list][std::string(names::kQuotaResource)] = "0";
   }
-  RequireKnownAnnotations(pod);
-  GpuRequest request = RequestOf(pod);
-  // The API server itself refuses a pod without containers.
-  if (!request.wants_gpu() || ArrayAt(ObjectAt(pod, "spec"), "containers").empty()) return {};
-  RequireNoNode(pod);
+}
 
-  AdmissionWarnings warnings;
+void PrepareGpuPod(Json& pod, GpuRequest request, const AdmissionRules& rules,
+                   AdmissionWarnings& warnings) {
   if (rules.delivery == Delivery::kPlugin) {
     if (request.is_pinned()) RequestPluginUnit(pod, request);
   } else if (rules.adopt) {
     Adopt(pod, request, warnings);
   }
-  request = RequestOf(pod);
+  request = ReadValid(pod).gpu;
 
   const std::vector<std::string> users =
       request.is_pinned() ? ChooseContainers(pod) : PluginContainers(pod);
@@ -176,6 +173,52 @@ AdmissionWarnings MutateNewPod(Json& pod, const AdmissionRules& rules) {
   TolerateNoSchedule(pod, kGpuTaint);
   // The taint that keeps other schedulers' pods off the nodes set aside for these.
   if (request.is_pinned()) TolerateNoSchedule(pod, names::kMode);
+}
+
+}  // namespace
+
+AdmissionWarnings MutateNewPod(Json& pod, const AdmissionRules& rules) {
+  const bool annotated = StripWrittenAnnotations(pod);
+  std::string scheduler = StringAt(ObjectAt(pod, "spec"), "schedulerName");
+  if (scheduler.empty()) scheduler = kStockScheduler;
+  const bool ours = scheduler == kStockScheduler || scheduler == rules.scheduler_name;
+  if (!annotated && (!ours || IsGpuOperatorPod(pod))) return {};
+  if (annotated) RequireNoNode(pod);
+  if (!ours) {
+    return {fmt::format("the scheduler {} ignores {} annotations, and slicepack ignores its pods",
+                        Quoted(scheduler), names::kPrefix)};
+  }
+  RequireKnownAnnotations(pod);
+  const Pod read = ReadValid(pod);
+  // Other projects' groups do not count: their pods without GPUs must not depend on slicepack.
+  if (!read.gpu.wants_gpu() && !GangSources().Includes(read.gang)) return {};
+  // The API server itself refuses a pod without containers.
+  if (ArrayAt(ObjectAt(pod, "spec"), "containers").empty()) return {};
+  RequireNoNode(pod);
+
+  AdmissionWarnings warnings;
+  const bool must_be_marked = rules.charges_quota && rules.mark_plugin_pods;
+  // kube-scheduler refuses a PodGroup whose members name different schedulers.
+  if (IsInPodGroup(pod) && scheduler != rules.scheduler_name) {
+    if (!annotated) {
+      TolerateNoSchedule(pod, kGpuTaint);
+      // A real charge would fit no node under a scheduler that does not ignore the resource.
+      if (must_be_marked) MarkForExtender(pod);
+      return {fmt::format(
+          "the pod keeps the scheduler of its PodGroup, which may not see slicepack's bookings; "
+          "set schedulerName: {} on every member",
+          rules.scheduler_name)};
+    }
+    warnings.push_back(fmt::format(
+        "the pod needs the scheduler {0}, and a PodGroup runs only if all of its members name the "
+        "same one; set schedulerName: {0} on every member",
+        rules.scheduler_name));
+  }
+  if (read.gpu.wants_gpu()) {
+    PrepareGpuPod(pod, read.gpu, rules, warnings);
+  } else if (must_be_marked) {
+    MarkForExtender(pod);
+  }
   pod["spec"]["schedulerName"] = rules.scheduler_name;
   return warnings;
 }

@@ -21,6 +21,7 @@ struct AdmissionRules {
   Delivery delivery = Delivery::kVariable;
   // Whether a plugin pod that states no amount gets the quota resource too. The cluster's own
   // scheduler needs it, to call slicepack; but no autoscaler adds a node for a pod that has it.
+  // A gang's member without a GPU then gets it too, with an amount of 0.
   bool mark_plugin_pods = false;
   bool charges_quota = true;               // Otherwise no pod gets the quota resource.
   std::vector<std::string> trusted_users;  // They may write what slicepack writes.

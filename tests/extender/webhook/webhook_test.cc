@@ -305,6 +305,83 @@ TEST(Webhook, APodWithNoRoomForItsBookingIsRefused) {
   EXPECT_THAT(Review(manifest).refusal(), HasSubstr("shorten them until 5 KiB are free"));
 }
 
+TEST(Webhook, AMemberWithoutAGpuOnlyChangesItsScheduler) {
+  const Json launcher = Manifest({{"gang", "train"}, {"gang-size", "5"}});
+  Json expected = launcher;
+  expected["spec"]["schedulerName"] = "slicepack";
+  EXPECT_EQ(Review(launcher).pod, expected);
+  EXPECT_EQ(Review(launcher, {.delivery = Delivery::kPlugin, .adopt = true}).pod, expected);
+
+  const AdmissionRules marking = {.mark_plugin_pods = true};
+  expected["spec"]["containers"][0]["resources"] =
+      ParseYaml("{limits: {slicepack.io/milli-gpu: '0'}, requests: {slicepack.io/milli-gpu: '0'}}");
+  EXPECT_EQ(Review(launcher, marking).pod, expected);
+  EXPECT_TRUE(Review(expected, marking).is_unchanged());
+}
+
+TEST(Webhook, APodWithoutAGpuInAnotherProjectsGroupIsLeftAlone) {
+  const AdmissionRules rules = {.mark_plugin_pods = true,
+                                .settings = ParseSettings("gangsFrom: [kueue, leaderworkerset]")};
+  for (const char* metadata : {"{labels: {kueue.x-k8s.io/pod-group-name: g}, "
+                               "annotations: {kueue.x-k8s.io/pod-group-total-count: '2'}}",
+                               "{labels: {leaderworkerset.sigs.k8s.io/group-key: k}, "
+                               "annotations: {leaderworkerset.sigs.k8s.io/size: '2'}}"}) {
+    Json pod = Manifest({});
+    pod["metadata"] = ParseYaml(metadata);
+    EXPECT_TRUE(Review(pod, rules).is_unchanged()) << metadata;
+  }
+}
+
+TEST(Webhook, ABadGangIsRefused) {
+  EXPECT_THAT(Review(Manifest({{"gang", "a"}})).refusal(), HasSubstr("add slicepack.io/gang-size"));
+  EXPECT_THAT(Review(Manifest({{"share", "1"}, {"gang", "a"}, {"gang-size", "x"}})).refusal(),
+              HasSubstr("no whole number"));
+  EXPECT_THAT(Review(Manifest({{"gangsize", "2"}})).refusal(), HasSubstr("slicepack.io/gang-size"));
+  Json sized = Manifest({{"gang-size", "2"}});
+  EXPECT_THAT(Review(sized).refusal(), HasSubstr("no controller"));
+  sized["metadata"]["ownerReferences"] = ParseYaml("[{kind: Job, name: j, controller: true}]");
+  EXPECT_EQ(Review(sized).pod["spec"]["schedulerName"], "slicepack");
+  sized["spec"]["nodeName"] = "n";
+  EXPECT_THAT(Review(sized).refusal(), HasSubstr("would skip the wait for its gang"));
+}
+
+TEST(Webhook, AGangIsFixedAndOnlySlicepackCountsPreemptions) {
+  const AdmissionRules rules = {.trusted_users = {"slicepack"}};
+  const Json member = Manifest({{"gang", "a"}, {"gang-size", "2"}});
+  Json update = ParseYaml("{operation: UPDATE, userInfo: {username: tenant}}");
+  update["oldObject"] = member;
+  for (const Json& changed : {Manifest({{"gang", "b"}, {"gang-size", "2"}}),
+                              Manifest({{"gang", "a"}, {"gang-size", "1"}}), Manifest({})}) {
+    EXPECT_THAT(Review(changed, rules, update).refusal(), HasSubstr("is fixed"));
+  }
+  Json counted = member;
+  counted["metadata"]["annotations"]["state.slicepack.io/preemptions"] = "1";
+  EXPECT_THAT(Review(counted, rules, update).refusal(), HasSubstr("only slicepack writes"));
+  update["userInfo"]["username"] = "slicepack";
+  EXPECT_TRUE(Review(counted, rules, update).is_unchanged());
+  EXPECT_EQ(Review(counted).pod["metadata"], member["metadata"]);
+}
+
+TEST(Webhook, APodGroupsMemberChangesItsSchedulerOnlyIfItAsksSlicepack) {
+  const std::string group = "\nschedulingGroup: {podGroupName: g}\nschedulerName: ";
+  const std::string plugin = Requesting("nvidia.com/gpu", 1) + group;
+  const Admitted kept = Review(Manifest({}, plugin + "default-scheduler"), {.adopt = true});
+  EXPECT_EQ(kept.pod["spec"]["schedulerName"], "default-scheduler");
+  EXPECT_EQ(kept.limits("main"), ParseYaml("nvidia.com/gpu: '1'"));
+  EXPECT_EQ(kept.pod["spec"]["tolerations"].size(), 1);
+  EXPECT_THAT(kept.warnings(), ElementsAre(HasSubstr("keeps the scheduler of its PodGroup")));
+  const Admitted marked = Review(kept.pod, {.mark_plugin_pods = true});
+  EXPECT_EQ(marked.pod["spec"]["schedulerName"], "default-scheduler");
+  EXPECT_EQ(marked.limits("logger"), ParseYaml("slicepack.io/milli-gpu: '0'"));
+  EXPECT_THAT(Review(Manifest({}, plugin + "slicepack")).warnings(), IsEmpty());
+
+  const std::string pinned = "containers: [{name: main}]" + group;
+  const Admitted moved = Review(Manifest({{"share", "1"}}, pinned + "default-scheduler"));
+  EXPECT_EQ(moved.pod["spec"]["schedulerName"], "slicepack");
+  EXPECT_THAT(moved.warnings(), ElementsAre(HasSubstr("schedulerName: slicepack on every member")));
+  EXPECT_THAT(Review(Manifest({{"share", "1"}}, pinned + "slicepack")).warnings(), IsEmpty());
+}
+
 TEST(Webhook, TheQuotaResourceCanBeLeftOut) {
   const Admitted admitted = Review(Manifest({{"share", "0.5"}}), {.charges_quota = false});
   EXPECT_TRUE(admitted.limits("main").is_null());
