@@ -122,9 +122,9 @@ void LeadersAndWorkers(const Source& source) {
   const Json& leader = ObjectAt(source.part, "leaderTemplate");
   const Json& worker = ObjectAt(source.part, "workerTemplate");
   if (leader.is_null()) return source.add({worker, source.path + ".workerTemplate", groups * size});
-  source.add({leader, source.path + ".leaderTemplate", groups, "leader"});
+  source.add({leader, source.path + ".leaderTemplate", groups, "leader", groups});
   if (worker.is_null() && size == 1) return;
-  source.add({worker, source.path + ".workerTemplate", groups * (size - 1), "worker"});
+  source.add({worker, source.path + ".workerTemplate", groups * (size - 1), "worker", size - 1});
 }
 
 void ReplicatedJobs(const Source& source) {
@@ -132,7 +132,8 @@ void ReplicatedJobs(const Source& source) {
     const Json& spec = ObjectAt(ObjectAt(job, "template"), "spec");
     source.add({ObjectAt(spec, "template"),
                 source.path + ".replicatedJobs[].template.spec.template",
-                CountAt(job, "replicas", 1) * JobWidth(spec, {}), ScalarAt(job, "name")});
+                CountAt(job, "replicas", 1) * JobWidth(spec, {}), ScalarAt(job, "name"),
+                JobWidth(spec, {})});
   }
 }
 

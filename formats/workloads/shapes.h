@@ -16,6 +16,8 @@ struct Template {
   std::string path;  // Where it is in the object, for messages.
   int64_t replicas = 1;
   std::string role;  // Tells it from the object's other templates.
+  // If the object makes its pods through several controllers, how many each of those has.
+  int64_t per_controller = 0;
 };
 
 struct Source {

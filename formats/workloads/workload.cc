@@ -8,6 +8,7 @@
 #include <set>
 #include <utility>
 
+#include "formats/kubernetes/gang.h"
 #include "formats/kubernetes/names.h"
 #include "formats/workloads/gpu_asks.h"
 #include "formats/workloads/kinds.h"
@@ -147,6 +148,16 @@ class WorkloadReader {
     return pod;
   }
 
+  // A pod with only a gang's size is in the gang of its controller, which a template does not name.
+  void NameGang(const shapes::Template& pattern, PodSet& set) const {
+    Json& metadata = set.pod["metadata"];
+    Json& annotations = metadata["annotations"];
+    if (!annotations.contains(names::kGangSize) || annotations.contains(names::kGang)) return;
+    annotations[std::string(names::kGang)] = ControllersGangName(
+        object_.kind, ScalarAt(pattern.per_controller > 0 ? metadata : metadata_, "name"));
+    set.pods_per_gang = std::min(pattern.per_controller, set.replicas);
+  }
+
   void Add(const shapes::Template& pattern) {
     if (pattern.json.is_null()) throw Error("there is no " + pattern.path);
     if (++templates_ > kMostTemplates) {
@@ -168,6 +179,7 @@ class WorkloadReader {
       set.why_idle =
           why_stopped_.empty() ? "a GPU workload with no replicas adds no pods" : why_stopped_;
     }
+    NameGang(pattern, set);
     add_(set);
   }
 
@@ -271,7 +283,8 @@ std::vector<std::string> CheckPod(const Json& pod) {
                     kMostContainers, kMostResourceNames));
   }
   const Json& metadata = ObjectAt(pod, "metadata");
-  for (const std::string_view key : {names::kShare, names::kMemory, names::kCount, names::kMig}) {
+  for (const std::string_view key : {names::kShare, names::kMemory, names::kCount, names::kMig,
+                                     names::kGang, names::kGangSize}) {
     if (ObjectAt(metadata, "labels").contains(key) &&
         !ObjectAt(metadata, "annotations").contains(key)) {
       return {fmt::format("{} counts only as an annotation, not as a label", key)};

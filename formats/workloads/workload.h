@@ -20,6 +20,8 @@ struct PodSet {
   int64_t replicas = 0;
   // A warning, as a string literal, if it asks for GPUs and has no replicas, but has not ended.
   std::string_view why_idle;
+  // If it is not 0, each so many of the replicas are a gang, rather than all of them together.
+  int64_t pods_per_gang = 0;
 };
 
 struct Workload {

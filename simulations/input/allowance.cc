@@ -36,6 +36,7 @@ class Footprint {
   static size_t Held(const Toleration& toleration) { return Of(toleration.key, toleration.value); }
   static size_t Held(const Requirement& test) { return Of(test.key, test.values); }
   static size_t Held(const NodeSelectorTerm& term) { return Of(term.labels, term.fields); }
+  static size_t Held(const PeerDemand& demand) { return Of(demand.topology_key, demand.selector); }
   static size_t Held(const PluginRequest& request) { return Of(request.resource); }
   static size_t Held(const Gpu& gpu) { return Of(gpu.id, gpu.model, gpu.name); }
   static size_t Held(const Device& device) { return Of(device.id, device.profile); }
@@ -58,9 +59,10 @@ class Footprint {
 };
 
 size_t FootprintOf(const Pod& pod) {
-  size_t bytes = Footprint::Of(pod.uid, pod.ns, pod.name, pod.resources.other, pod.gpu.plugin,
-                               pod.gpu.models, pod.gpu.mig, pod.gpu.separate, pod.request_error,
-                               pod.tolerations, pod.node_selector.labels, pod.companions);
+  size_t bytes =
+      Footprint::Of(pod.uid, pod.ns, pod.name, pod.resources.other, pod.gpu.plugin, pod.gpu.models,
+                    pod.gpu.mig, pod.gpu.separate, pod.request_error, pod.tolerations,
+                    pod.node_selector.labels, pod.companions, pod.peer_demands, pod.gang.name);
   if (pod.node_selector.affinity) bytes += Footprint::Of(*pod.node_selector.affinity);
   for (const auto& [key, value] : pod.labels.Unpack()) bytes += key.size() + value.size() + 2;
   return bytes;

@@ -38,6 +38,12 @@ std::string DaemonNode(const InputPod& input_pod) {
   return fields.empty() || fields[0].values.empty() ? "" : fields[0].values[0];
 }
 
+void RenameGang(InputPod& input_pod, std::string name) {
+  auto pod = std::make_shared<Pod>(*input_pod.pod);
+  pod->gang.name = std::move(name);
+  input_pod.pod = std::move(pod);
+}
+
 class Assembler {
  public:
   Assembler(Draft draft, Allowance& allowance)
@@ -167,6 +173,9 @@ class Assembler {
     input_pod.workload =
         owner.name.empty() ? input_pod.pod->FullName() : input_pod.pod->ns + "/" + owner.name;
     if (!owner.name.empty()) ++existing_[KeyOf(entry, owner)];
+    if (input_pod.pod->gang.name.starts_with("ReplicaSet/")) {
+      replica_set_gangs_[KeyOf(entry, owner)] = input_pod.pod->gang.name;
+    }
     if (const auto found = controllers_.find(KeyOf(entry, owner));
         found != controllers_.end() && !found->second->controller->retries) {
       input_pod.caveat = std::max(input_pod.caveat, InputPod::Caveat::kNoRetry);
@@ -247,6 +256,10 @@ class Assembler {
     if (controller.replicas == 0) return;
     InputPod pattern = entry.input_pod;
     pattern.workload = pattern.pod->ns + "/" + TopOwner(entry, controller.id).name;
+    if (const auto gang = replica_set_gangs_.find(KeyOf(entry, controller.id));
+        gang != replica_set_gangs_.end() && pattern.pod->gang.name.starts_with("Deployment/")) {
+      RenameGang(pattern, gang->second);
+    }
     if (controller.is_on_each_node) {
       return ExpandDaemons(pattern, entry, KeyOf(entry, controller.id));
     }
@@ -255,7 +268,11 @@ class Assembler {
     for (int i = 0; i < controller.replicas; ++i) {
       while (draft_.pod_names.contains(fmt::format("{}-{}", name, ordinal))) ++ordinal;
       InputPod input_pod = Replica(pattern, std::to_string(ordinal++));
-      input_pod.arrives_s += i * controller.interval_s;
+      const int batch = i / std::max(controller.pods_per_gang, 1);
+      input_pod.arrives_s += batch * controller.interval_s;
+      if (controller.pods_per_gang > 0) {
+        RenameGang(input_pod, fmt::format("{}/{}", pattern.pod->gang.name, batch));
+      }
       if (KeepsItsPlace(input_pod, entry.is_guest)) AddInputPod(std::move(input_pod), entry);
     }
   }
@@ -311,6 +328,8 @@ class Assembler {
   StringMap<int> existing_;                    // How many pods each has.
   StringSet daemons_;                          // A DaemonSet's key and a node where it has its pod.
   StringMap<Pod> daemon_patterns_;             // By a DaemonSet's key.
+  // By a Deployment's key: the gang that its pods are in by giving only a size.
+  StringMap<std::string> replica_set_gangs_;
 };
 
 }  // namespace

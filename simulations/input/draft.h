@@ -38,7 +38,8 @@ struct Controller {
   ObjectId id;
   size_t definition = 0;  // The same for all the templates of one definition of the object.
   int replicas = 0;       // A DaemonSet does not use this.
-  double interval_s = 0;  // Between the arrivals of its pods.
+  int pods_per_gang = 0;  // See PodSet.
+  double interval_s = 0;  // Between the arrivals of its pods, or of such gangs.
   bool is_live = false;
   bool is_on_each_node = false;
   bool retries = true;

@@ -73,6 +73,10 @@ Labels Fields::TextMap(std::string_view key) const {
   return Within(Where(key), [&] { return TextMapAt(object_, key); });
 }
 
+Fields Fields::Mapping(std::string_view key) const {
+  return {Value(key), lines_, fmt::format("{}/{}", path_, key)};
+}
+
 std::vector<Fields> Fields::Rows(std::string_view key) const {
   if (!Has(key)) return {};
   Within(Where(key), [&] { ArrayAt(object_, key); });

@@ -31,6 +31,7 @@ class Fields {
   std::string Name(std::string_view key, std::string_view absent) const;
   int Integer(std::string_view key, int least, int most, int absent) const;
   Labels TextMap(std::string_view key) const;
+  Fields Mapping(std::string_view key) const;
   // A list of mappings.
   std::vector<Fields> Rows(std::string_view key) const;
 

@@ -81,8 +81,10 @@ bool AddWorkload(const FileObject& object, Draft& draft) {
     CheckPodCount(set.replicas);
     std::optional<Entry> entry = ReadPodEntry(set.pod, draft);
     if (!entry) return;
-    entry->controller = {
-        .definition = first, .replicas = static_cast<int>(set.replicas), .why_idle = set.why_idle};
+    entry->controller = {.definition = first,
+                         .replicas = static_cast<int>(set.replicas),
+                         .pods_per_gang = static_cast<int>(set.pods_per_gang),
+                         .why_idle = set.why_idle};
     draft.AddEntry(*std::move(entry));
   });
   for (size_t i = first; i < draft.entries.size(); ++i) {

@@ -12,6 +12,7 @@
 
 #include "formats/codec/config_fields.h"
 #include "formats/codec/messages.h"
+#include "formats/kubernetes/peer_demands.h"
 #include "formats/kubernetes/selectors.h"
 #include "model/util/error.h"
 #include "model/util/text.h"
@@ -19,9 +20,6 @@
 
 namespace slicepack::input {
 namespace {
-
-// The API server gives every namespace this label.
-constexpr const char* kNamespaceNameLabel = "kubernetes.io/metadata.name";
 
 // A controller gives these to its pods, with values of their own for each workload or revision. A
 // template does not have them yet.
@@ -97,20 +95,11 @@ class PeerRuleReader {
 
   // In the pod's own namespace.
   PodSelection ReadSelection(const Json& rule) const {
-    PodSelection pods{.namespaces = std::vector{ns_},
-                      .selector = ReadLabelSelector(ObjectAt(rule, "labelSelector"))};
-    for (const auto& [list, op] : {std::pair("matchLabelKeys", Requirement::Operator::kIn),
-                                   std::pair("mismatchLabelKeys", Requirement::Operator::kNotIn)}) {
-      for (const Json& listed : ArrayAt(rule, list)) {
-        const std::string key = ScalarText(listed, list);
-        if (const auto label = labels_.find(key); label != labels_.end()) {
-          // In a dump, the API server may have merged it in already.
-          const Requirement merged{key, op, {label->second}};
-          if (std::ranges::count(pods.selector, merged) == 0) pods.selector.push_back(merged);
-        } else if (may_be_template_ && op == Requirement::Operator::kIn) {
-          pods.is_within_workload |= std::ranges::count(kControllersLabels, key) > 0;
-        }
-      }
+    PodSelection pods{.namespaces = std::vector{ns_}, .selector = ReadPeerSelector(rule, labels_)};
+    for (const Json& listed : ArrayAt(rule, "matchLabelKeys")) {
+      const std::string key = ScalarText(listed, "matchLabelKeys");
+      pods.is_within_workload |= may_be_template_ && !labels_.contains(key) &&
+                                 std::ranges::count(kControllersLabels, key) > 0;
     }
     return pods;
   }
@@ -160,8 +149,8 @@ class NamespaceResolver {
   // Returns whether any namespace is in doubt.
   bool ResolveTerm(AntiAffinityTerm& term) {
     const std::vector<Requirement> selector = std::exchange(term.namespace_selector, {});
-    std::vector<Requirement> on_name = selector;
-    std::erase_if(on_name, [](const Requirement& one) { return one.key != kNamespaceNameLabel; });
+    const bool is_on_name = std::ranges::all_of(
+        selector, [](const Requirement& one) { return one.key == kNamespaceNameLabel; });
     const std::vector<std::string> listed =
         term.pods.namespaces.value_or(std::vector<std::string>());
     std::vector<std::string> selected;
@@ -169,9 +158,9 @@ class NamespaceResolver {
     for (const auto& [ns, labels] : labels_) {
       if (std::ranges::binary_search(listed, ns)) {
         selected.push_back(ns);
-      } else if (known_.contains(ns) || on_name.size() == selector.size()) {
+      } else if (known_.contains(ns) || is_on_name) {
         if (MatchesAll(selector, labels)) selected.push_back(ns);
-      } else if (MatchesAll(on_name, labels)) {
+      } else if (MaySelectNamespace(selector, ns)) {
         doubted.push_back(ns);
       }
     }
@@ -188,14 +177,9 @@ class NamespaceResolver {
 
 }  // namespace
 
-bool IsSoftSpread(const Json& constraint) {
-  return At(constraint, "whenUnsatisfiable") == "ScheduleAnyway";
-}
-
 std::shared_ptr<const PeerRules> ReadPeerRules(const Json& object, const Pod& pod) {
   const Json& spec = ObjectAt(object, "spec");
-  const Json& terms = ArrayAt(ObjectAt(ObjectAt(spec, "affinity"), "podAntiAffinity"),
-                              "requiredDuringSchedulingIgnoredDuringExecution");
+  const Json& terms = RequiredTermsOf(spec, "podAntiAffinity");
   const Json& constraints = ArrayAt(spec, "topologySpreadConstraints");
   if (terms.empty() && constraints.empty()) return nullptr;
 

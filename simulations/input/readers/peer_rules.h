@@ -13,9 +13,6 @@ namespace slicepack::input {
 // that the API server would refuse.
 std::shared_ptr<const PeerRules> ReadPeerRules(const Json& object, const Pod& pod);
 
-// Whether a topology spread constraint is only a preference.
-bool IsSoftSpread(const Json& constraint);
-
 // Replaces each term's namespace selector with the namespaces of `input_pods` that it selects.
 // `known` has the labels of the input's Namespace objects. Where the answer hangs on labels that it
 // lacks, the namespace is left out, with a warning, and the pods concerned count as unchecked.

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "formats/kubernetes/names.h"
+#include "formats/kubernetes/peer_demands.h"
 #include "formats/kubernetes/pod_object.h"
 #include "formats/workloads/kinds.h"
 #include "formats/workloads/objects.h"
@@ -34,17 +35,6 @@ void TolerateOwnResources(Pod& pod) {
   }
 }
 
-bool UsesHostPort(const Json& spec) {
-  for (const char* list : {"initContainers", "containers"}) {
-    for (const Json& container : ArrayAt(spec, list)) {
-      for (const Json& port : ArrayAt(container, "ports")) {
-        if (BoolAt(spec, "hostNetwork") || IntegerAt(port, "hostPort") != 0) return true;
-      }
-    }
-  }
-  return false;
-}
-
 bool UsesPersistentVolume(const Json& spec) {
   return std::ranges::any_of(ArrayAt(spec, "volumes"), [](const Json& volume) {
     return volume.contains("persistentVolumeClaim") || volume.contains("ephemeral");
@@ -56,7 +46,7 @@ bool HasUncheckedRequirement(const Json& spec) {
   return !ArrayAt(ObjectAt(ObjectAt(spec, "affinity"), "podAffinity"),
                   "requiredDuringSchedulingIgnoredDuringExecution")
               .empty() ||
-         UsesHostPort(spec) || UsesPersistentVolume(spec) ||
+         !ReadHostPorts(spec).empty() || UsesPersistentVolume(spec) ||
          !ArrayAt(spec, "resourceClaims").empty();
 }
 
@@ -104,7 +94,7 @@ std::vector<std::string_view> UnmodelledConstraints(const Json& spec) {
   note(has_terms("nodeAffinity", "preferred"), "preferred node affinity is not modelled");
   note(std::ranges::any_of(ArrayAt(spec, "topologySpreadConstraints"), IsSoftSpread),
        "topology spread with ScheduleAnyway is not modelled");
-  note(UsesHostPort(spec), "host ports are not modelled");
+  note(!ReadHostPorts(spec).empty(), "host ports are not modelled");
   note(UsesPersistentVolume(spec), kVolumesUnmodelled);
   note(!ArrayAt(spec, "resourceClaims").empty(), "resource claims are not modelled");
   note(!ArrayAt(spec, "schedulingGates").empty(),

@@ -18,6 +18,7 @@
 #include "model/util/text.h"
 #include "simulations/input/fields.h"
 #include "simulations/input/readers/readers.h"
+#include "simulations/input/readers/scenario_gangs.h"
 #include "simulations/input/text.h"
 
 namespace slicepack::input {
@@ -121,10 +122,10 @@ DisruptionBudget WorkloadBudget(const Fields& workload, const Pod& pod) {
 
 Entry ReadWorkloadRow(const Fields& workload, Draft& draft) {
   workload.AllowOnly(
-      {"name",     "namespace",    "replicas",        "share",       "memory",  "count",
-       "models",   "mig",          "separate",        "resources",   "cpu",     "hostMemory",
-       "priority", "labels",       "nodeSelector",    "tolerations", "arrives", "interval",
-       "duration", "minAvailable", "preemptionPolicy"});
+      {"name",     "namespace",    "replicas",         "share",       "memory",  "count",
+       "models",   "mig",          "separate",         "resources",   "cpu",     "hostMemory",
+       "priority", "labels",       "nodeSelector",     "tolerations", "arrives", "interval",
+       "duration", "minAvailable", "preemptionPolicy", "gang"});
   const Json pod = WorkloadPod(workload);
   Entry entry = Within(workload.Where(), [&] {
     CheckPod(pod);
@@ -191,6 +192,7 @@ void ReadScenario(std::string_view text, Draft& draft) {
     AddNodePool(pool, draft);
     if (!taken.insert(pool.Text("name")).second) pool.Fail("name", "another pool has this name");
   }
+  ScenarioGangs gangs;
   for (const Fields& workload : scenario.Rows("workloads")) {
     Entry entry = ReadWorkloadRow(workload, draft);
     if (!taken.insert(entry.input_pod.pod->FullName()).second) {
@@ -198,8 +200,10 @@ void ReadScenario(std::string_view text, Draft& draft) {
     }
     if (workload.Has("minAvailable"))
       draft.inputs.budgets.push_back(WorkloadBudget(workload, *entry.input_pod.pod));
+    gangs.Read(workload, entry);
     draft.AddEntry(std::move(entry));
   }
+  gangs.WarnOfShortGangs(draft.tally);
   AddEvents(scenario, draft);
 }
 
