@@ -197,7 +197,15 @@ TEST(Admission, WithTheDefaultScheduler) {
   stack.Create(plugin);
   stack.AwaitEvent("plugin", "in use by pinned pods");
 
+  // A mark of 0 is enough for kube-scheduler to ask slicepack, which is gone, about a member.
+  const Json launcher = Patched(UsersPod("launcher", {{"gang", "g"}, {"gang-size", "1"}}),
+                                R"({"spec": {"schedulingGates": [{"name": "example.com/hold"}]}})");
+  EXPECT_EQ(stack.Create(launcher)["spec"]["containers"][0]["resources"]["limits"],
+            ParseJson(R"({"slicepack.io/milli-gpu": "0"})"));
   slicepack.Kill();
+  stack.api().MergePatch(std::string(kPodsOfDefault) + "launcher",
+                         ParseJson(R"({"spec": {"schedulingGates": null}})"));
+  stack.AwaitEvent("launcher", "/filter");
   CheckWithoutSlicepack(stack);
   EXPECT_THAT(stack.cluster().Log("slicepack"), Not(HasSubstr("forbidden")));
 }
