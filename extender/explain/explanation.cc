@@ -84,6 +84,20 @@ Json BestNodeDocuments(std::span<const NodeState* const> fitting,
   return documents;
 }
 
+// A sentence that follows another, or nothing if no gang is among the victims.
+std::string WordsOfGangs(const Preemption& found) {
+  if (found.gangs.empty()) return "";
+  std::vector<std::string> elsewhere;
+  for (const Booking* victim : found.victims) {
+    if (victim->node != found.node->node.name)
+      elsewhere.push_back(fmt::format("{} on {}", victim->pod->FullName(), victim->node));
+  }
+  const bool is_one = found.gangs.size() == 1;
+  return fmt::format(" The {} {} {} whole{}.", is_one ? "gang" : "gangs", SomeOf(found.gangs),
+                     is_one ? "goes" : "go",
+                     elsewhere.empty() ? "" : ", so it would also evict " + SomeOf(elsewhere));
+}
+
 Json PreemptionDocument(std::span<const NodeState* const> nodes, const PodObject& object,
                         const VictimRules& rules) {
   const Pod& pod = *object.pod;
@@ -97,7 +111,8 @@ Json PreemptionDocument(std::span<const NodeState* const> nodes, const PodObject
   if (!found) {
     const bool is_protected =
         pod.may_preempt &&
-        FindVictimsAnywhere(nodes, pod, {.now_s = rules.now_s, .checks_host = true});
+        FindVictimsAnywhere(nodes, pod,
+                            {.now_s = rules.now_s, .checks_host = true, .ledger = rules.ledger});
     return none(is_protected
                     ? "It would preempt, but disruption budgets protect the pods in its way."
                     : "");
@@ -117,13 +132,15 @@ Json PreemptionDocument(std::span<const NodeState* const> nodes, const PodObject
   if (!pod.may_preempt) return none("It preempts no one: its preemptionPolicy is Never.");
   std::vector<std::string> victims;
   for (const Booking* victim : found->victims) {
-    victims.push_back(
-        fmt::format("{} (priority {})", victim->pod->FullName(), victim->pod->priority));
+    const PodCore& lost = *victim->pod;
+    if (victim->node == node)
+      victims.push_back(fmt::format("{} (priority {})", lost.FullName(), lost.priority));
     document["victims"].push_back(
-        {{"pod", victim->pod->FullName()}, {"priority", victim->pod->priority}});
+        {{"pod", lost.FullName()}, {"priority", lost.priority}, {"node", victim->node}});
   }
-  document["message"] = fmt::format("With priority {}, it would preempt on {}: {}.", pod.priority,
-                                    node, fmt::join(victims, ", "));
+  document["message"] = fmt::format("With priority {}, it would preempt on {}: {}.{}", pod.priority,
+                                    node, fmt::join(victims, ", "), WordsOfGangs(*found));
+  if (!found->gangs.empty()) document["gangs"] = found->gangs;
   return document;
 }
 
@@ -236,8 +253,10 @@ void AddForecast(const PodObject& object, const Situation& situation, Json& docu
   document["fittingNodes"] = miss.fitting;
   document["refusals"] = RefusalDocuments(nodes, pod, miss);
   if (miss.fitting == 0) {
-    const VictimRules rules{
-        .budgets = {&situation.budgets}, .now_s = situation.now_s, .checks_host = true};
+    const VictimRules rules{.budgets = {&situation.budgets},
+                            .now_s = situation.now_s,
+                            .checks_host = true,
+                            .ledger = &situation.ledger};
     document["remedies"] = RemedyDocuments(nodes, pod, rules);
     document["preemption"] = PreemptionDocument(nodes, object, rules);
     NoteNominatedRoom(object, situation.ledger, notes);

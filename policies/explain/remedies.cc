@@ -107,7 +107,10 @@ class RemedyFinder {
     if (const auto found = FindVictimsAnywhere(nodes_, urgent, rules);
         found && !found->victims.empty() && MakesRoomForThePod(*found)) {
       Remedy remedy{Kind::kDepartures, &found->node->node, found->victims[0]->pod->priority};
-      for (const Booking* victim : found->victims) remedy.names.push_back(victim->pod->FullName());
+      // A gang's members on other nodes would be preempted too, but they are not in the way.
+      for (const Booking* victim : found->victims) {
+        if (victim->node == remedy.node->name) remedy.names.push_back(victim->pod->FullName());
+      }
       remedies_.push_back(std::move(remedy));
     }
   }
@@ -163,7 +166,9 @@ class RemedyFinder {
   bool MakesRoomForThePod(const Preemption& found) const {
     Usage after = found.node->UnheldUsageFor(pod_);
     for (const auto* gone : {&found.victims, &found.leaving}) {
-      for (const Booking* booking : *gone) after.Remove(found.node->node, *booking);
+      for (const Booking* booking : *gone) {
+        if (booking->node == found.node->node.name) after.Remove(found.node->node, *booking);
+      }
     }
     return CheckFit(found.node->node, after, pod_).fits();
   }

@@ -107,7 +107,7 @@ class RoomMaker {
         [&](const PodCore& peer) { return !spared_.contains(peer.uid); });
     if (!peers) return;
     for (const Booking*& peer : *peers) peer = level_.FindBooking(peer->pod->uid);
-    const std::optional<Preemption> found = FindVictims(
+    const std::optional<Preemption> found = FindFewestVictims(
         state, preemptor_,
         {.budgets = cluster_.countdown(), .spared = &spared_, .checks_host = true}, *peers);
     if (!found || found->victims.empty() || std::ssize(found->victims) > max_moves_) return;

@@ -40,6 +40,20 @@ TEST_F(ExplainTest, AWaitingPodGetsTheNearestMissAndTheWaysOut) {
             "  - another node like n1\n");
 }
 
+TEST_F(ExplainTest, ItSaysThatAGangGoesWhole) {
+  const auto member = [](const std::string& name) {
+    PodBuilder pod = Share(1000).Named(name);
+    pod->gang = {"train", 2};
+    return pod;
+  };
+  NodeWith(1).Using(0, member("w0")).AddTo(ledger_);
+  NodeWith(1).Named("n2").Using(0, member("w1")).AddTo(ledger_);
+  EXPECT_THAT(Text({Share(500).Priority(9)}),
+              HasSubstr("it would preempt on n1: default/w0 (priority 0). The gang default/train "
+                        "goes whole, so it would also evict default/w1 on n2."));
+  EXPECT_THAT(Text({Share(500)}), HasSubstr("the end of default/w0, on n1; a priority above 0"));
+}
+
 TEST_F(ExplainTest, ItSaysWhomAPodWouldPreemptOrWhatKeepsItFromThat) {
   NodeWith(1).Using(0, Share(600).Named("web")).AddTo(ledger_);
   const PodBuilder urgent = Share(500).Priority(9);

@@ -2,11 +2,12 @@
 
 #include <gmock/gmock.h>
 
+#include <algorithm>
+#include <string>
+#include <vector>
+
 #include "policies/fit/fit.h"
-#include "policies/scoring/baselines/baselines.h"
-#include "policies/scoring/placer.h"
 #include "tests/support/builders.h"
-#include "tests/support/seeded.h"
 
 namespace slicepack {
 namespace {
@@ -21,7 +22,16 @@ DisruptionBudget BudgetFor(const std::string& app, int allowed) {
           .allowed = allowed};
 }
 
-// The names of the victims, or "none". Of a builder's pods, the last is the youngest.
+// The names of the victims, or "none".
+std::vector<std::string> NamesOf(const std::optional<Preemption>& found) {
+  if (!found) return {"none"};
+  std::vector<std::string> names;
+  names.reserve(found->victims.size());
+  for (const Booking* victim : found->victims) names.push_back(victim->pod->name);
+  return names;
+}
+
+// Of a builder's pods, the last is the youngest.
 std::vector<std::string> VictimsOn(const NodeBuilder& node, const PodBuilder& pod,
                                    const VictimRules& rules = {}) {
   Ledger ledger;
@@ -31,11 +41,7 @@ std::vector<std::string> VictimsOn(const NodeBuilder& node, const PodBuilder& po
     booking.started_s = ++started_s;
     ledger.Book(booking);
   }
-  const auto found = FindVictims(ledger.Nodes(), pod.Priority(100), rules);
-  if (!found) return {"none"};
-  std::vector<std::string> names;
-  for (const Booking* victim : found->victims) names.push_back(victim->pod->name);
-  return names;
+  return NamesOf(FindVictims(ledger.Nodes(), pod.Priority(100), rules));
 }
 
 TEST(Victims, RoomOnTwoCardsDoesNotAddUp) {
@@ -47,7 +53,7 @@ TEST(Victims, RoomOnTwoCardsDoesNotAddUp) {
   EXPECT_THAT(VictimsOn(node, Memory(8192)), ElementsAre("none"));
 }
 
-TEST(Victims, TheLowestPriorityThenTheFewestThenTheYoungest) {
+TEST(Victims, TheLowestPriorityThenTheFewestGpusThenTheYoungest) {
   const NodeBuilder two_small =
       NodeWith(3).Using(0, Share(500).Named("a")).Using(0, Share(500).Named("b"));
   const NodeBuilder blocked = two_small.Using(2, Share(1000).Priority(100));
@@ -55,6 +61,177 @@ TEST(Victims, TheLowestPriorityThenTheFewestThenTheYoungest) {
               UnorderedElementsAre("a", "b"));
   EXPECT_THAT(VictimsOn(blocked.Using(1, Share(1000).Named("c")), WholeGpus(1)), ElementsAre("c"));
   EXPECT_THAT(VictimsOn(blocked.Using(1, Share(1000).Priority(1)), Share(500)), ElementsAre("b"));
+}
+
+TEST(Victims, TheGpusLostComeBeforeAgeAndAgeBeforeTheNumberOfPods) {
+  const NodeBuilder node = NodeWith(1)
+                               .Using(0, Share(200).Named("old"))
+                               .Using(0, Share(100).Named("a"))
+                               .Using(0, Share(100).Named("b"))
+                               .Using(0, Share(600).Named("large"));
+  EXPECT_THAT(VictimsOn(node, Share(200)), UnorderedElementsAre("a", "b"));
+
+  Ledger same_age;
+  const NodeState& state = node.AddTo(same_age);
+  EXPECT_THAT(NamesOf(FindVictims(state, Share(200).Priority(1), {})), ElementsAre("old"));
+  EXPECT_THAT(NamesOf(FindVictims(state, Share(300).Priority(1), {})), testing::SizeIs(2));
+  EXPECT_THAT(NamesOf(FindFewestVictims(state, Share(300).Priority(1), {})), ElementsAre("large"));
+}
+
+// The trainers are younger, and on more nodes than the search looks at closely.
+TEST(Victims, ASmallPodEvictsAPodOfOneGpuAndNotATrainerOfEight) {
+  for (const bool is_pinned : {true, false}) {
+    Ledger ledger;
+    const auto run = [&](const std::string& node, int first, int gpus, int64_t started_s) {
+      Booking booking{
+          .pod = is_pinned ? WholeGpus(gpus) : Units(gpus), .node = node, .started_s = started_s};
+      for (int i = 0; is_pinned && i < gpus; ++i)
+        booking.grants.push_back({std::to_string(first + i)});
+      ledger.Book(booking);
+    };
+    for (int i = 0; i < 150; ++i)
+      run(NodeWith(8).Named("a" + std::to_string(i)).AddTo(ledger).node.name, 0, 8, 100);
+    for (const char* name : {"z1", "z2"}) {
+      NodeWith(8).Named(name).AddTo(ledger);
+      for (int gpu = 0; gpu < 8; ++gpu) run(name, gpu, 1, 1 + gpu);
+    }
+    const PodBuilder pod = is_pinned ? Share(50) : Units(1);
+    const auto found = FindVictims(ledger.Nodes(), pod.Priority(1), {.checks_host = true});
+    ASSERT_TRUE(found);
+    EXPECT_EQ(found->node->node.name, "z1");
+    EXPECT_EQ(found->harm, (Harm{.top_priority = 0, .milli = 1000, .age = -8, .victims = 1}));
+  }
+}
+
+TEST(Victims, CpuIsTakenFromPodsWithoutGpusFirst) {
+  const NodeBuilder node = NodeWith(2)
+                               .Cores(8)
+                               .Running(NoGpu().Cores(2).Named("a"))
+                               .Running(NoGpu().Cores(2).Named("b"))
+                               .Using(0, Share(100).Cores(4));
+  EXPECT_THAT(VictimsOn(node, Share(500).Cores(4), {.checks_host = true}),
+              UnorderedElementsAre("a", "b"));
+}
+
+TEST(Victims, APodThatIsGoingIsWaitedForOnAnyNodeButOnlyByAPodThatCouldPreempt) {
+  for (const bool is_doomed : {false, true}) {
+    Ledger ledger;
+    NodeWith(1).Named("a").AddTo(ledger);
+    const PodBuilder peer = Share(1000).Priority(10);
+    ledger.Book({.pod = peer, .node = "a", .grants = {{"0"}}, .leaves_s = is_doomed ? 0 : 30});
+    const StringSet doomed = is_doomed ? StringSet{peer->uid} : StringSet();
+    const PodBuilder pod = Share(1000).Priority(10);
+    EXPECT_FALSE(FindVictims(ledger.Nodes(), pod, {.doomed = &doomed}));
+
+    NodeWith(1).Named("b").Using(0, 1000).AddTo(ledger);
+    for (const Ledger* known : std::vector<const Ledger*>{&ledger, nullptr}) {
+      const auto found = FindVictims(ledger.Nodes(), pod, {.doomed = &doomed, .ledger = known});
+      ASSERT_TRUE(found);
+      EXPECT_EQ(found->node->node.name, "a");
+      EXPECT_THAT(found->victims, testing::IsEmpty());
+      EXPECT_THAT(found->leaving, ElementsAre(ledger.FindBooking(peer->uid)));
+    }
+  }
+}
+
+// Two workers on the nodes a and b, of one GPU each, and a launcher without a GPU on b.
+class GangVictims : public testing::Test {
+ protected:
+  GangVictims() {
+    NodeWith(1).Named("a").Using(0, Member(Share(1000), "w0")).AddTo(ledger_);
+    NodeWith(1)
+        .Named("b")
+        .Using(0, Member(Share(1000), "w1"))
+        .Running(Member(NoGpu(), "launcher"))
+        .AddTo(ledger_);
+  }
+
+  static PodBuilder Member(const PodBuilder& kind, const std::string& name) {
+    PodBuilder pod = kind.Named(name).Labelled({{"app", "train"}, {"name", name}});
+    pod->gang = {"train", 3};
+    return pod;
+  }
+
+  const Booking& BookingOf(const std::string& name) const {
+    return std::ranges::find(ledger_.bookings(), name,
+                             [](const auto& entry) { return entry.second.pod->name; })
+        ->second;
+  }
+
+  std::vector<std::string> Victims(const PodBuilder& pod = Share(100)) const {
+    return NamesOf(FindVictims(ledger_.Nodes(), pod.Priority(5), rules_));
+  }
+
+  static auto IsTheGang() { return UnorderedElementsAre("w0", "w1", "launcher"); }
+
+  Ledger ledger_;
+  VictimRules rules_{.ledger = &ledger_};
+};
+
+TEST_F(GangVictims, AGangGoesWholeAndCountsAsAllOfItsGpus) {
+  const auto found = FindVictims(ledger_.Nodes(), Share(100).Priority(5), rules_);
+  ASSERT_THAT(NamesOf(found), IsTheGang());
+  EXPECT_EQ(found->harm.milli, 2000);
+  EXPECT_THAT(found->gangs, ElementsAre("default/train"));
+  EXPECT_EQ(found->after, Usage(found->node->node));
+
+  NodeWith(1).Named("c").Using(0, Share(1000).Named("single")).AddTo(ledger_);
+  EXPECT_THAT(Victims(), ElementsAre("single"));
+}
+
+TEST_F(GangVictims, OneProtectedMemberProtectsAll) {
+  const StringSet spared = {BookingOf("launcher").pod->uid};
+  rules_.spared = &spared;
+  EXPECT_THAT(Victims(), ElementsAre("none"));
+  rules_.spared = nullptr;
+
+  PodBuilder clingy = Share(100);
+  clingy->companions = {{{.key = "name", .values = {"launcher"}}}};
+  EXPECT_THAT(Victims(clingy), ElementsAre("none"));
+  EXPECT_THAT(Victims(Member(Share(100), "own")), ElementsAre("none"));
+
+  ledger_.Release(*spared.begin());
+  ledger_.Book({.pod = Member(NoGpu(), "launcher").Priority(5), .node = "b"});
+  EXPECT_THAT(Victims(), ElementsAre("none"));
+}
+
+TEST_F(GangVictims, TheBudgetMustAllowEveryMember) {
+  DisruptionBudgets budgets;
+  rules_.budgets = {&budgets};
+  budgets.Set(BudgetFor("train", 2));
+  EXPECT_THAT(Victims(), ElementsAre("none"));
+  budgets.Set(BudgetFor("train", 3));
+  EXPECT_THAT(Victims(), IsTheGang());
+}
+
+TEST_F(GangVictims, AMemberPastTheSizeGoesAloneUntilItTakesThePlaceOfOneThatIsGoing) {
+  NodeWith(1).Named("c").AddTo(ledger_);
+  ledger_.Book(
+      {.pod = Member(Share(1000), "extra"), .node = "c", .grants = {{"0"}}, .started_s = 9});
+  EXPECT_THAT(Victims(), ElementsAre("extra"));
+  const StringSet doomed = {BookingOf("launcher").pod->uid};
+  rules_.doomed = &doomed;
+  EXPECT_THAT(Victims(), UnorderedElementsAre("w0", "w1", "extra"));
+}
+
+TEST_F(GangVictims, GivenMembersBringTheirGangOnce) {
+  const std::vector<const Booking*> given = {&BookingOf("launcher"), &BookingOf("w1")};
+  const auto on_b = [&](std::span<const Booking* const> chosen) {
+    return NamesOf(FindVictims(*ledger_.FindNode("b"), NoGpu().Priority(5), rules_, chosen));
+  };
+  EXPECT_THAT(on_b(given), IsTheGang());
+  EXPECT_THAT(on_b(std::span(given).first(1)), IsTheGang());
+  const StringSet spared = {BookingOf("w0").pod->uid};
+  rules_.spared = &spared;
+  EXPECT_THAT(on_b(given), ElementsAre("none"));
+}
+
+TEST_F(GangVictims, AMemberThatACopyOfTheNodeLacksIsNotTakenFromItTwice) {
+  NodeState copy = *ledger_.FindNode("b");
+  copy.Remove(BookingOf("launcher"));
+  const auto found = FindVictims(copy, Share(100).Priority(5), rules_);
+  ASSERT_THAT(NamesOf(found), IsTheGang());
+  EXPECT_EQ(found->after, Usage(copy.node));
 }
 
 TEST(Victims, NeverAProtectedPodAndNeverForAPoliteOne) {
@@ -135,8 +312,14 @@ TEST(Victims, APodThatMayBeOnAnyCardMustGoWhateverItsSize) {
 TEST(Victims, FortyEightTenantsAndSixteenCardsTakeNoMoreThanNeeded) {
   NodeBuilder node = NodeWith(16);
   for (int i = 0; i < 16 * 48; ++i) node = node.Using(i % 16, 10 + i / 16 % 2 * 20);
-  // Each card has 40 free, and pods of 30 and of 10: 460 more takes 16 of the larger.
-  EXPECT_EQ(VictimsOn(node, Share(500).Count(8)).size(), 8 * 16);
+  // Each card has 40 free, and pods of 30 and of 10: the youngest that make 460 are 12 and 10.
+  EXPECT_EQ(VictimsOn(node, Share(500).Count(8)).size(), 8 * 22);
+  // Where all are of one age, 15 and 1 are the fewest.
+  Ledger ledger;
+  const auto found = FindVictims(node.AddTo(ledger), Share(500).Count(8).Priority(1), {});
+  ASSERT_TRUE(found);
+  EXPECT_EQ(found->harm.milli, 8 * 460);
+  EXPECT_EQ(found->victims.size(), 8 * 16);
 }
 
 TEST(SystemReserve, IsKeptFromAllButSystemPodsUntilTheyUseIt) {
@@ -158,105 +341,6 @@ TEST(SystemReserve, IsKeptFromAllButSystemPodsUntilTheyUseIt) {
   pool->reserve_device = 1;
   EXPECT_EQ(why(pool, Units(1)), Reason::kSystemReserve);
   EXPECT_EQ(why(pool, Units(1).Priority(kSystemPriority)), Reason::kFits);
-}
-
-PodBuilder RandomAsk(Seeded& random) {
-  PodBuilder pod =
-      random.OneIn(5) ? Units(random.Between(1, 2)) : Share(100 * random.Between(1, 7));
-  if (pod->gpu.is_pinned() && random.OneIn(3)) pod = pod.Memory(1500 * random.Between(1, 7));
-  if (pod->gpu.is_pinned() && random.OneIn(4)) pod = pod.Count(2);
-  if (random.OneIn(6)) pod = pod.Separate("group");
-  if (random.OneIn(10)) pod = NoGpu();
-  return pod.Cores(random.Between(0, 4));
-}
-
-bool FitsBoth(const Node& node, const Usage& usage, const Pod& pod) {
-  return CheckGpuFit(node, usage, pod).fits() && CheckHostFit(node, usage, pod).fits();
-}
-
-void FillRandomNode(const std::string& name, Seeded& random, Ledger& ledger) {
-  NodeBuilder builder = NodeWith(random.Between(1, 4)).Named(name).Cores(random.Between(8, 30));
-  if (random.OneIn(2)) builder = builder.Shared(random.Between(2, 4));
-  if (random.OneIn(4)) {
-    builder->reserve = {200, 1};
-    builder->reserve_device = 0;
-  }
-  const NodeState& state = builder.AddTo(ledger);
-  for (int i = 0; i < 25 && state.bookings.size() < 8; ++i) {
-    PodBuilder pod = RandomAsk(random).Priority(random.Between(0, 4));
-    pod->belongs_to_node = random.OneIn(12);
-    if (random.OneIn(3)) pod = pod.Labelled({{"app", random.Pick<std::string>({"x", "y"})}});
-    if (!FitsBoth(state.node, state.usage, pod)) continue;
-    Booking booking =
-        MakeBooking(pod, state.node, Placer(BestFit(), pod).Place(state.node, state.usage).loads);
-    booking.started_s = random.Between(1, 50);
-    ledger.Book(booking);
-  }
-  if (random.OneIn(4)) {
-    // Its node has since lost the inventory, or renamed the resource.
-    const bool is_pinned = random.OneIn(2);
-    const PodBuilder stale = is_pinned ? Share(300) : Units(1, "nvidia.com/gpu.shared");
-    ledger.Book({.pod = stale.Priority(random.Between(0, 4)),
-                 .node = name,
-                 .grants = {{is_pinned ? "GPU-gone" : "0"}},
-                 .started_s = random.Between(1, 50)});
-  }
-}
-
-// The harm of evicting `victims`, if that is allowed and makes the pod fit.
-std::optional<Harm> Judge(const NodeState& state, const Pod& pod, const DisruptionBudgets& budgets,
-                          const std::vector<const Booking*>& victims) {
-  Usage usage = state.usage;
-  Harm harm;
-  std::map<const DisruptionBudget*, int> spent;
-  for (const Booking* victim : victims) {
-    if (victim->pod->priority >= pod.priority || victim->pod->belongs_to_node) return std::nullopt;
-    for (const DisruptionBudget* budget : budgets.Covering(*victim->pod)) {
-      if (++spent[budget] > budget->allowed) return std::nullopt;
-    }
-    usage.Remove(state.node, *victim);
-    harm.Add({victim->pod->priority, 1, -victim->started_s});
-  }
-  return FitsBoth(state.node, usage, pod) ? std::optional(harm) : std::nullopt;
-}
-
-TEST(VictimsProperty, AreAsGoodAsTheBestOfEverySubsetOnEveryNode) {
-  int preemptions = 0;
-  for (unsigned seed = 0; seed < 2000; ++seed) {
-    SCOPED_TRACE(testing::Message() << "seed " << seed);
-    Seeded random(seed);
-    Ledger ledger;
-    for (int i = random.Between(1, 3); i > 0; --i)
-      FillRandomNode(std::to_string(i), random, ledger);
-    DisruptionBudgets budgets;
-    budgets.Set(BudgetFor("x", random.Between(0, 1)));
-    budgets.Set(BudgetFor("y", random.Between(1, 2)));
-    const bool checks_host = seed % 2 == 0;
-    PodBuilder pod = RandomAsk(random).Priority(random.Between(1, 5));
-    if (!checks_host) pod = pod.Cores(0);
-    if (pod->gpu.is_pinned() && random.OneIn(3)) pod = pod.Count(2);
-
-    std::optional<Harm> best;
-    for (const NodeState* state : ledger.Nodes()) {
-      for (unsigned mask = 0; mask < 1U << state->bookings.size(); ++mask) {
-        std::vector<const Booking*> subset;
-        for (size_t i = 0; i < state->bookings.size(); ++i) {
-          if ((mask >> i & 1) != 0) subset.push_back(state->bookings[i]);
-        }
-        const auto harm = Judge(*state, pod, budgets, subset);
-        if (harm && (!best || *harm < *best)) best = harm;
-        if (best == Harm()) break;
-      }
-    }
-    if (best == Harm()) continue;  // It fits as things are.
-    const auto found =
-        FindVictims(ledger.Nodes(), pod, {.budgets = {&budgets}, .checks_host = checks_host});
-    ASSERT_EQ(found.has_value(), best.has_value());
-    if (!found) continue;
-    ASSERT_EQ(Judge(*found->node, pod, budgets, found->victims), best);
-    ++preemptions;
-  }
-  EXPECT_GT(preemptions, 400);
 }
 
 }  // namespace

@@ -7,6 +7,7 @@
 #include "policies/scoring/baselines/baselines.h"
 #include "policies/scoring/placer.h"
 #include "simulations/study.h"
+#include "tests/simulations/dumps.h"
 #include "tests/simulations/input_files.h"
 #include "tests/support/seeded.h"
 
@@ -79,6 +80,21 @@ TEST(Engine, PreemptsWithinBudgetsAndPlacesVictimsAgain) {
   EXPECT_EQ(moved.gpu_pods.placed, 3);
   EXPECT_THAT(RowsOf(moved), ElementsAre("batch-0 l4-0 0", "batch-1 l4-0 0", "urgent-0 t4-0 0"));
   EXPECT_EQ(Simulate(full, {.policy = "best-fit", .preempts = false}).gpu_pods.placed, 2);
+}
+
+TEST(Engine, AGangIsPreemptedOnAllOfItsNodes) {
+  const auto worker = [](const std::string& node) {
+    return PodYaml({.name = "w-" + node,
+                    .node = node,
+                    .share = "1",
+                    .annotations = R"(slicepack.io/gang: train, slicepack.io/gang-size: "2")"});
+  };
+  const Inputs inputs = ReadTexts(
+      {.nodes = T4Node("a", 1) + T4Node("b", 1),
+       .pods = worker("a") + worker("b") + PodYaml({.name = "urgent", .spec = "priority: 9"})});
+  const Outcome outcome = Simulate(inputs, {.policy = "best-fit", .keep_details = true});
+  EXPECT_EQ(outcome.evictions, 2);
+  EXPECT_THAT(RowsOf(outcome), testing::Contains("urgent a 0"));
 }
 
 TEST(Engine, InAReplayAPreemptorWaitsForItsBudgetAndForPodsThatEndTogether) {

@@ -1,0 +1,118 @@
+#include "policies/preemption/victim_roll.h"
+
+#include <algorithm>
+#include <limits>
+#include <tuple>
+
+#include "model/eviction_rules.h"
+
+namespace slicepack {
+namespace {
+
+bool IsAmong(const StringSet* uids, const PodCore& pod) {
+  return uids != nullptr && !uids->empty() && uids->contains(pod.uid);
+}
+
+auto PlaceInGang(const Booking* member) {
+  return std::tie(member->started_s, member->pod->name, member->pod->uid);
+}
+
+}  // namespace
+
+Harm HarmOfEvicting(const Node& node, const Booking& booking) {
+  return {booking.pod->priority, MilliHeld(node, booking), -booking.started_s, 1};
+}
+
+bool VictimRoll::IsGoing(const Booking& booking) const {
+  return booking.leaves_s != 0 || IsAmong(rules_.doomed, *booking.pod);
+}
+
+// A pod that is due by then is worth waiting for: no other here could be made to stop much sooner.
+int64_t VictimRoll::LongestWait(const NodeState& state) const {
+  int64_t quickest_s = std::numeric_limits<int32_t>::max();
+  for (const Tenancy& tenant : state.tenancies) {
+    if (MayDisplace(pod_, tenant.priority) && tenant.booking->leaves_s == 0) {
+      quickest_s = std::min<int64_t>(quickest_s, tenant.booking->pod->grace_s);
+    }
+  }
+  return rules_.now_s + std::max(VictimRules::kAlwaysWaitS, quickest_s);
+}
+
+std::optional<std::vector<const Booking*>> VictimRoll::LeavingFrom(const NodeState& state) const {
+  std::vector<const Booking*> leaving;
+  for (const Booking* booking : state.bookings) {
+    if (!booking->is_firm() || !IsGoing(*booking)) continue;
+    if (booking->leaves_s != 0 && booking->pod->gpu.wants_gpu() &&
+        booking->leaves_s < rules_.now_s - VictimRules::kOverdueS) {
+      return std::nullopt;
+    }
+    if (IsAmong(rules_.doomed, *booking->pod) || booking->leaves_s <= LongestWait(state))
+      leaving.push_back(booking);
+  }
+  return leaving;
+}
+
+const Victim* VictimRoll::GangOf(const Booking& booking) {
+  if (rules_.ledger == nullptr || !rules_.ledger->IsInGang(*booking.pod) || IsGoing(booking))
+    return nullptr;
+  const auto [entry, is_new] = gangs_.try_emplace(booking.pod->GangId());
+  Victim& gang = entry->second;
+  if (is_new) gang = MusterGang(*booking.pod);
+  return std::ranges::binary_search(gang.pods, PlaceInGang(&booking), {}, PlaceInGang) ? &gang
+                                                                                       : nullptr;
+}
+
+Victim VictimRoll::MusterGang(const PodCore& member) {
+  const Ledger& ledger = *rules_.ledger;
+  std::vector<const Booking*> members;
+  for (const Booking* bound : ledger.BoundMembersOf(member)) {
+    if (ledger.IsInGang(*bound->pod) && !IsGoing(*bound)) members.push_back(bound);
+  }
+  std::ranges::sort(members, {}, PlaceInGang);
+  // Should the members disagree on the size, the oldest has the say.
+  if (!members.empty())
+    members.resize(std::min<size_t>(members.size(), members[0]->pod->gang.size));
+  // A pod has no use for room that costs it its own gang.
+  Victim gang{.may_go = !ledger.IsInGang(pod_) || pod_.GangId() != member.GangId()};
+  const Node unknown;
+  for (const Booking* booking : members) {
+    const NodeState* state = ledger.FindNode(booking->node);
+    Enlist(state == nullptr ? unknown : state->node, *booking, gang);
+  }
+  return gang;
+}
+
+Victim VictimRoll::Alone(const Node& node, const Booking& booking) {
+  Victim victim;
+  Enlist(node, booking, victim);
+  return victim;
+}
+
+bool VictimRoll::IsProtected(const PodCore& other) const {
+  const auto selects = [&](const std::vector<Requirement>& selector) {
+    return MatchesAll(selector, other.labels.Unpack());
+  };
+  return !MayDisplace(pod_, other.priority) || !MayEvict(other, EvictionCause::kPreemption) ||
+         IsAmong(rules_.spared, other) || std::ranges::any_of(pod_.companions, selects);
+}
+
+void VictimRoll::Enlist(const Node& node, const Booking& booking, Victim& victim) {
+  victim.may_go = victim.may_go && !IsProtected(*booking.pod);
+  victim.pods.push_back(&booking);
+  if (!victim.may_go) return;
+  victim.harm.Add(HarmOfEvicting(node, booking));
+  const BudgetCountdown::Allowance allowance = rules_.budgets.AllowanceOf(*booking.pod);
+  if (allowance.budget == nullptr) return;
+  if (allowance.left <= 0) {
+    victim.may_go = false;
+    return;
+  }
+  const auto [entry, is_new] =
+      budget_indexes_.try_emplace(allowance.budget, static_cast<int>(allowed_.size()));
+  if (is_new) allowed_.push_back(allowance.left);
+  auto use = std::ranges::find(victim.uses, entry->second, &BudgetUse::budget);
+  if (use == victim.uses.end()) use = victim.uses.insert(use, {entry->second});
+  victim.may_go = ++use->evictions <= allowance.left;
+}
+
+}  // namespace slicepack
