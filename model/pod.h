@@ -11,6 +11,7 @@
 #include "model/kubernetes/resources.h"
 #include "model/kubernetes/taint.h"
 #include "model/request.h"
+#include "model/util/shared_list.h"
 
 namespace slicepack {
 
@@ -76,7 +77,7 @@ struct PeerDemand {
 // A whole pod, with all that placing it takes.
 struct Pod : PodCore {
   bool may_preempt = true;
-  std::vector<Toleration> tolerations;
+  SharedList<Toleration> tolerations;
   NodeSelector node_selector;
   // The label selectors of its required pod affinity. Evicting such pods could keep it out.
   std::vector<std::vector<Requirement>> companions;

@@ -151,12 +151,20 @@ std::string StudyCommand(const StudyFlags& flags) {
 }
 
 std::string InspectCommand(const InputFiles& files, const std::string& output) {
-  Ledger ledger;
-  const Inputs inputs = ReadAndWarn(files);
-  inputs.LoadInto(ledger);
-  const std::vector<NodeView> nodes = ViewCluster(ledger);
+  // Each step copies every node, so what it read from is freed before the next.
+  std::vector<std::string> warnings;
+  std::vector<NodeView> nodes;
+  {
+    Ledger ledger;
+    {
+      Inputs inputs = ReadAndWarn(files);
+      inputs.LoadInto(ledger);
+      warnings = std::move(inputs.warnings);
+    }
+    nodes = ViewCluster(ledger);
+  }
   if (output == "json") return DumpJson(ClusterDocument(nodes), 2) + "\n";
-  return RenderGpuMap(nodes) + RenderIgnored(inputs.warnings);
+  return RenderGpuMap(nodes) + RenderIgnored(warnings);
 }
 
 }  // namespace slicepack

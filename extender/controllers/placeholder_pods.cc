@@ -78,7 +78,7 @@ Json PlaceholderSpec(const Placeholder& placeholder, const NodeType& type) {
   const Pod& example = *placeholder.pods.front();
   Json spec = ParseJson(kPlaceholderSpec);
   spec["schedulerName"] = names::kPlaceholderScheduler;
-  spec["tolerations"] = WriteTolerations(example.tolerations);
+  spec["tolerations"] = WriteTolerations(example.tolerations.all());
   spec["nodeSelector"] = type.labels;
   WriteNodeSelector(example.node_selector, spec);
   const Json amounts = PlaceholderAmounts(placeholder);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cctype>
+#include <utility>
 
 #include "model/util/text.h"
 
@@ -11,13 +12,14 @@ ModelName::ModelName(std::string_view text) {
   std::string spaced = Lowercase(text);
   std::ranges::replace_if(
       spaced, [](unsigned char c) { return std::isalnum(c) == 0; }, ' ');
-  tokens_ = Split(spaced, " ");
-  std::ranges::sort(tokens_);
-  tokens_.erase(std::unique(tokens_.begin(), tokens_.end()), tokens_.end());
+  std::vector<std::string> tokens = Split(spaced, " ");
+  std::ranges::sort(tokens);
+  tokens.erase(std::unique(tokens.begin(), tokens.end()), tokens.end());
+  tokens_ = std::move(tokens);
 }
 
 bool ModelName::Covers(const ModelName& pattern) const {
-  return std::ranges::includes(tokens_, pattern.tokens_);
+  return std::ranges::includes(tokens(), pattern.tokens());
 }
 
 }  // namespace slicepack

@@ -4,6 +4,8 @@
 #include <string_view>
 #include <vector>
 
+#include "model/util/shared_list.h"
+
 namespace slicepack {
 
 // A GPU's name, or a pattern for one, as a set of lower-case tokens. Whole tokens are compared
@@ -16,12 +18,12 @@ class ModelName {
 
   // Whether each token of `pattern` is one of ours: A100-SXM4-80GB covers "a100 80gb".
   bool Covers(const ModelName& pattern) const;
-  const std::vector<std::string>& tokens() const { return tokens_; }
+  const std::vector<std::string>& tokens() const { return tokens_.all(); }
 
   bool operator==(const ModelName&) const = default;
 
  private:
-  std::vector<std::string> tokens_;  // Sorted, distinct.
+  SharedList<std::string> tokens_;  // Sorted, distinct.
 };
 
 }  // namespace slicepack

@@ -159,7 +159,7 @@ class RemedyFinder {
 
  private:
   static void Tolerate(const std::string& key, Pod& pod) {
-    pod.tolerations.push_back({key, Toleration::Operator::kExists});
+    pod.tolerations.Append({key, Toleration::Operator::kExists});
   }
 
   // At its own priority, the pod cannot have room that is kept for another.

@@ -42,7 +42,7 @@ Dispatcher::Dispatcher(const ClusterSnapshot& snapshot, const Placing& placing,
       index_(nodes_, classes, peers_),
       learner_(placing.policy, placing.seed),
       spreads_cpu_pods_(placing.spread_cpu_pods) {
-  std::vector<Shape> shapes;
+  std::vector<const PodCore*> movable;
   for (const InputPod& input_pod : snapshot.input_pods) {
     last_start_ = std::max(last_start_, input_pod.started_s);
     const int role = classes.RoleOf(input_pod);
@@ -52,11 +52,11 @@ Dispatcher::Dispatcher(const ClusterSnapshot& snapshot, const Placing& placing,
       peers_.AddPod(uid, role, leaving_.contains(uid), ledger.FindNode(input_pod.node)->node);
     }
     if (input_pod.is_fixed) continue;
-    shapes.push_back(Shape::Of(*input_pod.pod));
+    movable.push_back(input_pod.pod.get());
     if (!input_pod.node.empty()) changes_.NoteExisting(input_pod.pod);
   }
   learner_.Learn(std::exchange(changes_, {}));
-  learner_.Foresee(shapes);
+  learner_.Foresee(movable);
   Regroup();
 }
 

@@ -173,7 +173,9 @@ const NodeState* NodeIndex::BestOfAll(const Pod& pod, int role, const Scorer& sc
   const NodeState* best = nullptr;
   double least = 0;
   for (const NodeState* state : nodes_) {
-    if (state == nullptr || !FitsWhole(*state, pod)) continue;
+    if (state == nullptr) continue;
+    if (best != nullptr && scorer.LeastCost(state->node, pod) >= least) continue;
+    if (!FitsWhole(*state, pod)) continue;
     if (role != 0 && !peers_.Check(role, state->node).fits()) continue;
     const double cost = placer.Place(state->node, state->usage).cost;
     if (best == nullptr || cost < least) std::tie(best, least) = std::pair(state, cost);

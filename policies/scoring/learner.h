@@ -31,7 +31,7 @@ class Learner {
   explicit Learner(std::string_view policy, uint64_t seed = 0)
       : policy_(MakePolicy(policy, seed)) {}
 
-  void Foresee(std::span<const Shape> shapes) { policy_->Foresee(shapes); }
+  void Foresee(std::span<const PodCore* const> pods) { policy_->Foresee(pods); }
 
   // Returns whether it is time to call Train.
   bool Learn(const WorkloadChanges& changes) {

@@ -23,7 +23,7 @@ class Policy {
   // Of a GPU pod.
   virtual void NoteDeparture() {}
   // Every pod to come. Only a simulation knows them, and only `fgd` asks to.
-  virtual void Foresee(std::span<const Shape> /*shapes*/) {}
+  virtual void Foresee(std::span<const PodCore* const> /*pods*/) {}
 
   // Whether its Scorer depends on the census.
   virtual bool reads_census() const { return true; }

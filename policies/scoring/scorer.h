@@ -1,5 +1,6 @@
 #pragma once
 
+#include <limits>
 #include <span>
 #include <string_view>
 #include <vector>
@@ -27,6 +28,11 @@ class Scorer {
   // and among nodes. The loads fit; CPU and memory may not, since the server does not check them.
   virtual double Cost(const Node& node, const Usage& usage, const Pod& pod,
                       std::span<const DeviceLoad> loads) const = 0;
+
+  // No placement of `pod` on `node` costs less, so a search may pass over the node unexamined.
+  virtual double LeastCost(const Node& /*node*/, const Pod& /*pod*/) const {
+    return -std::numeric_limits<double>::infinity();
+  }
 
   struct Choice {
     size_t option = 0;

@@ -53,6 +53,12 @@ std::vector<Outcome::Step> Thinned(std::vector<Outcome::Step> steps,
   return kept;
 }
 
+// Three digits keep the curve short when the pods ask for many times what the cluster has.
+int64_t LoadBucket(double percent) {
+  const double step = percent < 1000 ? 1 : std::pow(10, std::floor(std::log10(percent)) - 2);
+  return std::llround(std::round(percent / step) * step);
+}
+
 }  // namespace
 
 double Outcome::CurveAt(double x) const {
@@ -80,7 +86,7 @@ Recorder::Recorder(const Inputs& inputs, const Experiment& experiment, const Tim
       arrived_(allocated) {
   outcome_.experiment = experiment;
   outcome_.peak_percent = Percent(allocated);
-  if (!has_departures()) buckets_[std::llround(Percent(arrived_))].Add(Percent(allocated_), 1);
+  if (!has_departures()) buckets_[LoadBucket(Percent(arrived_))].Add(Percent(allocated_), 1);
   // Or the cluster before such an event would never show.
   if (!timetable.events.empty() && timetable.events.front().at_s == 0) NoteStep();
 }
@@ -127,7 +133,7 @@ void Recorder::NoteArrival(const Pod& pod, double gpus, bool placed) {
   ++waiting_;
   if (has_departures()) return;
   arrived_ += gpus;
-  buckets_[std::llround(Percent(arrived_))].Add(Percent(allocated_), 1);
+  buckets_[LoadBucket(Percent(arrived_))].Add(Percent(allocated_), 1);
   if (!placed && gpus > 0 && !outcome_.first_failure_percent) {
     outcome_.first_failure_percent = Percent(arrived_);
   }

@@ -72,6 +72,7 @@ class Assembler {
     for (Entry& entry : draft_.entries) {
       if (entry.controller) {
         Expand(entry, *entry.controller);
+        entry.input_pod.pod = nullptr;
       } else if (entry.input_pod.pod) {
         AddInputPod(std::move(entry.input_pod), entry);
       }
@@ -120,8 +121,6 @@ class Assembler {
   void AddNodeTypes() {
     for (DraftPool& pool : draft_.pools) {
       NodeTemplate& type = inputs_.node_types.emplace_back(std::move(pool.type));
-      type.node = Discover(pool.node, inputs_.settings);
-      allowance_.TakeNodes(type.node);
       CountDaemonChecks(daemon_patterns_.size());
       for (const std::string& name : pool.members) type.members.push_back(node_indexes_.at(name));
       for (const auto& [key, daemon] : daemon_patterns_) {
@@ -263,10 +262,10 @@ class Assembler {
     if (controller.is_on_each_node) {
       return ExpandDaemons(pattern, entry, KeyOf(entry, controller.id));
     }
-    const std::string name = pattern.pod->FullName();
+    const std::string stem = pattern.pod->FullName() + "-";
     int ordinal = 0;
     for (int i = 0; i < controller.replicas; ++i) {
-      while (draft_.pod_names.contains(fmt::format("{}-{}", name, ordinal))) ++ordinal;
+      while (draft_.pod_names.contains(stem + std::to_string(ordinal))) ++ordinal;
       InputPod input_pod = Replica(pattern, std::to_string(ordinal++));
       const int batch = i / std::max(controller.pods_per_gang, 1);
       input_pod.arrives_s += batch * controller.interval_s;
@@ -293,23 +292,24 @@ class Assembler {
   }
 
   static InputPod Replica(InputPod input_pod, const std::string& suffix) {
-    Pod pod = *input_pod.pod;
-    pod.name += "-" + suffix;
-    pod.uid = pod.FullName();
-    pod.has_controller = true;
-    input_pod.pod = std::make_shared<const Pod>(std::move(pod));
+    auto pod = std::make_shared<Pod>(*input_pod.pod);
+    // Appending would leave spare room in each string.
+    pod->name = fmt::format("{}-{}", pod->name, suffix);
+    pod->uid = fmt::format("{}/{}", pod->ns, pod->name);
+    pod->has_controller = true;
+    input_pod.pod = std::move(pod);
     return input_pod;
   }
 
   void AddInputPod(InputPod input_pod, const Entry& entry) {
-    if (uids_.contains(input_pod.pod->uid)) {
+    if (!uids_.insert(input_pod.pod->uid).second) {
       draft_.tally.Count("pods that share a name or UID all count", "pod",
                          input_pod.pod->FullName());
       Pod pod = *input_pod.pod;
       while (uids_.contains(pod.uid)) pod.uid += fmt::format("#{}", inputs_.input_pods.size());
       input_pod.pod = std::make_shared<const Pod>(std::move(pod));
+      uids_.insert(input_pod.pod->uid);
     }
-    uids_.insert(input_pod.pod->uid);
     if (!input_pod.is_fixed) {
       for (const std::string_view warning : entry.unmodelled) {
         draft_.tally.Count(warning, "pod", input_pod.pod->FullName());

@@ -72,8 +72,7 @@ class NodeList {
 };
 
 struct DraftPool {
-  NodeTemplate type;  // Assemble fills in its node and members.
-  NodeObject node;
+  NodeTemplate type;  // Assemble fills in its members, and takes the DaemonSets off its node.
   std::vector<std::string> members;
 };
 

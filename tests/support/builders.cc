@@ -64,7 +64,7 @@ PodBuilder PodBuilder::Labelled(const Labels& labels) const {
 }
 
 PodBuilder PodBuilder::Tolerating(const Toleration& toleration) const {
-  return With(*this, [&](auto& pod) { pod->tolerations.push_back(toleration); });
+  return With(*this, [&](auto& pod) { pod->tolerations.Append(toleration); });
 }
 
 PodBuilder Share(Milli share) { return PodBuilder({.count = 1, .share = share}); }

@@ -95,7 +95,7 @@ class RoleCaster {
     if (constraint.honors_affinity) scope.probe.node_selector = owner.pod->node_selector;
     scope.probe.tolerations = constraint.honors_taints
                                   ? owner.pod->tolerations
-                                  : std::vector<Toleration>{{.op = Toleration::Operator::kExists}};
+                                  : SharedList<Toleration>{{.op = Toleration::Operator::kExists}};
     const auto [entry, is_new] = scope_numbers_.try_emplace(scope, cast_.scopes.size());
     if (is_new) cast_.scopes.push_back(std::move(scope));
     return entry->second;

@@ -25,10 +25,13 @@ double Spread::Cost(const Node& node, const Usage& usage, const Pod& pod,
 double RandomFit::Cost(const Node& node, const Usage& /*usage*/, const Pod& pod,
                        std::span<const DeviceLoad> loads) const {
   // The device only breaks the tie within a node, so that large nodes are no likelier.
-  constexpr uint64_t kDraws = 1 << 20;
   const uint64_t of_node = HashOf(seed_, pod.uid, node.name);
   const uint64_t of_device = HashOf(of_node, loads.empty() ? 0 : loads.back().device);
   return static_cast<double>(of_node % kDraws * kDraws + of_device % kDraws);
+}
+
+double RandomFit::LeastCost(const Node& node, const Pod& pod) const {
+  return static_cast<double>(HashOf(seed_, pod.uid, node.name) % kDraws * kDraws);
 }
 
 double BestFit::Cost(const Node& node, const Usage& usage, const Pod& pod,

@@ -21,8 +21,11 @@ class RandomFit final : public Scorer {
   explicit RandomFit(uint64_t seed) : Scorer({.reads_names = true}), seed_(seed) {}
   double Cost(const Node& node, const Usage& usage, const Pod& pod,
               std::span<const DeviceLoad> loads) const override;
+  double LeastCost(const Node& node, const Pod& pod) const override;
 
  private:
+  static constexpr uint64_t kDraws = 1 << 20;
+
   uint64_t seed_;
 };
 

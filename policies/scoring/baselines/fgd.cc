@@ -98,9 +98,9 @@ class Fgd final : public Policy {
     Add(shape);
   }
 
-  void Foresee(std::span<const Shape> shapes) override {
-    demand_ = Demand(shapes.size());
-    for (const Shape& shape : shapes) Add(shape);
+  void Foresee(std::span<const PodCore* const> pods) override {
+    demand_ = Demand(pods.size());
+    for (const PodCore* pod : pods) Add(Shape::Of(*pod));
     foreseen_ = true;
   }
 

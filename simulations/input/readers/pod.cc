@@ -23,7 +23,7 @@ void TolerateResourceTaint(const std::string& resource, Pod& pod) {
   const Toleration toleration{
       .key = resource, .op = Toleration::Operator::kExists, .effect = TaintEffect::kNoSchedule};
   if (std::ranges::find(pod.tolerations, toleration) == pod.tolerations.end()) {
-    pod.tolerations.push_back(toleration);
+    pod.tolerations.Append(toleration);
   }
 }
 

@@ -6,6 +6,7 @@
 #include <nlohmann/json.hpp>
 
 #include "formats/codec/config_fields.h"
+#include "formats/discovery/discovery.h"
 #include "formats/kubernetes/selectors.h"
 #include "model/gpu/mig_layout.h"
 #include "model/util/text.h"
@@ -213,19 +214,21 @@ void AddNodePool(const Fields& pool, Draft& draft) {
   node.allocatable = node.capacity;
 
   node.name = name;
-  Within(pool.Where("name"), [&] { draft.allowance.TakeNode(node); });
+  // The scenario is read last, and its settings first, so discovery need not wait for assembly.
   DraftPool& added = draft.pools.emplace_back(
-      DraftPool{.type = {.name = name, .most = pool.Integer("maxCount", 0, kMaxNodes, kNoLimit)},
-                .node = node});
+      DraftPool{.type = {.name = name,
+                         .node = Discover(node, draft.inputs.settings),
+                         .most = pool.Integer("maxCount", 0, kMaxNodes, kNoLimit)}});
+  const std::string where = pool.Where("name");
+  Within(where, [&] { draft.allowance.TakeNodes(added.type.node); });
   if (pool.Has("price")) added.type.hourly_price = pool.Parse("price", ParsePrice);
   const int count = pool.Integer("count", 0, std::min(kMaxNodes, kMaxGpusPerPool / size), 1);
   for (int i = 0; i < count && !draft.pools_are_types; ++i) {
     // Padded, so that the names sort in this order.
-    node.name = fmt::format("{}-{:0{}}", name, i, std::to_string(count - 1).size());
-    node.labels["kubernetes.io/hostname"] = node.name;
-    Within(pool.Where("name"), [&] { draft.AddNode(node); });
-    added.members.push_back(node.name);
-    if (added.type.hourly_price) draft.inputs.hourly_prices[node.name] = *added.type.hourly_price;
+    const std::string& member = added.members.emplace_back(
+        fmt::format("{}-{:0{}}", name, i, std::to_string(count - 1).size()));
+    Within(where, [&] { draft.AddNode(added.type.Make(member)); });
+    if (added.type.hourly_price) draft.inputs.hourly_prices[member] = *added.type.hourly_price;
   }
 }
 

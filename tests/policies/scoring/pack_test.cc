@@ -180,7 +180,9 @@ TEST(Fgd, ScoresByThePapersFormula) {
   Ledger ledger;
   const NodeState& state = NodeWith(2).Using(0, 400).AddTo(ledger);
   const std::unique_ptr<Policy> fgd = MakePolicy("fgd");
-  fgd->Foresee(std::vector{Shape::Of(Share(500)), Shape::Of(WholeGpus(1))});
+  const Pod half = Share(500);
+  const Pod whole = WholeGpus(1);
+  fgd->Foresee(std::vector<const PodCore*>{&half, &whole});
   const auto scorer = fgd->MakeScorer(TakeCensus(ledger));
   const auto score = [&](int device) {
     return -scorer->Cost(state.node, state.usage, Share(500),

@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include "simulations/engine/engine.h"
 #include "tests/simulations/input_files.h"
 
 namespace slicepack {
@@ -92,6 +93,27 @@ TEST(InputLimits, ReplicasOfALargeTemplateAreRefusedHoweverTheyAreAskedFor) {
   }
   EXPECT_EQ(ScenarioOf(pool, "{name: w, replicas: 5000, " + tolerations + "}").input_pods.size(),
             5000);
+}
+
+TEST(InputLimits, ReplicasShareTheirTolerationsAndCardsTheirNames) {
+  const Inputs inputs = ScenarioOf("{name: n, model: L4, count: 2}",
+                                   "{name: w, replicas: 2, tolerations: [{key: k}]}");
+  EXPECT_EQ(&inputs.input_pods[0].pod->tolerations.all(),
+            &inputs.input_pods[1].pod->tolerations.all());
+  EXPECT_EQ(&inputs.nodes[0].gpus[0].name.tokens(), &inputs.nodes[1].gpus[0].name.tokens());
+
+  Pod copy = *inputs.input_pods[0].pod;
+  copy.tolerations.Append({.key = "other"});
+  EXPECT_EQ(copy.tolerations.all().size(), 2);
+  EXPECT_EQ(inputs.input_pods[0].pod->tolerations.all().size(), 1);
+}
+
+TEST(InputLimits, TheCurveOfAVastOverloadStaysShort) {
+  const Outcome outcome =
+      Simulate(ScenarioOf("{name: n, model: L4}", "{name: w, replicas: 10000, share: 1}"),
+               {.policy = "best-fit"});
+  EXPECT_LT(outcome.curve.size(), 2000);
+  EXPECT_EQ(outcome.curve.back().x, 1'000'000);
 }
 
 TEST(InputLimits, ManyCopiesOfALargeNodeAreRefused) {
