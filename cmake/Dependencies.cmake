@@ -12,6 +12,11 @@ find_package(spdlog REQUIRED)
 # kubectl's parser is a port of libyaml, so the two take the same texts.
 pkg_check_modules(YAML REQUIRED IMPORTED_TARGET GLOBAL yaml-0.1>=0.2.5)
 add_library(yaml::yaml ALIAS PkgConfig::YAML)
+# formats/codec/yaml_parsers.h says why there are two.
+find_package(yaml-cpp REQUIRED)
+if(NOT TARGET yaml-cpp::yaml-cpp)  # The name before yaml-cpp 0.8.
+  add_library(yaml-cpp::yaml-cpp ALIAS yaml-cpp)
+endif()
 
 # Debian 12's version. Later ones changed the classes that extender/http derives from.
 pkg_check_modules(HTTPLIB REQUIRED IMPORTED_TARGET GLOBAL cpp-httplib<0.12)

@@ -1,7 +1,7 @@
 slicepack_library(slicepack_formats)
 target_link_libraries(slicepack_formats
   PUBLIC slicepack_model fmt::fmt nlohmann_json::nlohmann_json
-  PRIVATE simdjson::simdjson yaml::yaml)
+  PRIVATE simdjson::simdjson yaml::yaml yaml-cpp::yaml-cpp)
 slicepack_embed(slicepack_formats CatalogYaml settings/catalog.yaml)
 slicepack_embed(slicepack_formats PageCss views/web/page.css)
 slicepack_embed(slicepack_formats PageJs views/web/page.js)

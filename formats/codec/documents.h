@@ -27,6 +27,8 @@ struct DocumentVisitor {
   Lines* lines = nullptr;
   // The most values that one document or item may hold.
   size_t most_values = 500'000;
+  // YAML that kubectl would refuse gets a second, slower reading if it is no longer than this.
+  size_t most_lenient_mib = 16;
 };
 
 // Both throw Error with the line. Types are as in ParseYaml: a number that is no plain integer

@@ -25,6 +25,8 @@ constexpr size_t kLeastBytesPerValue = 6;
 constexpr size_t kValuesOfAnyDensity = 500'000;
 
 constexpr size_t kLongestKeyWithLine = 32;
+// Noting a line costs more than reading a value, so past this many only rows have theirs noted.
+constexpr size_t kMostLinesOfKeys = 100'000;
 
 }  // namespace
 
@@ -44,8 +46,9 @@ struct TreeBuilder::Container {
   std::vector<Json> merged;
 };
 
-TreeBuilder::TreeBuilder(std::string_view language, const DocumentVisitor& visitor)
-    : language_(language), visitor_(visitor) {}
+TreeBuilder::TreeBuilder(std::string_view language, const DocumentVisitor& visitor,
+                         size_t visits_done)
+    : language_(language), visitor_(visitor), visits_done_(visits_done) {}
 
 TreeBuilder::~TreeBuilder() = default;
 
@@ -181,7 +184,7 @@ void TreeBuilder::Add(Piece piece, int line) {
   }
 }
 
-void TreeBuilder::AddMember(Container& parent, Json value) const {
+void TreeBuilder::AddMember(Container& parent, Json value) {
   std::string key = *std::exchange(parent.key, std::nullopt);
   if (key == "<<") {
     if (!value.is_array()) return parent.merged.push_back(std::move(value));
@@ -200,11 +203,12 @@ void TreeBuilder::AddMember(Container& parent, Json value) const {
          fmt::format("the key {} is given twice{}", Quoted(name),
                      starts_another ? "; put a line of --- between documents" : ""));
   }
-  visitor_.on_repeated_key(name, parent.key_line);
+  if (TakeVisit()) visitor_.on_repeated_key(name, parent.key_line);
 }
 
 void TreeBuilder::RecordLine(int line) const {
   if (visitor_.lines == nullptr || open_.size() > 3) return;
+  if (visitor_.lines->size() > (open_.size() == 3 ? kMostLinesOfKeys : kMostPieces)) return;
   std::string path;
   for (const Container& container : open_) {
     if (container.holds_items || (container.key && container.key->size() > kLongestKeyWithLine)) {
@@ -224,13 +228,14 @@ void TreeBuilder::HandOver(Piece& piece, int line) {
   held_.bytes -= piece.size.bytes;
   if (!open_.empty()) {
     const Container& holder = open_[std::max<size_t>(open_.size(), 2) - 2];
-    return visitor_.on_item(piece.value, line, holder.piece.value);
+    if (TakeVisit()) visitor_.on_item(piece.value, line, holder.piece.value);
+    return;
   }
   if (!anchors_.empty()) anchors_ = StringMap<std::unique_ptr<Piece>>();
   anchored_ = {};
   if (piece.value.is_null()) return;
   if (visitor_.lines != nullptr) (*visitor_.lines)[""] = line;
-  visitor_.on_document(piece.value, line);
+  if (TakeVisit()) visitor_.on_document(piece.value, line);
 }
 
 }  // namespace slicepack

@@ -1,4 +1,5 @@
-// Private to documents.cc: makes documents of a parser's events, within limits on their size.
+// Private to documents.cc and its parsers: makes documents of a parser's events, within limits on
+// their size.
 #pragma once
 
 #include <cstddef>
@@ -15,8 +16,9 @@ namespace slicepack {
 
 class TreeBuilder {
  public:
-  // `language` is for messages. Both arguments must outlive this.
-  TreeBuilder(std::string_view language, const DocumentVisitor& visitor);
+  // `language` is for messages. It and `visitor` must outlive this. The first `visits_done`
+  // calls of the visitor are left out, because an earlier reading of the text has made them.
+  TreeBuilder(std::string_view language, const DocumentVisitor& visitor, size_t visits_done = 0);
   ~TreeBuilder();
 
   // Says where in the text the next event is.
@@ -31,6 +33,7 @@ class TreeBuilder {
   void Open(Json empty, std::string_view anchor = {});
   void Close();
 
+  size_t visits() const { return visits_; }
   [[noreturn]] void Fail(int line, std::string_view cause) const;
 
  private:
@@ -46,6 +49,7 @@ class TreeBuilder {
   struct Piece;
   struct Container;
 
+  bool TakeVisit() { return ++visits_ > visits_done_; }
   bool AwaitsKey() const;
   bool WouldHoldItems() const;
   void CheckDepth(size_t height) const;
@@ -54,12 +58,14 @@ class TreeBuilder {
   void CountCopy(const Size& size);
   void Anchor(std::string_view name, const Piece& piece);
   void Add(Piece piece, int line);
-  void AddMember(Container& parent, Json value) const;
+  void AddMember(Container& parent, Json value);
   void RecordLine(int line) const;
   void HandOver(Piece& piece, int line);
 
   std::string_view language_;
   const DocumentVisitor& visitor_;
+  size_t visits_done_;
+  size_t visits_ = 0;
   int line_ = 1;
   size_t offset_ = 0;
   std::vector<Container> open_;

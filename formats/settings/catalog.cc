@@ -23,7 +23,7 @@ namespace {
 
 using Index = std::map<std::string, size_t>;
 
-constexpr size_t kMostCatalogRows = 1000;
+constexpr size_t kMostMigProfiles = 1000;
 constexpr size_t kLongestCatalogName = 253;
 
 std::string ModelKey(std::string_view name) {
@@ -46,9 +46,6 @@ const Row* Find(const std::vector<Row>& rows, const Index& index, const std::str
 
 template <typename Read>
 void ForEachRow(const Json& object, std::string_view key, const Read& read) {
-  if (ArrayAt(object, key).size() > kMostCatalogRows) {
-    throw Error(fmt::format("{} has more than {} rows, the limit", key, kMostCatalogRows));
-  }
   int number = 0;
   for (const Json& row : ArrayAt(object, key)) {
     Within(fmt::format("{}, row {}", key, ++number), [&] { read(row); });
@@ -95,6 +92,9 @@ MigProfile ReadProfile(const Json& row) {
 }
 
 void ReadMig(const Json& row, GpuModel& model) {
+  if (ArrayAt(row, "mig").size() > kMostMigProfiles) {
+    throw Error(fmt::format("mig has more than {} rows, the limit", kMostMigProfiles));
+  }
   model.mig.clear();
   ForEachRow(row, "mig", [&](const Json& item) {
     MigProfile profile = ReadProfile(item);
@@ -106,18 +106,14 @@ void ReadMig(const Json& row, GpuModel& model) {
 }
 
 // Moves the model that `row` names to the end of `models`, or starts it there, and applies `row`.
-// `keys` holds the ModelKey of each model.
-void AddModel(const Json& row, std::vector<GpuModel>& models, std::vector<std::string>& keys) {
+// Its old place is left with no name. `places` has the place of each model, by its ModelKey.
+void AddModel(const Json& row, std::vector<GpuModel>& models, Index& places) {
   RequireKnownKeys(
       row, {"name", "products", "gkeAccelerators", "distributedCloudNames", "memory", "mig"});
   GpuModel model{.name = NameAt(row, "name")};
-  if (const auto key = std::ranges::find(keys, ModelKey(model.name)); key != keys.end()) {
-    const auto known = models.begin() + (key - keys.begin());
-    model = std::move(*known);
-    models.erase(known);
-    keys.erase(key);
-  }
-  keys.push_back(ModelKey(model.name));
+  const auto [place, is_new] = places.try_emplace(ModelKey(model.name));
+  if (!is_new) model = std::exchange(models[place->second], {});
+  place->second = models.size();
   const auto read_names = [&](const char* key, std::vector<std::string>& names) {
     if (row.contains(key)) names = NamesAt(row, key);
   };
@@ -184,10 +180,10 @@ Catalog Catalog::With(const Json& rows) const {
   if (rows.is_null()) return *this;
   RequireKnownKeys(rows, {"models", "instanceTypes"});
   auto tables = std::make_shared<Tables>(*tables_);
-  std::vector<std::string> keys;
-  keys.reserve(tables->models.size());
-  for (const GpuModel& model : tables->models) keys.push_back(ModelKey(model.name));
-  ForEachRow(rows, "models", [&](const Json& row) { AddModel(row, tables->models, keys); });
+  Index places;
+  for (const GpuModel& model : tables->models) places.emplace(ModelKey(model.name), places.size());
+  ForEachRow(rows, "models", [&](const Json& row) { AddModel(row, tables->models, places); });
+  std::erase_if(tables->models, [](const GpuModel& model) { return model.name.empty(); });
   tables->model_index = IndexModels(tables->models);
   ForEachRow(rows, "instanceTypes", [&](const Json& row) { tables->AddInstanceTypes(row); });
   return Catalog(std::move(tables));

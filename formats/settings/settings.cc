@@ -79,9 +79,6 @@ GangSources ReadGangSources(const Json& document) {
 }  // namespace
 
 Settings ParseSettings(std::string_view yaml) {
-  if (yaml.size() > size_t{1} << 20) {
-    throw Error("the settings are larger than 1 MiB, which is all that a ConfigMap holds");
-  }
   const Json document = ParseYaml(yaml);
   // The version comes first: it explains the keys that this one does not know.
   if (document.is_object()) CheckVersion(document);
@@ -173,7 +170,13 @@ Settings ReadSettings(const Json& config_map) {
     }
     return {};
   }
-  return Within(kDataKey, [&] { return ParseSettings(StringAt(data, kDataKey)); });
+  return Within(kDataKey, [&] {
+    const std::string& yaml = StringAt(data, kDataKey);
+    if (yaml.size() > size_t{1} << 20) {
+      throw Error("the settings are larger than 1 MiB, which is all that a ConfigMap holds");
+    }
+    return ParseSettings(yaml);
+  });
 }
 
 }  // namespace slicepack

@@ -19,6 +19,8 @@ namespace slicepack {
 namespace {
 
 constexpr size_t kMaxYamlMib = 128;
+// A longer file is a dump, which kubectl has written.
+constexpr size_t kMostHandWrittenMib = 4;
 // The API server takes no object above 3 MiB, and one of that size has about 100,000 values.
 constexpr size_t kMostValuesInObject = 250'000;
 // Kubernetes' limit on names, and on API groups.
@@ -187,7 +189,8 @@ void ReadObjects(std::string_view text, WarningTally& warnings,
             warnings.Count("a key that is given twice counts as it was last given", "key",
                            fmt::format("{} on line {}", Quoted(key), line));
           },
-      .most_values = kMostValuesInObject};
+      .most_values = kMostValuesInObject,
+      .most_lenient_mib = kMostHandWrittenMib};
   if (LooksLikeJson(text) && text.find("\n---") == std::string_view::npos) {
     return ReadJsonDocuments(text, visitor);
   }

@@ -26,7 +26,8 @@ namespace {
 
 constexpr int kScenarioVersion = 1;
 constexpr size_t kMaxScenarioMib = 16;
-constexpr size_t kMaxScenarioRows = 50'000;
+// This is about what a file of that size holds, at a line of 55 bytes for each workload.
+constexpr size_t kMostScenarioValues = 1'500'000;
 
 void CheckScenarioVersion(const Fields& scenario) {
   if (!scenario.Has("version")) scenario.Fail("", "a scenario starts with version: 1");
@@ -158,7 +159,10 @@ Json ParseScenario(std::string_view text, Lines& lines) {
   const auto check_item = [&](Json& item, int line, const Json& /*holder*/) {
     if (item.contains("kind") || item.contains("metadata")) refuse_object(line);
   };
-  ReadYamlDocuments(text, {.on_document = keep, .on_item = check_item, .lines = &lines});
+  ReadYamlDocuments(text, {.on_document = keep,
+                           .on_item = check_item,
+                           .lines = &lines,
+                           .most_values = kMostScenarioValues});
   return only;
 }
 
@@ -183,9 +187,8 @@ void ReadScenario(std::string_view text, Draft& draft) {
       return ParseSettings(DumpJson(scenario.Value("settings")));
     });
   }
-  for (const char* key : {"nodes", "workloads"}) {
-    if (scenario.Value(key).size() <= kMaxScenarioRows) continue;
-    scenario.Fail(key, fmt::format("{} has more than {} rows, the limit", key, kMaxScenarioRows));
+  if (scenario.Value("nodes").size() > kMaxNodes) {
+    scenario.Fail("nodes", fmt::format("nodes has more than {} rows, the limit", kMaxNodes));
   }
   StringSet taken;
   for (const Fields& pool : scenario.Rows("nodes")) {

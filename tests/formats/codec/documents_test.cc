@@ -49,6 +49,26 @@ TEST(Documents, WhatEditorsLeaveChangesNothing) {
   }
 }
 
+TEST(Documents, FormsThatKubectlRefusesAreReadAsStoredFilesNeed) {
+  const std::vector<std::pair<std::string, Json>> cases = {
+      {"a: &gpu.small/x {b: 1}\nc: {<<: *gpu.small/x}", {{"a", {{"b", 1}}}, {"c", {{"b", 1}}}}},
+      {"a: &größe 1\nb: *größe", {{"a", 1}, {"b", 1}}},
+      {"{x:, y: 1}", {{"x", nullptr}, {"y", 1}}},
+      {"a: caf\xE9\nb: 'caf\xE9'", {{"a", "caf\xE9"}, {"b", "caf\xE9"}}},
+      {"a: x\x1By", {{"a", "x\x1By"}}},
+      {"a: \"it\\'s\"", {{"a", "it's"}}},
+      {"a: 1 # one\u2028two\nb: 2", {{"a", 1}, {"b", 2}}},
+      {"%TAG ! tag:a,\n---\na: 1", {{"a", 1}}},
+      {"%YAML 1.0\n%OTHER\n---\na: true", {{"a", true}}},
+      {"a: 1\nb: \"open\n", {{"a", 1}, {"b", "open "}}}};
+  for (const auto& [text, value] : cases) EXPECT_EQ(ParseYaml(text), value) << text;
+}
+
+TEST(Documents, EachPieceComesOnceThoughALaterOneNeedsTheSlowerParser) {
+  EXPECT_THAT(Pieces(ReadYamlDocuments, "a: 1\n---\nitems:\n- 2\n- &a.b 3\n- *a.b\n"),
+              ElementsAre(R"(1 {"a":1})", "4 2", "5 3", "6 3", R"(3 {"items":[]})"));
+}
+
 TEST(Documents, BadYamlIsRefusedWithItsCause) {
   const std::vector<std::pair<std::string, std::string>> cases = {
       {",", "line 1: bad YAML"},
@@ -56,8 +76,7 @@ TEST(Documents, BadYamlIsRefusedWithItsCause) {
       {"a: *.example.com", "line 1: bad YAML"},
       {"a: *b", "has no anchor"},
       {"a: \"b\n\nc: 1\n", "quoted scalar from line 1"},
-      {"a: 1\nb: caf\xE9\nc: 2", "line 2: bad YAML: invalid trailing UTF-8"},
-      {"%TAG ! tag:a,\n---\na: 1", "%TAG"},
+      {"a: &a.b 1\nb: 2\nc: d: e", "line 3: bad YAML"},
       {"a: {{ .Values.a }}", "render it first"},
       {std::string(200, '[') + std::string(200, ']'), "nested deeper"},
       {"a:\n\t- 1", "line 2 is indented with a tab"},

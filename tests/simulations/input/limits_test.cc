@@ -45,8 +45,8 @@ TEST(InputLimits, AWideObjectIsRefusedInAnyStyle) {
         "kind: Pod\na:\n" + Times(300'000, "- 0\n"), "kind: Pod\n" + Times(300'000, "a#:\n")}) {
     EXPECT_THAT(RefusalOfFile(text), HasSubstr("more than 250000 values"));
   }
-  EXPECT_THAT(RefusalOf({.scenario = "version: 1\nnodes: [" + Times(1'000'000, "0,") + "]"}),
-              HasSubstr("more than 500000 values"));
+  EXPECT_THAT(RefusalOf({.scenario = "version: 1\nnodes: [" + Times(1'500'000, "100000,") + "]"}),
+              HasSubstr("more than 1500000 values"));
 }
 
 TEST(InputLimits, ManyDocumentsOrDenseOnesAreRefused) {
@@ -125,20 +125,51 @@ TEST(InputLimits, ManyCopiesOfALargeNodeAreRefused) {
               HasSubstr("would take more than 300 MiB"));
 }
 
-TEST(InputLimits, SettingsAreNoLargerThanAConfigMapAndACatalogHasFewRows) {
+TEST(InputLimits, SettingsAreNoLargerThanAConfigMapAndAModelHasFewProfiles) {
   const auto refusal = [](const std::string& catalog) {
-    return RefusalOf({.scenario = "version: 1\nsettings: {catalog: {" + catalog + "}}"});
+    return RefusalOfFile(
+        "kind: ConfigMap\nmetadata: {name: slicepack-settings}\ndata:\n"
+        "  settings.yaml: 'catalog: {" +
+        catalog + "}'");
   };
-  EXPECT_THAT(refusal("models: [" + Times(1001, "{name: m#, memory: 1Gi}, ") + "]"),
-              HasSubstr("models has more than 1000 rows"));
+  EXPECT_THAT(refusal("models: [{name: T4, mig: [" + Times(1001, "{}, ") + "]}]"),
+              HasSubstr("mig has more than 1000 rows"));
   EXPECT_THAT(refusal("models: [{name: " + std::string(254, 'm') + "}]"),
               HasSubstr("at most 253 characters"));
   EXPECT_THAT(refusal("models: " + std::string(1 << 20, 'm')), HasSubstr("larger than 1 MiB"));
 }
 
-TEST(InputLimits, AScenarioOfVeryManyWorkloadsIsRefused) {
-  EXPECT_THAT(RefusalOf({.scenario = ScenarioText("", Times(50'001, "{name: w#}, "))}),
-              HasSubstr("workloads has more than 50000 rows"));
+TEST(InputLimits, AScenariosCatalogMayBeLongerThanAConfigMap) {
+  const Catalog catalog =
+      ReadTexts({.scenario = ScenarioText("{name: n, instanceType: t19999}", "") +
+                             "\nsettings: {catalog: {models: [" +
+                             Times(20'000, "{name: m#, memory: 1Gi}, ") +
+                             "{name: m7, memory: 2Gi}], instanceTypes: [" +
+                             Times(20'000, "{names: [t#], model: m7, gpus: 2}, ") + "]}}"})
+          .settings.catalog;
+  EXPECT_EQ(catalog.models().size(), Catalog().models().size() + 20'000);
+  EXPECT_EQ(catalog.FindModel("m7")->memory_mib, 2048);
+  EXPECT_EQ(catalog.FindInstanceType("t19999")->gpus, 2);
+}
+
+TEST(InputLimits, AScenarioMayHaveAWorkloadForEachJobOfALongTrace) {
+  const Inputs inputs =
+      ScenarioOf("{name: n, model: L4}",
+                 Times(120'000, "{name: w#, share: 0.5, arrives: 1h, duration: 2h},\n"));
+  ASSERT_EQ(inputs.input_pods.size(), 120'000);
+  EXPECT_EQ(inputs.input_pods.back().pod->name, "w119999-0");
+}
+
+TEST(InputLimits, AFormThatOnlyTheSlowerParserTakesLiftsNoLimit) {
+  const std::string start = "a: &a.b 1\n";
+  EXPECT_THAT(RefusalOf({.scenario = start + "b:\n- " + Times(1000, "[")}),
+              HasSubstr("nested deeper than 128"));
+  // No part of a text may be taken for the whole.
+  for (const std::string& rest : {"b:\n- " + Times(2'000'000, "["), Comments(2) + "b: 1"}) {
+    EXPECT_THAT(RefusalOf({.scenario = start + rest}), HasSubstr("line 1: bad YAML"));
+  }
+  EXPECT_THAT(RefusalOf({.scenario = "%TAG ! " + std::string(2000, 'a') + "\n---\n!a 1"}),
+              HasSubstr("a tag is too long"));
 }
 
 TEST(InputLimits, APodOfManyContainersIsRefused) {
