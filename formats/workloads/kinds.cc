@@ -25,6 +25,7 @@ constexpr auto kWorkloadKinds = std::to_array<WorkloadKind>({
      .read = shapes::Job,
      .runs = Runs::kUntilDone,
      .name_label = "job-name",
+     .newer_name_label = "batch.kubernetes.io/job-name",
      .suspend = "spec.suspend"},
     {.name = "CronJob",
      .read = shapes::JobTemplate,
@@ -69,10 +70,11 @@ constexpr auto kWorkloadKinds = std::to_array<WorkloadKind>({
      .name_label = "volcano.sh/job-name"},
     {.group = "keda.sh",
      .name = "ScaledJob",
-     .read = shapes::JobTemplate,
+     .read = shapes::ScaledJobs,
      .part = "spec.jobTargetRef",
      .runs = Runs::kAtTimes,
-     .name_label = "scaledjob.keda.sh/name"},
+     .name_label = "scaledjob.keda.sh/name",
+     .stop_annotation = "autoscaling.keda.sh/paused"},
 
     TrainingJob("PyTorchJob", "spec.pytorchReplicaSpecs"),
     TrainingJob("TFJob", "spec.tfReplicaSpecs"),
@@ -110,9 +112,14 @@ constexpr auto kWorkloadKinds = std::to_array<WorkloadKind>({
     {.group = "apps.openshift.io",
      .name = "DeploymentConfig",
      .read = shapes::Replicated,
-     .name_label = "deploymentconfig"},
+     .name_label = "deploymentconfig",
+     .suspend = "spec.test"},
     {.group = "apps.kruise.io", .name = "CloneSet", .read = shapes::Replicated},
     {.group = "apps.kruise.io", .name = "StatefulSet", .read = shapes::Replicated},
+    {.group = "apps.kruise.io",
+     .name = "DaemonSet",
+     .read = shapes::Daemons,
+     .runs = Runs::kOnEachNode},
 });
 
 }  // namespace

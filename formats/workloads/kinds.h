@@ -28,6 +28,7 @@ struct WorkloadKind {
 
   // The label whose value is the object's name, on its pods and on what makes them for it.
   std::string_view name_label;
+  std::string_view newer_name_label;  // Its pods have this one too.
   // The paths of the names of the RayClusters that it has made, whose pods carry only those names.
   std::array<std::string_view, 2> ray_clusters;
   std::string_view suspend;          // The path of the flag that suspends it.

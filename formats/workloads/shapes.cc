@@ -31,6 +31,12 @@ int64_t ServingReplicas(const Source& source, int64_t least) {
   return std::max<int64_t>(least, source.is_live ? 0 : 1);
 }
 
+// The list or mapping that holds an object's templates. If it is empty, they are reported lacking.
+const Json& HolderOfTemplates(const Source& source, const Json& holder, const std::string& path) {
+  if (holder.empty()) source.add({Json(), path});
+  return holder;
+}
+
 // The keys under which an InferenceService's component may describe its main container.
 constexpr std::array kModelServers = {"model", "huggingface", "triton",  "pytorch",  "tensorflow",
                                       "onnx",  "sklearn",     "xgboost", "lightgbm", "paddle",
@@ -128,7 +134,8 @@ void LeadersAndWorkers(const Source& source) {
 }
 
 void ReplicatedJobs(const Source& source) {
-  for (const Json& job : ArrayAt(source.part, "replicatedJobs")) {
+  for (const Json& job : HolderOfTemplates(source, ArrayAt(source.part, "replicatedJobs"),
+                                           source.path + ".replicatedJobs")) {
     const Json& spec = ObjectAt(ObjectAt(job, "template"), "spec");
     source.add({ObjectAt(spec, "template"),
                 source.path + ".replicatedJobs[].template.spec.template",
@@ -137,15 +144,25 @@ void ReplicatedJobs(const Source& source) {
   }
 }
 
+// KEDA starts a Job for each event, and keeps `minReplicaCount` of them running even with none.
+void ScaledJobs(const Source& source) {
+  const Json& spec = ObjectAt(source.object, "spec");
+  const int64_t least = std::min(CountAt(spec, "minReplicaCount", 0),
+                                 CountAt(spec, "maxReplicaCount", kLargestCount));
+  source.add({ObjectAt(source.part, "template"), source.path + ".template",
+              std::max<int64_t>(least, 1) * JobWidth(source.part, {})});
+}
+
 void VolcanoTasks(const Source& source) {
-  for (const Json& task : ArrayAt(source.part, "tasks")) {
+  for (const Json& task :
+       HolderOfTemplates(source, ArrayAt(source.part, "tasks"), source.path + ".tasks")) {
     source.add({ObjectAt(task, "template"), source.path + ".tasks[].template",
                 CountAt(task, "replicas", 0), ScalarAt(task, "name")});
   }
 }
 
 void ReplicaSpecs(const Source& source) {
-  for (const auto& [role, spec] : source.part.items()) {
+  for (const auto& [role, spec] : HolderOfTemplates(source, source.part, source.path).items()) {
     source.add({ObjectAt(spec, "template"), source.path + ".*.template",
                 CountAt(spec, "replicas", 1), Lowercase(role)});
   }
@@ -162,7 +179,7 @@ void Trainer(const Source& source) {
 }
 
 void InferenceComponents(const Source& source) {
-  if (ObjectAt(source.part, "predictor").is_null()) throw Error("there is no spec.predictor");
+  if (ObjectAt(source.part, "predictor").is_null()) source.add({Json(), "spec.predictor"});
   for (const char* name : {"predictor", "transformer", "explainer"}) {
     const Json& component = ObjectAt(source.part, name);
     if (component.is_null()) continue;

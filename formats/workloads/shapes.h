@@ -29,7 +29,8 @@ struct Source {
   std::function<void(std::string)> warn;
 };
 
-// Calls `add` for each template. Throws Error at a member of the wrong type.
+// Calls `add` for each template, and for one that the object should have and lacks. Throws Error at
+// a member of the wrong type.
 using Reader = void (*)(const Source&);
 
 // Kubernetes' own.
@@ -43,6 +44,7 @@ void RayGroups(const Source& source);
 void RayJob(const Source& source);
 void LeadersAndWorkers(const Source& source);
 void ReplicatedJobs(const Source& source);
+void ScaledJobs(const Source& source);
 void VolcanoTasks(const Source& source);
 void ReplicaSpecs(const Source& source);
 void Trainer(const Source& source);

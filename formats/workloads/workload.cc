@@ -20,6 +20,7 @@ namespace slicepack {
 namespace {
 
 constexpr size_t kMostTemplates = 1000;
+constexpr size_t kMostOwners = 100;
 constexpr size_t kLongestRole = 253;
 constexpr size_t kMostContainers = 250;
 constexpr size_t kMostResourceNames = 64;
@@ -66,11 +67,24 @@ class WorkloadReader {
         add_(add) {}
 
   void Read() {
+    if (const std::string lack = WhatIsLacking(); !lack.empty()) {
+      return Warn(fmt::format("a workload with no {}, such as a patch, is left out", lack));
+    }
     if (ScalarAt(metadata_, "name").empty()) throw Error("there is no metadata.name");
     Describe();
     has_ended_ = (kind_.runs == Runs::kUntilDone && HasEnded(object_.json)) ||
                  !At(metadata_, "deletionTimestamp").is_null();
     why_stopped_ = WhyStopped();
+    VisitTemplates([&](const shapes::Template& pattern) { Add(pattern); },
+                   [&](std::string warning) { Warn(std::move(warning)); });
+    if (CountGpuAsks(At(object_.json, "spec")) > asks_read_) {
+      Warn("a request for GPUs that is outside every pod template is left out");
+    }
+  }
+
+ private:
+  void VisitTemplates(std::function<void(const shapes::Template&)> add,
+                      std::function<void(std::string)> warn) const {
     const Json& part = shapes::AtPath(object_.json, kind_.part);
     if (!part.is_null() && !part.is_object()) {
       throw Error(fmt::format("{} must be an object", kind_.part));
@@ -79,14 +93,22 @@ class WorkloadReader {
                 .part = part,
                 .path = std::string(kind_.part),
                 .is_live = workload_.is_live,
-                .add = [&](const shapes::Template& pattern) { Add(pattern); },
-                .warn = [&](std::string warning) { Warn(std::move(warning)); }});
-    if (CountGpuAsks(At(object_.json, "spec")) > asks_read_) {
-      Warn("a request for GPUs that is outside every pod template is left out");
-    }
+                .add = std::move(add),
+                .warn = std::move(warn)});
   }
 
- private:
+  // Names the first part that a whole object would have, or returns "". No template of a partial
+  // object is read, or it would take the place of the whole one that it is meant to change.
+  std::string WhatIsLacking() const {
+    std::string lack;
+    const auto check = [&](const shapes::Template& pattern) {
+      if (!lack.empty() || !ArrayAt(ObjectAt(pattern.json, "spec"), "containers").empty()) return;
+      lack = pattern.json.is_null() ? pattern.path : "containers in " + pattern.path;
+    };
+    VisitTemplates(check, [](const std::string& /*warning*/) {});
+    return lack;
+  }
+
   void Describe() {
     const Json& spec = ObjectAt(object_.json, "spec");
     workload_.is_read = true;
@@ -143,8 +165,10 @@ class WorkloadReader {
         metadata[key].emplace(own, value);
       }
     }
-    // Rules that keep pods apart often select by this label.
-    if (!kind_.name_label.empty()) metadata["labels"].emplace(std::string(kind_.name_label), name);
+    // Rules that keep pods apart often select by these labels.
+    for (const std::string_view label : {kind_.name_label, kind_.newer_name_label}) {
+      if (!label.empty()) metadata["labels"].emplace(std::string(label), name);
+    }
     return pod;
   }
 
@@ -159,7 +183,6 @@ class WorkloadReader {
   }
 
   void Add(const shapes::Template& pattern) {
-    if (pattern.json.is_null()) throw Error("there is no " + pattern.path);
     if (++templates_ > kMostTemplates) {
       throw Error(fmt::format("there are more than {} pod templates, the limit", kMostTemplates));
     }
@@ -243,6 +266,9 @@ Workload ReadWorkload(const FileObject& object, const std::function<void(const P
 std::vector<std::string> MakersOf(const Json& metadata) {
   std::vector<std::string> keys;
   const Json& labels = ObjectAt(metadata, "labels");
+  if (ArrayAt(metadata, "ownerReferences").size() > kMostOwners) {
+    throw Error(fmt::format("there are more than {} owners, the limit", kMostOwners));
+  }
   for (const Json& owner : ArrayAt(metadata, "ownerReferences")) {
     const std::string group = GroupOf(owner);
     const std::string& kind = StringAt(owner, "kind");

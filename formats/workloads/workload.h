@@ -25,14 +25,14 @@ struct PodSet {
 };
 
 struct Workload {
-  bool is_read = false;  // False if the object makes no pods, or its kind is not understood.
+  bool is_read = false;  // False if the object makes no pods, is partial, or is not understood.
   bool is_live = false;  // It comes from a cluster, rather than from a manifest.
   bool is_on_each_node = false;
   bool is_batch = false;  // It is a job, whose pods run until they are done.
   bool retries = true;    // False for a Job whose backoffLimit is spent.
   bool claims_volumes = false;
   // An operator's object makes pods in its own way, and often through other objects. So the pods
-  // that it has cannot be counted against its templates. It has some if MakersOf gives one of these
+  // that it has cannot be matched with its templates. It has some if MakersOf gives one of these
   // keys for anything in its namespace. Empty for the controllers that pods name as their owner.
   std::vector<std::string> maker_keys;
   // What its author should know, such as a request for GPUs that is left out.
@@ -40,8 +40,9 @@ struct Workload {
 };
 
 // Calls `add` for each template of `object`, which must be no Pod. An object whose kind is not in
-// the table is read as a Deployment if it is a manifest and has that form, with a warning. Throws
-// Error if the object is malformed.
+// the table is read as a Deployment if it is a manifest and has that form, with a warning. One that
+// lacks a template or its containers, as a patch does, gets only a warning. Throws Error if the
+// object is malformed.
 Workload ReadWorkload(const FileObject& object, const std::function<void(const PodSet&)>& add);
 
 // The keys of the operators' objects that a pod or a workload with this metadata was made for.

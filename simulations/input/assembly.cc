@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <map>
+#include <set>
 #include <string_view>
 #include <unordered_set>
 #include <utility>
@@ -63,10 +65,12 @@ class Assembler {
         pods += entry.controller->replicas = CountMissing(entry, *entry.controller);
         CheckPodCount(pods);
         allowance_.TakePods(*entry.input_pod.pod, entry.controller->replicas);
+        CreditMakers(entry, entry.controller->replicas);
       } else if (entry.input_pod.pod) {
         CheckPodCount(++pods);
       }
     }
+    WarnOfPodsNotMade();
     inputs_.input_pods.reserve(pods);
     uids_.reserve(pods);
     for (Entry& entry : draft_.entries) {
@@ -175,6 +179,7 @@ class Assembler {
     if (input_pod.pod->gang.name.starts_with("ReplicaSet/")) {
       replica_set_gangs_[KeyOf(entry, owner)] = input_pod.pod->gang.name;
     }
+    CreditMakers(entry, 1);
     if (const auto found = controllers_.find(KeyOf(entry, owner));
         found != controllers_.end() && !found->second->controller->retries) {
       input_pod.caveat = std::max(input_pod.caveat, InputPod::Caveat::kNoRetry);
@@ -224,19 +229,64 @@ class Assembler {
     if ((existing > 0 || is_active) && !controller.is_live && is_first) {
       warn("a manifest does not change the pods that exist; use --set for that");
     }
-    if (is_active) return 0;
-    if (!controller.why_idle.empty() && existing == 0) warn(controller.why_idle);
-    if (controller.is_on_each_node && controller.replicas > 0) {
-      CountDaemonChecks(inputs_.nodes.size());
-      daemon_patterns_[key] = *entry.input_pod.pod;
-      return static_cast<int>(std::ranges::count_if(inputs_.nodes, [&](const Node& node) {
-        return LacksDaemon(node, entry.input_pod, key);
-      }));
+    if (is_active && !controller.is_live) return 0;
+    const int wanted = controller.is_on_each_node && controller.replicas > 0
+                           ? CountDaemonsToMake(entry, key)
+                           : controller.replicas;
+    if (is_active) {
+      if (entry.input_pod.pod->concerns_gpus()) {
+        Operated& object = operated_[controller.definition];
+        object.entry = &entry;
+        object.gpu_pods += wanted;
+      }
+      return 0;
     }
+    if (!controller.why_idle.empty() && existing == 0) warn(controller.why_idle);
+    if (controller.is_on_each_node) return wanted;
     // The ReplicaSets of one Deployment divide its pods among them.
     const int present = std::min(existing, controller.replicas);
     existing -= present;
     return controller.replicas - present;
+  }
+
+  int CountDaemonsToMake(const Entry& entry, const std::string& key) {
+    CountDaemonChecks(inputs_.nodes.size());
+    daemon_patterns_[key] = *entry.input_pod.pod;
+    return static_cast<int>(std::ranges::count_if(
+        inputs_.nodes, [&](const Node& node) { return LacksDaemon(node, entry.input_pod, key); }));
+  }
+
+  // Counts GPU pods for the operators' objects that they, or their owner, were made for.
+  void CreditMakers(const Entry& entry, int pods) {
+    if (pods == 0 || !entry.input_pod.pod->concerns_gpus()) return;
+    std::set<std::string_view> makers(entry.makers.begin(), entry.makers.end());
+    if (const auto owner = controllers_.find(KeyOf(entry, entry.owner));
+        owner != controllers_.end()) {
+      makers.insert(owner->second->makers.begin(), owner->second->makers.end());
+    }
+    for (const std::string_view maker : makers) {
+      made_gpu_pods_[fmt::format("{}/{}", entry.input_pod.pod->ns, maker)] += pods;
+    }
+  }
+
+  // Only its operator knows which pods such an object lacks, and whether they are still to come.
+  void WarnOfPodsNotMade() {
+    for (const auto& [definition, object] : operated_) {
+      const Controller& controller = *object.entry->controller;
+      const std::string& ns = object.entry->input_pod.pod->ns;
+      int made = 0;
+      for (const std::string& key : controller.maker_keys) {
+        made = std::max(made, made_gpu_pods_[fmt::format("{}/{}", ns, key)]);
+      }
+      const std::string name = ns + "/" + controller.id.name;
+      if (made < object.gpu_pods) {
+        draft_.tally.Count("GPU pods that an operator's object asks for and lacks are left out",
+                           "workload",
+                           fmt::format("{} with {} of {}", name, made, object.gpu_pods));
+      } else if (made == 0 && !controller.why_idle.empty()) {
+        draft_.tally.Count(controller.why_idle, "workload", name);
+      }
+    }
   }
 
   void CountDaemonChecks(size_t checks) {
@@ -318,6 +368,12 @@ class Assembler {
     inputs_.input_pods.push_back(std::move(input_pod));
   }
 
+  // An operator's object of a cluster that has made something, and so adds no pods itself.
+  struct Operated {
+    const Entry* entry = nullptr;  // One of its templates that ask for GPUs.
+    int gpu_pods = 0;              // How many they ask for.
+  };
+
   Draft draft_;
   Inputs inputs_;
   Allowance& allowance_;
@@ -330,6 +386,8 @@ class Assembler {
   StringMap<Pod> daemon_patterns_;             // By a DaemonSet's key.
   // By a Deployment's key: the gang that its pods are in by giving only a size.
   StringMap<std::string> replica_set_gangs_;
+  std::map<size_t, Operated> operated_;  // By Controller::definition.
+  StringMap<int> made_gpu_pods_;         // By the keys of Draft::active_makers.
 };
 
 }  // namespace

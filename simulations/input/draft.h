@@ -51,6 +51,8 @@ struct Controller {
 struct Entry {
   InputPod input_pod;  // Assemble fills in its workload.
   ObjectId owner;      // Empty if it has none.
+  std::vector<std::string>
+      makers;  // What MakersOf gives for it. A workload has them only if it is live.
   std::optional<Controller> controller;
   std::optional<std::string> priority_class;  // Set if the priority is yet to be looked up.
   std::vector<std::string_view> unmodelled;   // Warnings, as string literals.

@@ -31,14 +31,15 @@ std::string NamespaceOf(const Json& metadata) {
   return ns.empty() ? "default" : ns;
 }
 
-// Notes that the operators' objects which this one was made for have made something. An object may
-// carry the label of its own pods, so its own keys are left out.
-void AddMakers(const Json& object, const std::vector<std::string>& own_keys, Draft& draft) {
+// Notes that the operators' objects which this one was made for have made something, and returns
+// their keys. An object may carry the label of its own pods, so its own keys are left out.
+std::vector<std::string> AddMakers(const Json& object, const std::vector<std::string>& own_keys,
+                                   Draft& draft) {
   const Json& metadata = ObjectAt(object, "metadata");
-  for (const std::string& key : MakersOf(metadata)) {
-    if (std::ranges::count(own_keys, key) > 0) continue;
-    draft.active_makers.insert(NamespaceOf(metadata) + "/" + key);
-  }
+  std::vector<std::string> keys = MakersOf(metadata);
+  std::erase_if(keys, [&](const auto& key) { return std::ranges::count(own_keys, key) > 0; });
+  for (const std::string& key : keys) draft.active_makers.insert(NamespaceOf(metadata) + "/" + key);
+  return keys;
 }
 
 void AddPod(const Json& object, Draft& draft) {
@@ -51,7 +52,7 @@ void AddPod(const Json& object, Draft& draft) {
                              name);
   }
   for (const std::string& warning : warnings) draft.tally.Count(warning, "pod", name);
-  AddMakers(object, {}, draft);
+  entry->makers = AddMakers(object, {}, draft);
   draft.AddEntry(*std::move(entry));
 }
 
@@ -87,15 +88,19 @@ bool AddWorkload(const FileObject& object, Draft& draft) {
                          .why_idle = set.why_idle};
     draft.AddEntry(*std::move(entry));
   });
+  std::vector<std::string> makers;
+  if (workload.is_read && workload.is_live) {
+    makers = AddMakers(object.json, workload.maker_keys, draft);
+  }
   for (size_t i = first; i < draft.entries.size(); ++i) {
     Entry& entry = draft.entries[i];
+    entry.makers = makers;
     if (entry.controller) DescribeController(object, workload, entry, *entry.controller);
   }
   for (const std::string& warning : workload.warnings) {
     draft.tally.Count(warning, "workload",
                       NamespaceOf(ObjectAt(object.json, "metadata")) + "/" + object.name);
   }
-  if (workload.is_read && workload.is_live) AddMakers(object.json, workload.maker_keys, draft);
   return workload.is_read || !workload.warnings.empty();
 }
 

@@ -97,6 +97,22 @@ TEST(WorkloadKinds, JobsMakeThePodsThatRunAtOnce) {
       ElementsAre("w-a x2 gpu"));
 }
 
+TEST(WorkloadKinds, AScaledJobKeepsItsLeastJobsUnlessItIsPaused) {
+  const auto sets = [](const std::string& spec, const std::string& metadata = "") {
+    return PodSetsOf("keda.sh", "ScaledJob",
+                     "jobTargetRef: {parallelism: 2, template: GPU}, " + spec, metadata);
+  };
+  EXPECT_THAT(sets("minReplicaCount: 3"), ElementsAre("w x6 gpu"));
+  EXPECT_THAT(sets("minReplicaCount: 3, maxReplicaCount: 2"), ElementsAre("w x4 gpu"));
+  EXPECT_THAT(sets("", "annotations: {autoscaling.keda.sh/paused: 'true'}"),
+              ElementsAre("w x0 gpu", HasSubstr("suspended")));
+}
+
+TEST(WorkloadKinds, ADeploymentConfigThatIsATestKeepsNoPods) {
+  EXPECT_THAT(PodSetsOf("apps.openshift.io", "DeploymentConfig", "test: true, template: GPU"),
+              ElementsAre("w x0 gpu", HasSubstr("suspended")));
+}
+
 TEST(WorkloadKinds, TrainingJobsMakeEachRole) {
   for (const auto& [kind, key] : {std::pair{"PyTorchJob", "pytorch"},
                                   {"TFJob", "tf"},
@@ -176,6 +192,22 @@ TEST(WorkloadWarnings, AGpuThatIsLeftOutIsNamed) {
               ElementsAre("w x2 gpu", HasSubstr("read like a Deployment")));
 }
 
+TEST(WorkloadWarnings, APatchOfAnyKindIsLeftOutWithAWarning) {
+  for (const WorkloadKind& kind : WorkloadKinds()) {
+    if (kind.read == shapes::Trainer) continue;  // Its template is in its runtime.
+    const std::string group(kind.group.empty() ? "apps" : kind.group);
+    for (const char* spec : {"", "replicas: 2", "template: {spec: {nodeSelector: {a: b}}}"}) {
+      EXPECT_THAT(PodSetsOf(group, std::string(kind.name), spec),
+                  ElementsAre(HasSubstr("such as a patch, is left out")))
+          << kind.name << " " << spec;
+    }
+  }
+  EXPECT_THAT(PodSetsOf("ray.io", "RayCluster", "workerGroupSpecs: [{template: GPU}]"),
+              ElementsAre(HasSubstr("with no spec.headGroupSpec.template,")));
+  EXPECT_THAT(PodSetsOf("serving.kserve.io", "InferenceService", "predictor: {minReplicas: 2}"),
+              ElementsAre(HasSubstr("with no containers in spec.predictor,")));
+}
+
 TEST(WorkloadWarnings, WhatAsksForNoGpuGetsNone) {
   EXPECT_THAT(PodSetsOf("apps", "Deployment", "replicas: 0, template: CPU"), ElementsAre("w x0"));
   EXPECT_THAT(PodSetsOf("apps", "ReplicaSet", "replicas: 0, template: GPU",
@@ -193,7 +225,8 @@ TEST(WorkloadWarnings, AMisplacedAnnotationIsToldWhereToGo) {
                         "annotations: {slicepack.io/share: '0.5'}"),
               ElementsAre("w x1", HasSubstr("only under spec.jobTemplate.spec.template.metadata")));
   EXPECT_THAT(PodSetsOf("apps", "Deployment",
-                        "template: {metadata: {labels: {slicepack.io/share: '0.5'}}, spec: {}}"),
+                        "template: {metadata: {labels: {slicepack.io/share: '0.5'}}, "
+                        "spec: {containers: [{}]}}"),
               ElementsAre("w x1", HasSubstr("not as a label")));
 }
 
@@ -204,8 +237,8 @@ TEST(WorkloadWarnings, ARepeatedKeyCountsAsItWasLastGiven) {
 
 TEST(WorkloadErrors, NameTheLineTheObjectAndTheCause) {
   const std::vector<std::pair<std::string, std::string>> cases = {
-      {"\n{apiVersion: ray.io/v1, kind: raycluster, metadata: {name: r}}",
-       "line 2: RayCluster \"r\": there is no spec.headGroupSpec.template"},
+      {"\n{apiVersion: ray.io/v1, kind: raycluster, metadata: {name: r}, spec: 1}",
+       "line 2: RayCluster \"r\": spec must be an object"},
       {"{kind: Deployment, metadata: {name: d}, spec: {replicas: 1.5, template: CPU}}",
        "replicas is \"1.5\"; write a whole number"},
       {"kind: Job\nmetadata: {name: a}\nkind: Job", "put a line of --- between documents"},

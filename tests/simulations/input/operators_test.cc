@@ -116,6 +116,85 @@ TEST(Operators, ADumpCountsEachPodOnceHoweverItWasMade) {
                                             HasSubstr("default/queued")));
 }
 
+TEST(Operators, TheGpuPodsThatALiveObjectLacksAreNamedInAWarning) {
+  const std::string live = Replacing(kRayManifest, "name: ray", "name: ray, uid: u");
+  const Inputs inputs = WithObjects(live + kRayPods);
+  EXPECT_THAT(JobNames(inputs), ElementsAre("default/worker", "default/z-head"));
+  EXPECT_THAT(inputs.warnings,
+              ElementsAre(HasSubstr("lacks are left out (1 workload: default/ray with 1 of 2)")));
+  EXPECT_THAT(WithObjects(live + Replacing(kRayPods, "CPU", "GPU")).warnings, ElementsAre());
+
+  const std::string idle = Replacing(live, "replicas: 2", "replicas: 0");
+  EXPECT_THAT(WithObjects(idle + Replacing(kRayPods, "GPU", "CPU")).warnings,
+              ElementsAre(HasSubstr("no replicas adds no pods (1 workload: default/ray)")));
+}
+
+TEST(Operators, ThePodsOfAnObjectsWorkloadsCountAsItsOwn) {
+  const auto warnings = [](const std::string& jobs) {
+    return WithObjects(Replacing(R"(
+- apiVersion: jobset.x-k8s.io/v1alpha2
+  kind: JobSet
+  metadata: {name: set, uid: a}
+  spec:
+    replicatedJobs:
+    - {name: w, replicas: JOBS, template: {spec: {parallelism: 2, template: {spec: GPU}}}}
+- kind: Job
+  metadata:
+    name: set-w-0
+    uid: b
+    ownerReferences: [{apiVersion: jobset.x-k8s.io/v1alpha2, kind: JobSet, name: set}]
+  spec: {parallelism: 2, template: {spec: GPU}}
+- kind: Pod
+  metadata: {name: p, ownerReferences: [{kind: Job, name: set-w-0, controller: true}]}
+  spec: GPU
+)",
+                                 "JOBS", jobs))
+        .warnings;
+  };
+  EXPECT_THAT(warnings("1"), ElementsAre());
+  EXPECT_THAT(warnings("3"), ElementsAre(HasSubstr("default/set with 2 of 6")));
+}
+
+TEST(Operators, APatchLeavesTheObjectThatItIsForAsItWas) {
+  const Inputs inputs =
+      WithObjects(std::string(kRayManifest) +
+                  "{apiVersion: ray.io/v1, kind: RayCluster, metadata: {name: ray},"
+                  " spec: {workerGroupSpecs: [{groupName: l4, replicas: 9}]}}");
+  EXPECT_EQ(inputs.input_pods.size(), 3);
+  EXPECT_THAT(inputs.warnings, ElementsAre(HasSubstr("such as a patch, is left out")));
+}
+
+TEST(Operators, OpenKruisesDaemonSetHasAPodOnEachNode) {
+  EXPECT_THAT(JobNames(WithObjects("{apiVersion: apps.kruise.io/v1alpha1, kind: DaemonSet,"
+                                   " metadata: {name: d}, spec: {template: {spec: CPU}}}")),
+              ElementsAre("default/d-n-0@n-0"));
+}
+
+TEST(Operators, AJobsPodsAvoidEachOtherByEitherLabelOfItsName) {
+  const auto placed = [](const std::string& label) {
+    const Inputs inputs = ReadTexts({.scenario = ScenarioText("{name: n, model: L4, count: 2}", ""),
+                                     .pods = Replacing(R"(
+kind: Job
+metadata: {name: train}
+spec:
+  parallelism: 3
+  template:
+    metadata: {annotations: {slicepack.io/share: "0.1"}}
+    spec:
+      containers: [{name: a}]
+      affinity:
+        podAntiAffinity:
+          requiredDuringSchedulingIgnoredDuringExecution:
+          - {topologyKey: kubernetes.io/hostname, labelSelector: {matchLabels: {LABEL: train}}}
+)",
+                                                       "LABEL", label)});
+    return Simulate(inputs, {.policy = "best-fit"}).gpu_pods.placed;
+  };
+  EXPECT_EQ(placed("job-name"), 2);
+  EXPECT_EQ(placed("batch.kubernetes.io/job-name"), 2);
+  EXPECT_EQ(placed("app"), 3);
+}
+
 TEST(Operators, AHeadIsGivenNoGpuAndIsNotScaled) {
   const Inputs shared = WithObjects(kRayPods, {"ray:share=0.5"});
   EXPECT_EQ(shared.input_pods[0].pod->gpu, (GpuRequest{.count = 1, .share = 500}));
