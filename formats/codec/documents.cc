@@ -34,6 +34,22 @@ std::string LikelyCause(std::string_view text, int line) {
   return cause;
 }
 
+// Editors leave tabs on empty lines, before comments and after a list's dash, where they do no harm
+// and both parsers refuse them. Returns `text` with spaces there.
+std::string WithoutStrayTabs(std::string text) {
+  for (size_t row = 0; row < text.size(); row = std::min(text.find('\n', row), text.size()) + 1) {
+    const size_t first = std::min(text.find_first_not_of(" \t", row), text.size());
+    const auto to_spaces = [&](size_t from) {
+      for (size_t i = from; text[i] == ' ' || text[i] == '\t'; ++i) text[i] = ' ';
+    };
+    if (first == text.size() || text[first] == '#' || text[first] == '\r' || text[first] == '\n') {
+      to_spaces(row);
+    }
+    if (text[first] == '-') to_spaces(first + 1);
+  }
+  return text;
+}
+
 class JsonEvents final : public Json::json_sax_t {
  public:
   JsonEvents(TreeBuilder& tree, TextBuffer& text) : tree_(tree), text_(text) {}
@@ -87,10 +103,13 @@ class JsonEvents final : public Json::json_sax_t {
 }  // namespace
 
 void ReadYamlDocuments(std::string_view text, const DocumentVisitor& visitor) {
+  const bool is_lenient = text.size() <= visitor.most_lenient_mib << 20;
+  const std::string mended = is_lenient ? WithoutStrayTabs(std::string(text)) : "";
+  if (is_lenient) text = mended;
   std::optional<TreeBuilder> tree(std::in_place, "YAML", visitor);
   std::optional<YamlFault> fault = ParseWithLibyaml(text, *tree);
   if (!fault) return;
-  if (!fault->is_final && text.size() <= visitor.most_lenient_mib << 20) {
+  if (is_lenient && !fault->is_final) {
     const size_t visits = tree->visits();
     std::optional<YamlFault> second = ParseWithYamlCpp(text, tree.emplace("YAML", visitor, visits));
     if (!second) return;

@@ -1,6 +1,6 @@
 // Private to documents.cc: the two parsers of YAML. libyaml takes what kubectl takes, and streams.
 // yaml-cpp is several times slower, but takes more, and stored settings and scenarios depend on
-// that: any name for an anchor, `{a:, b: 1}`, stray tabs, and text that is not UTF-8.
+// that: any name for an anchor, `{a:, b: 1}`, and text that is not UTF-8.
 #pragma once
 
 #include <optional>

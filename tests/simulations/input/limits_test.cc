@@ -147,7 +147,8 @@ TEST(InputLimits, AScenariosCatalogMayBeLongerThanAConfigMap) {
                              "{name: m7, memory: 2Gi}], instanceTypes: [" +
                              Times(20'000, "{names: [t#], model: m7, gpus: 2}, ") + "]}}"})
           .settings.catalog;
-  EXPECT_EQ(catalog.models().size(), Catalog().models().size() + 20'000);
+  // The M60 is built in.
+  EXPECT_EQ(catalog.models().size(), Catalog().models().size() + 19'999);
   EXPECT_EQ(catalog.FindModel("m7")->memory_mib, 2048);
   EXPECT_EQ(catalog.FindInstanceType("t19999")->gpus, 2);
 }
