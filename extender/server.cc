@@ -15,6 +15,8 @@ constexpr auto kPatience = std::chrono::seconds(2);
 
 using Verb = Meters::Verb;
 
+bool NeedsLedger(const Pod& pod) { return pod.gpu.wants_gpu() || pod.gang.size > 0; }
+
 }  // namespace
 
 Server::Server(const ServerOptions& options)
@@ -34,6 +36,7 @@ Server::Server(const ServerOptions& options)
   MirrorOptions mirror = options.mirror;
   mirror.on_settings = [this](const Settings& settings) {
     meters_.NoteSettings("");
+    state_.LockScheduler()->UseSettings(settings.reserve, settings.gang_sources);
     webhook_->UseSettings(settings);
     lost_gpu_evictor_.UseSettings(settings);
     scale_up_.UseSettings(settings);
@@ -85,6 +88,7 @@ void Server::OnLedgerComplete() {
   leadership_.Start();
   evictor_.Start();
   waker_.Start();
+  room_keeper_.Start();
   node_warnings_.Start();
   readiness_.SetReady();
 }
@@ -113,7 +117,7 @@ HttpReply Server::Readyz() {
 // A failure is answered with 200: kube-scheduler discards the body of anything else.
 HttpReply Server::Filter(const ExtenderArgs& args) {
   try {
-    AwaitTurn(args.pod.pod->gpu.wants_gpu());
+    AwaitTurn(NeedsLedger(*args.pod.pod));
     if (!args.pod.unknown_keys.empty() && state_.LockCache()->Introduce(args.pod, Clock::now())) {
       events_.Warn(SubjectOf(*args.pod.pod), "UnknownAnnotation",
                    fmt::format("slicepack does not know the annotation {}, and ignores it",
@@ -130,7 +134,7 @@ HttpReply Server::Filter(const ExtenderArgs& args) {
 // This reply has no place for an error.
 HttpReply Server::Prioritize(const ExtenderArgs& args) {
   try {
-    AwaitTurn(args.pod.pod->gpu.wants_gpu());
+    AwaitTurn(NeedsLedger(*args.pod.pod));
     const std::vector<int> scores =
         state_.LockScheduler()->Prioritize(args.pod, args.nodes, Clock::now());
     return {.body = WritePrioritizeReply(args, scores)};
@@ -151,7 +155,7 @@ HttpReply Server::Preempt(const PreemptArgs& args) {
     });
   }
   try {
-    AwaitTurn(args.pod.pod->gpu.wants_gpu());
+    AwaitTurn(NeedsLedger(*args.pod.pod));
     const auto victims =
         state_.LockScheduler()->Preempt(args.pod, std::move(offered), Clock::now());
     return {.body = WritePreemptReply(args, victims)};

@@ -12,6 +12,7 @@
 #include "extender/sync/cluster_mirror.h"
 #include "extender/sync/takeover.h"
 #include "extender/webhook/webhook_server.h"
+#include "extender/controllers/room_keeper.h"
 
 namespace slicepack {
 
@@ -58,6 +59,7 @@ class Server {
   const LoopContext context_{*api_, kRealTime, leadership_, events_};
   Evictor evictor_{state_, context_, meters_};
   Waker waker_{state_, context_};
+  RoomKeeper room_keeper_{state_, context_};
   NodeWarnings node_warnings_{state_, context_};
   Binder binder_{state_, context_};
   Takeover takeover_{state_, context_, binder_};

@@ -52,7 +52,8 @@ void ListReadable(kube::Client& client, const std::string& path,
 Snapshot::Snapshot(kube::Client& client, const std::string& settings_name,
                    const std::string& node_selector)
     : settings_(FetchSettings(client, ObjectName::Parse(settings_name))),
-      scheduler_(std::make_shared<BestFit>(), {.unix_epoch = UnixEpoch()}) {
+      scheduler_(std::make_shared<BestFit>(), {.unix_epoch = UnixEpoch(), .only_observes = true}) {
+  scheduler_.UseSettings(settings_.reserve, settings_.gang_sources);
   const std::string query =
       node_selector.empty() ? "" : "?labelSelector=" + kube::Escape(node_selector);
   ListReadable(client, kNodesPath + query, [&](const Json& node) {

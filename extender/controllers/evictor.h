@@ -5,7 +5,7 @@
 
 namespace slicepack {
 
-// Carries out the Scheduler's PreemptionTasks, in the background and in their order. Thread-safe.
+// Carries out the Scheduler's ReservationTasks, in the background and in their order. Thread-safe.
 class Evictor {
  public:
   Evictor(SchedulerState& state, LoopContext context, Meters& meters)
@@ -16,20 +16,21 @@ class Evictor {
 
  private:
   void TakeTasks();
-  void Run(const PreemptionTask& task);
+  void Run(const ReservationTask& task);
   // Returns whether all of the victims were evicted.
-  bool Evict(const PreemptionTask& task);
+  bool Evict(const ReservationTask& task);
+  bool IsLive(const ReservationTask& task) const;
   // A dry run tests each victim alone; this finds one that the set as a whole has no budget for.
-  const PodCore* FindOverBudget(const PreemptionTask& task);
-  // Returns whether the victim is evicted, or was gone already. A refusal fails the nomination.
-  bool EvictOne(const PreemptionTask& task, const PodCore& victim, Eviction mode);
-  void Store(const PreemptionTask& task);
-  void ReportVictim(const PreemptionTask& task, const PodCore& victim);
+  const PodCore* FindOverBudget(const ReservationTask& task);
+  // Returns whether the victim is evicted, or was gone already. A refusal fails the reservation.
+  bool EvictOne(const ReservationTask& task, const Booking& victim, Eviction mode);
+  void Store(const ReservationTask& task);
+  void ReportVictim(const ReservationTask& task, const Booking& victim);
 
   SchedulerState& state_;
   const LoopContext context_;
   Meters& meters_;
-  // One thread, so that a nomination's withdrawal never overtakes it, and budgets are checked in
+  // One thread, so that a claim's withdrawal never overtakes it, and budgets are checked in
   // turn.
   WorkQueue queue_{1, context_.time};
   PeriodicTask ticks_{

@@ -26,6 +26,12 @@ bool WaitsForANode(const PodObject& object) {
          refusal.find("resourceclaim") == std::string::npos;
 }
 
+// It is being bound, or is preempting. Room that is kept for a long wait may never come free.
+bool HasRoomInSight(const Ledger& ledger, const Pod& pod) {
+  const Booking* own = ledger.FindBooking(pod.uid);
+  return own != nullptr && !(own->is_reserved() && own->cause == ReservationCause::kLongWait);
+}
+
 bool HasFreeShare(const NodeState& state, Milli share) {
   return state.node.pinning == Pinning::kAllowed &&
          std::ranges::any_of(state.usage.devices(),
@@ -98,10 +104,9 @@ ScaleUp::Pods ScaleUp::FindWaiting(const ScaleUpSettings& settings) {
   Pods waiting;
   for (PodObject& object : pending) {
     std::shared_ptr<const Pod>& pod = object.pod;
-    // With a booking it is being bound, or is preempting.
     if (!pod->gpu.is_pinned() || !WaitsForANode(object) || pod->belongs_to_node ||
         pod->node_selector.ReadsName() || pod->priority < settings.min_priority ||
-        state_.LockCache()->ledger().FindBooking(pod->uid) != nullptr) {
+        HasRoomInSight(state_.LockCache()->ledger(), *pod)) {
       continue;
     }
     const auto seen = before.find(pod->uid);

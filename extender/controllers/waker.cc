@@ -15,7 +15,9 @@ constexpr RetryPolicy kWakes{9, std::chrono::seconds(1), WaitList::kSchedulersOw
 
 void Waker::Tick() {
   const size_t most = kWakesPerTick - std::min(kWakesPerTick, wakes_.size());
-  const auto due = state_.LockScheduler()->Tick(context_.time.Now(), most);
+  auto due = state_.LockScheduler()->Tick(context_.time.Now(), most);
+  const auto released = state_.LockScheduler()->TakeReleased();
+  due.insert(due.begin(), released.begin(), released.end());
   for (const auto& pod : due) {
     const auto wake = [this, pod] { return Wake(*pod); };
     wakes_.Post([this, wake] {
@@ -24,7 +26,7 @@ void Waker::Tick() {
   }
   const StringMap<std::string> faults = state_.LockScheduler()->TakeFaults();
   for (const auto& [pod, fault] : faults)
-    spdlog::error("skipped a step for pod {}: {}", pod, fault);
+    spdlog::error("skipped a step for {}: {}", pod, fault);
 }
 
 bool Waker::Wake(const Pod& pod) {

@@ -106,6 +106,13 @@ class LiveClusterApi final : public ClusterApi {
     return ParseInteger(client_.List(LivePodsOn(""), read)).value_or(0);
   }
 
+  void ListSucceededPods(const std::string& ns,
+                         const std::function<void(const PodObject&)>& visit) override {
+    client_.List(
+        fmt::format("/api/v1/namespaces/{}/pods?fieldSelector=status.phase%3DSucceeded", kube::Escape(ns)),
+        [&](const Json& pod) { visit(ReadPodObject(pod)); }, kCall);
+  }
+
   void ListBudgets(const std::string& ns, DisruptionBudgets& budgets) override {
     client_.List(
         fmt::format("/apis/policy/v1/namespaces/{}/poddisruptionbudgets", kube::Escape(ns)),
@@ -147,7 +154,12 @@ class LiveClusterApi final : public ClusterApi {
     Json patch = {{"metadata", {{"uid", pod.uid}}}};
     patch["metadata"]["annotations"][std::string(names::kNomination)] =
         nomination != nullptr ? Json(WriteNomination(*nomination)) : Json();
-    patch["status"]["nominatedNodeName"] = nomination != nullptr ? Json(nomination->node) : Json();
+    // kube-scheduler clears a nominated node that has no stopping victims at the pod's next try.
+    const bool preempts = nomination != nullptr && nomination->cause == ReservationCause::kPreemption;
+    patch["status"]["nominatedNodeName"] = preempts ? Json(nomination->node) : Json();
+    if (preempts && nomination->preemptions > 0) {
+      patch["metadata"]["annotations"][std::string(names::kPreemptions)] = std::to_string(nomination->preemptions);
+    }
     return ReadPodObject(client_.MergePatch(PodPath(pod) + "/status", patch, kCall));
   }
 

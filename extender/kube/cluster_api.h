@@ -78,11 +78,15 @@ class ClusterApi {
   virtual Lease GetLease(const ObjectName& name) = 0;
   virtual int64_t ListPendingPods(const std::function<void(const PodObject&)>& visit) = 0;
 
+  virtual void ListSucceededPods(const std::string& ns,
+                                 const std::function<void(const PodObject&)>& visit) = 0;
+
   // Adds those of a namespace.
   virtual void ListBudgets(const std::string& ns, DisruptionBudgets& budgets) = 0;
   // Through the Eviction API, which enforces disruption budgets. Returns false if the pod was gone.
   virtual bool Evict(const PodCore& pod, Eviction mode) = 0;
-  // Writes the nomination and the nominated node or, given null, removes both. Returns the pod.
+  // Writes the claim and, for a preemptor, the nominated node. Given null, it removes both. Returns
+  // the pod.
   virtual PodObject StoreNomination(const PodCore& pod, const StoredNomination* nomination) = 0;
 
   virtual void Warn(const Subject& subject, const std::string& reason,

@@ -177,7 +177,7 @@ bool ClusterCache::IsPending(std::string_view uid) const {
 std::vector<PodObject> ClusterCache::WaitingGpuPods() const {
   std::vector<PodObject> pods;
   for (const auto& [uid, pod] : unbound_) {
-    if (pod.object.is_waiting() && pod.object.pod->concerns_gpus()) pods.push_back(pod.object);
+    if (pod.object.is_waiting() && IsOurs(*pod.object.pod)) pods.push_back(pod.object);
   }
   return pods;
 }
@@ -217,10 +217,11 @@ void ClusterCache::BookBound(const PodObject& object) {
 void ClusterCache::Release(std::string_view uid) {
   const Booking* booking = ledger_.FindBooking(uid);
   if (booking == nullptr) return;
-  if ((booking->is_pinned() || booking->pod->gpu.is_plugin()) &&
-      ledger_.FindNode(booking->node) != nullptr) {
-    listener_.OnRoomFreed(booking->node);
-    if (booking->is_firm()) changed_nodes_.insert(booking->node);
+  if (const NodeState* state = ledger_.FindNode(booking->node)) {
+    const bool has_gpus = booking->is_pinned() || booking->pod->gpu.is_plugin();
+    // Filter counts CPU and the like only beside a reservation.
+    if (has_gpus || state->reserved > 0) listener_.OnRoomFreed(booking->node);
+    if (has_gpus && booking->is_firm()) changed_nodes_.insert(booking->node);
   }
   ledger_.Release(uid);
 }

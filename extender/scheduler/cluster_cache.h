@@ -102,7 +102,9 @@ class ClusterCache {
   bool CanBind(std::string_view uid) const;
   // Whether that is so, and it is neither gated nor being deleted.
   bool IsPending(std::string_view uid) const;
-  // The pending GPU pods, and those that scheduling gates hold back.
+  // Whether slicepack has a say in where the pod goes: it concerns GPUs, or is in a gang.
+  bool IsOurs(const PodCore& pod) const { return pod.concerns_gpus() || ledger_.IsInGang(pod); }
+  // Such pods that are pending, and those that scheduling gates hold back.
   std::vector<PodObject> WaitingGpuPods() const;
   // Null unless SetNode was given them.
   std::shared_ptr<const PackedLabels> LabelsOf(std::string_view node) const;

@@ -1,4 +1,5 @@
-// What the Scheduler does between the verbs, which are in scheduler_verbs.cc.
+// What the Scheduler does between the verbs, which are in scheduler_verbs.cc, apart from its passes
+// over the pending pods, which are in scheduler_reserving.cc.
 #include "extender/scheduler/scheduler.h"
 
 #include <algorithm>
@@ -23,8 +24,28 @@ std::vector<PodObject> Scheduler::ServedPendingPods() const {
   return pods;
 }
 
+void Scheduler::OnNodeChanged(const std::string& name) {
+  ++changes_;
+  waiting_.NoteNodeChange(name);
+}
+
+void Scheduler::OnNodeRemoved(std::string_view name) {
+  waiting_.ForgetNode(name);
+  offers_.ForgetNode(name);
+}
+
+void Scheduler::OnBudgetEased() {
+  ++changes_;
+  has_budget_eased_ = true;
+}
+
+void Scheduler::OnPodLeaving(const std::string& uid) {
+  ++changes_;
+  reservations_.NoteLeaving(uid);
+}
+
 void Scheduler::OnUnboundPod(const PodObject& object) {
-  if (!object.pod->concerns_gpus() || !Serves(object)) return;
+  if (!cache_.IsOurs(*object.pod) || !Serves(object)) return;
   const std::string& uid = object.pod->uid;
   // A nominated node beside a stored nomination is slicepack's own, and may have been withdrawn.
   if (object.nomination.empty() &&
@@ -38,7 +59,9 @@ void Scheduler::OnUnboundPod(const PodObject& object) {
 
 void Scheduler::OnPodStoppedWaiting(const std::string& uid) {
   waiting_.Remove(uid);
+  reservations_.Forget(uid);
   preemptions_.Forget(uid);
+  offers_.ForgetPod(uid);
   ReleaseHold(uid);
   tries_.erase(uid);
 }
@@ -54,11 +77,15 @@ void Scheduler::WaitIfRefused(const PodObject& object) {
 void Scheduler::StandDown() {
   in_charge_from_.reset();
   for (const auto& [uid, pod] : cache_.unbound_) OnPodStoppedWaiting(uid);
-  preemptions_.TakeTasks();
+  reservations_.TakeTasks();
+  reservations_.TakeNotices();
+  gangs_.Clear();
+  long_waits_.Clear();
 }
 
 void Scheduler::TakeCharge(int64_t revision) {
   in_charge_from_ = {revision, cache_.lists_begun_};
+  must_recover_ = true;
   for (const PodObject& object : ServedPendingPods()) {
     if (!object.nomination.empty() || !object.nominated_node.empty()) {
       nominees_.insert(object.pod->uid);
@@ -67,27 +94,17 @@ void Scheduler::TakeCharge(int64_t revision) {
   }
 }
 
-void Scheduler::AdoptNominees(Time now) {
-  if (!in_charge_from_) nominees_.clear();
-  if (cache_.is_listing() || nominees_.empty() || !IsCaughtUp()) return;
-  for (const std::string& uid : std::exchange(nominees_, {})) {
-    if (!cache_.IsPending(uid)) continue;
-    const PodObject& object = cache_.FindUnbound(uid)->object;
-    Contain(*object.pod, [&] { preemptions_.Adopt(object, *scorer_, Seconds(now)); });
+void Scheduler::FailReservation(uint64_t id, const std::string& victim, Time now) {
+  // Withdrawing a claim that was never stored changes nothing, so it wakes no one.
+  for (const auto& pod : reservations_.Fail(id, victim, Seconds(now))) {
+    if (victim.empty() && ledger_.IsInGang(*pod)) gangs_.Pause(pod->GangId(), Seconds(now));
+    WakeToPreempt(pod, victim.empty() ? NextRetry(*pod, now) : now);
   }
 }
 
-bool Scheduler::HasNomination(std::string_view uid, std::string_view node) const {
-  const std::string* nominated = preemptions_.NodeOf(uid);
-  return nominated != nullptr && *nominated == node && cache_.IsPending(uid);
-}
-
-void Scheduler::FailNomination(std::string_view uid, const std::string& victim, Time now) {
-  preemptions_.Fail(uid, victim, Seconds(now));
-  // Withdrawing a nomination that was never stored changes nothing, so it wakes no one.
-  if (!cache_.IsPending(uid)) return;
-  const std::shared_ptr<const Pod>& pod = cache_.FindUnbound(uid)->object.pod;
-  waiting_.Add(pod, victim.empty() ? NextRetry(*pod, now) : now);
+// A gang preempts without a verb.
+void Scheduler::WakeToPreempt(const std::shared_ptr<const Pod>& pod, Time when) {
+  if (cache_.IsPending(pod->uid) && !gangs_.HoldsBack(*pod)) waiting_.Add(pod, when);
 }
 
 Time Scheduler::NextRetry(const Pod& pod, Time now) {
@@ -106,7 +123,7 @@ std::vector<std::shared_ptr<const Pod>> Scheduler::Tick(Time now, size_t most) {
     }
   }
   AdoptNominees(now);
-  preemptions_.Expire(Seconds(now));
+  for (const auto& pod : reservations_.Expire(Seconds(now))) WakeToPreempt(pod, now);
   cache_.ExpireUnwatched(now);
   if (std::exchange(has_budget_eased_, false)) waiting_.Hurry(now + kPreemptionRetry);
   return waiting_.TakeDue(ledger_, now, most);

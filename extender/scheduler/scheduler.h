@@ -15,6 +15,9 @@
 #include "extender/scheduler/wait_list.h"
 #include "policies/fit/reason.h"
 #include "policies/scoring/scorer.h"
+#include "extender/scheduler/gangs.h"
+#include "extender/scheduler/live_site.h"
+#include "policies/reservation/long_waits.h"
 
 namespace slicepack {
 
@@ -44,6 +47,7 @@ struct SchedulerOptions {
   Time unix_epoch;
   // The spec.schedulerName of the pods that it may bind. If empty, that is any pod.
   std::vector<std::string> served_schedulers;
+  bool only_observes = false;  // It restores the reservations that are stored, and makes none.
 };
 
 // Decides where each pod goes, whom it preempts and when it is woken, from what its ClusterCache
@@ -62,19 +66,21 @@ class Scheduler : private ClusterCache::Listener {
       : scorer_(std::move(scorer)), options_(std::move(options)) {}
   void SetScorer(std::shared_ptr<const Scorer> scorer) { scorer_ = std::move(scorer); }
 
+  void UseSettings(const ReserveRules& rules, GangSources sources);
+
   ClusterCache& cache() { return cache_; }
   const ClusterCache& cache() const { return cache_; }
 
-  // On standby it has no holds, nominations or waiting pods.
+  // On standby it has no holds, reservations or waiting pods.
   void StandDown();
-  // Once the cache has reached `revision`, it decides on GPU pods again and adopts nominations.
+  // Once the cache has reached `revision`, it decides on GPU pods again and adopts stored claims.
   void TakeCharge(int64_t revision);
   bool IsCaughtUp() const { return in_charge_from_ && cache_.HasReached(*in_charge_from_); }
   // Another scheduler's pod is counted once it is bound, but is never written to or waited for.
   bool Serves(const PodObject& object) const;
   std::vector<PodObject> ServedPendingPods() const;
 
-  // These throw Error if the pod is bound, or may be. Filter may make a nomination.
+  // These throw Error if the pod is bound, or may be. Filter may make a reservation.
   Verdicts Filter(const PodObject& object, std::span<const std::string_view> nodes, Time now);
   std::vector<int> Prioritize(const PodObject& object, std::span<const std::string_view> nodes,
                               Time now);
@@ -85,13 +91,28 @@ class Scheduler : private ClusterCache::Listener {
   // The Binding did not land, and never can.
   void Unreserve(const std::string& uid);
 
-  bool HasNomination(std::string_view uid, std::string_view node) const;
-  void FailNomination(std::string_view uid, const std::string& victim, Time now);
-  std::vector<PreemptionTask> TakePreemptionTasks() { return preemptions_.TakeTasks(); }
+  // A pass over the gangs. The cache may change between the steps.
+  std::vector<PendingGang> BeginGangPass(Time now);
+  void AssembleGang(const PendingGang& gang, Time now);
+  void ReviewLongWaits(Time now);
+  // These only read, and work on a standby too. A report takes a pass over the nodes.
+  std::vector<PendingGang> PendingGangs() const;
+  std::optional<GangReport> ReportGang(const PendingGang& gang, Time now) const;
 
-  // Expires holds and nominations, and returns at most `most` pods that should be woken.
+  const Reservations& reservations() const { return reservations_; }
+  void FailReservation(uint64_t id, const std::string& victim, Time now);
+  void NoteSucceeded(const std::string& gang_id) { gangs_.NoteSucceeded(gang_id); }
+  // Each of these returns what has gathered since its last call.
+  std::vector<ReservationTask> TakeReservationTasks() { return reservations_.TakeTasks(); }
+  std::vector<Notice> TakeNotices() { return reservations_.TakeNotices(); }
+  std::vector<Gangs::Question> TakeGangQuestions() { return gangs_.TakeQuestions(); }
+  // The members of gangs that must be woken at once.
+  std::vector<std::shared_ptr<const Pod>> TakeReleased() { return gangs_.TakeReleased(); }
+
+  // Expires holds and reservations, and returns at most `most` pods that should be woken.
   std::vector<std::shared_ptr<const Pod>> Tick(Time now, size_t most);
-  // What went wrong since the last call, without failing a verb, by the pod's full name.
+  // What went wrong since the last call, without failing a verb, by the pod's full name or
+  // the gang's id.
   StringMap<std::string> TakeFaults() { return std::exchange(faults_, {}); }
 
  private:
@@ -103,35 +124,50 @@ class Scheduler : private ClusterCache::Listener {
     bool was_probed = false;            // The last filter call offered only its nominated node.
   };
 
-  void OnNodeChanged(const std::string& name) override { waiting_.NoteNodeChange(name); }
-  void OnNodeRemoved(std::string_view name) override { waiting_.ForgetNode(name); }
+  void OnNodeChanged(const std::string& name) override;
+  void OnNodeRemoved(std::string_view name) override;
   void OnRoomFreed(const std::string& node) override { waiting_.NoteRoom(node); }
-  void OnBudgetEased() override { has_budget_eased_ = true; }
+  void OnBudgetEased() override;
   void OnUnboundPod(const PodObject& object) override;
   void OnPodStoppedWaiting(const std::string& uid) override;
-  void OnPodLeaving(const std::string& uid) override { preemptions_.NoteLeaving(uid); }
+  void OnPodLeaving(const std::string& uid) override;
 
   // Runs work on one pod or node that the other pods and nodes can do without. Returns false if it
   // threw; the first such failure for each pod is kept for TakeFaults.
-  template <typename Work>
-  bool Contain(const Pod& pod, const Work& work) {
+  template <typename Subject, typename Work>
+  bool Contain(const Subject& subject, const Work& work) {
     try {
       work();
       return true;
     } catch (const std::exception& error) {
-      faults_.try_emplace(pod.FullName(), error.what());
+      faults_.try_emplace(FaultKey(subject), error.what());
       return false;
     }
   }
+
+  static std::string FaultKey(const Pod& pod) { return pod.FullName(); }
+  static std::string FaultKey(const std::string& gang_id) { return gang_id; }
+
+  bool MayReserve() const { return IsCaughtUp() && !cache_.is_listing(); }
+  LiveSite MakeSite() const { return {cache_, *scorer_, &offers_}; }
+  Gangs::Step StepAt(Site& site, Time now) const;
+  std::vector<const PodObject*> TriedPods() const;
+  std::vector<const PodObject*> TriedMembers() const;
 
   void RequireMayDecide(const PodObject& object) const;
   // The refusal may be by kube-scheduler's own filters, of which no verb tells.
   void WaitIfRefused(const PodObject& object);
   // Starts a scheduling attempt: the pod gives up its hold and its place in the wait list.
   const std::shared_ptr<const Pod>& BeginAttempt(const PodObject& object, Time now);
+  // A partial offer adds to the last one.
+  void NoteOffer(const PodObject& object, std::span<const std::string_view> nodes, bool is_partial);
+  // Leaves a member whose gang is being bound only the node on which it has its room.
+  void KeepToReservedNode(const Pod& pod, std::span<const std::string_view> nodes, bool is_probe,
+                          Verdicts& verdicts) const;
   // Decides what a pod that fits none of `nodes` waits for, and marks its nominated node.
-  void Refuse(const PodObject& object, std::span<const std::string_view> nodes, bool is_probe,
+  void Refuse(const PodObject& offered_pod, std::span<const std::string_view> nodes, bool is_probe,
               Time now, Verdicts& verdicts);
+  void WakeToPreempt(const std::shared_ptr<const Pod>& pod, Time when);
   Time NextRetry(const Pod& pod, Time now);
   void AdoptNominees(Time now);
   int64_t Seconds(Time time) const;
@@ -147,7 +183,13 @@ class Scheduler : private ClusterCache::Listener {
   std::deque<std::pair<Time, std::string>> holds_;  // By age; some are long released.
   WaitList waiting_;
   bool has_budget_eased_ = false;
-  Preemptions preemptions_{ledger_, cache_.budgets(), waiting_};
+  uint64_t changes_ = 0;  // It grows with each change in the cache that could give a gang room.
+  Offers offers_;
+  Reservations reservations_{ledger_, cache_.budgets(), waiting_};
+  Preemptions preemptions_{reservations_};
+  Gangs gangs_{cache_, reservations_, offers_};
+  LongWaits long_waits_;
+  bool must_recover_ = false;  // The gangs that an earlier process left partly bound.
   StringSet nominees_;  // Pending pods whose nominated node or nomination is yet to be adopted.
   StringMap<std::string> faults_;
 };

@@ -16,7 +16,11 @@ namespace slicepack {
 namespace {
 
 Fit Check(const NodeState* state, const Pod& pod) {
-  if (!pod.concerns_gpus()) return {};
+  if (!pod.concerns_gpus()) {
+    const bool is_kept = state != nullptr && state->reserved > 0 &&
+                         CheckGpuFit(*state, pod).reason == Reason::kRoomKept;
+    return is_kept ? Fit{Reason::kRoomKept} : Fit{};
+  }
   if (state == nullptr) return {Reason::kUnknownNode};
   const Fit fit = CheckGpuFit(*state, pod);
   return fit.reason == Reason::kNoGpus && MayBeServedByDra(*state, pod) ? Fit{} : fit;
@@ -66,7 +70,7 @@ class OfferedNodes {
 }  // namespace
 
 void Scheduler::RequireMayDecide(const PodObject& object) const {
-  if (!object.pod->concerns_gpus()) return;
+  if (!cache_.IsOurs(*object.pod)) return;
   if (!IsCaughtUp()) throw Error("slicepack is catching up with the API server");
   // A takeover would not fence its Binding.
   if (!Serves(object)) {
@@ -93,18 +97,24 @@ const std::shared_ptr<const Pod>& Scheduler::BeginAttempt(const PodObject& objec
 Verdicts Scheduler::Filter(const PodObject& object, std::span<const std::string_view> nodes,
                            Time now) {
   const std::shared_ptr<const Pod>& pod = BeginAttempt(object, now);
+  // A nominated pod is first offered that node alone and then, if it does not fit there, all that
+  // would do, which may be the same one.
+  bool& was_probed = tries_[pod->uid].was_probed;
+  const bool is_probe = !was_probed && nodes.size() == 1 && nodes[0] == object.nominated_node;
+  was_probed = is_probe;
+  if (gangs_.HoldsBack(*pod)) {
+    NoteOffer(object, nodes, is_probe);
+    gangs_.NoteHeldBack(*pod);
+    return {std::vector<int>(nodes.size()), {{Describe({Reason::kAwaitingGang}, *pod), false}}};
+  }
   Verdicts verdicts;
   verdicts.by_node.reserve(nodes.size());
   std::vector<Fit> distinct;
-  int passed = 0;
-  const NodeState* last_passed = nullptr;
   const OfferedNodes offered(ledger_, nodes);
   for (size_t i = 0; i < nodes.size(); ++i) {
     const NodeState* state = offered.Read(i);
     const Fit fit = Check(state, *pod);
     if (fit.fits()) {
-      ++passed;
-      last_passed = state;
       verdicts.by_node.push_back(Verdicts::kFits);
       continue;
     }
@@ -116,22 +126,42 @@ Verdicts Scheduler::Filter(const PodObject& object, std::span<const std::string_
       verdicts.refusals.push_back({Describe(fit, *pod), fit.is_resolvable()});
     }
   }
-  // A nominated pod is first offered that node alone and then, if it does not fit there, all that
-  // would do, which may be the same one.
-  bool& was_probed = tries_[pod->uid].was_probed;
-  was_probed = passed == 0 && !was_probed && nodes.size() == 1 && nodes[0] == object.nominated_node;
-  if (passed == 0) Refuse(object, nodes, was_probed, now, verdicts);
+  KeepToReservedNode(*pod, nodes, is_probe, verdicts);
+  const auto passed = std::ranges::count(verdicts.by_node, Verdicts::kFits);
+  was_probed = is_probe && passed == 0;
+  if (passed == 0) Refuse(object, nodes, is_probe, now, verdicts);
   // With one node left, kube-scheduler skips prioritize.
-  if (passed == 1 && last_passed != nullptr) Contain(*pod, [&] { Hold(pod, *last_passed, now); });
+  if (passed == 1) {
+    const auto only = std::ranges::find(verdicts.by_node, Verdicts::kFits) - verdicts.by_node.begin();
+    if (const NodeState* state = offered.Read(only)) Contain(*pod, [&] { Hold(pod, *state, now); });
+  }
   return verdicts;
 }
 
-void Scheduler::Refuse(const PodObject& object, std::span<const std::string_view> nodes,
+void Scheduler::NoteOffer(const PodObject& object, std::span<const std::string_view> nodes,
+                          bool is_partial) {
+  if (is_partial ? offers_.Add(object, nodes) : offers_.Replace(object, nodes)) ++changes_;
+}
+
+// If that node will not do after all, any other is better than a gang that is partly bound.
+void Scheduler::KeepToReservedNode(const Pod& pod, std::span<const std::string_view> nodes,
+                                   bool is_probe, Verdicts& verdicts) const {
+  const Reservation* own = reservations_.OfPod(pod.uid);
+  if (own == nullptr || own->cause != ReservationCause::kRelease) return;
+  const size_t index = std::ranges::find(nodes, *reservations_.NodeOf(pod.uid)) - nodes.begin();
+  if (index == nodes.size() ? !is_probe : verdicts.by_node[index] != Verdicts::kFits) return;
+  verdicts.refusals = {{"node(s) were not the one kept for this member of a gang", false}};
+  for (size_t i = 0; i < nodes.size(); ++i) verdicts.by_node[i] = i == index ? Verdicts::kFits : 0;
+}
+
+void Scheduler::Refuse(const PodObject& offered_pod, std::span<const std::string_view> nodes,
                        bool is_probe, Time now, Verdicts& verdicts) {
-  const std::shared_ptr<const Pod>& pod = cache_.FindUnbound(object.pod->uid)->object.pod;
-  preemptions_.Recheck(pod->uid);
+  const PodObject& object = cache_.FindUnbound(offered_pod.pod->uid)->object;
+  const std::shared_ptr<const Pod>& pod = object.pod;
+  NoteOffer(object, nodes, is_probe);
+  reservations_.Recheck(pod->uid);
   auto result = Preemptions::Result::kHopeless;
-  if (options_.evicts && pod->may_preempt) {
+  if (options_.evicts && pod->may_preempt && pod->gpu.wants_gpu()) {
     std::vector<const NodeState*> resolvable;
     for (size_t i = 0; i < nodes.size(); ++i) {
       if (verdicts.refusals[verdicts.by_node[i]].resolvable)
@@ -139,28 +169,42 @@ void Scheduler::Refuse(const PodObject& object, std::span<const std::string_view
     }
     result = Preemptions::Result::kLater;
     if (!is_probe) {
-      Contain(*pod,
-              [&] { result = preemptions_.Attempt(pod, resolvable, *scorer_, Seconds(now)); });
+      LiveSite site = MakeSite();
+      Contain(*pod, [&] { result = preemptions_.Attempt(site, object, resolvable, Seconds(now)); });
     }
   }
   waiting_.Add(pod, result == Preemptions::Result::kLater ? NextRetry(*pod, now) : Time::max());
-  const std::string* nominated = preemptions_.NodeOf(pod->uid);
-  const auto offered = nominated == nullptr ? nodes.end() : std::ranges::find(nodes, *nominated);
+  const std::string* reserved = reservations_.NodeOf(pod->uid);
+  const auto offered = reserved == nullptr ? nodes.end() : std::ranges::find(nodes, *reserved);
   if (offered == nodes.end()) return;
+  const ReservationCause cause = reservations_.OfPod(pod->uid)->cause;
+  if (cause == ReservationCause::kRelease) return;
+  const Fit fit{cause == ReservationCause::kLongWait ? Reason::kAwaitingRoom : Reason::kAwaitingVictims};
   verdicts.by_node[offered - nodes.begin()] = static_cast<int>(verdicts.refusals.size());
-  verdicts.refusals.push_back({Describe({Reason::kAwaitingVictims}, *pod), true});
+  verdicts.refusals.push_back({Describe(fit, *pod), true});
 }
 
 std::vector<VictimList> Scheduler::Preempt(const PodObject& object, std::vector<VictimList> offered,
                                            Time now) {
-  if (!object.pod->concerns_gpus()) {
+  if (!object.pod->concerns_gpus() && !gangs_.HoldsBack(*object.pod)) {
     std::erase_if(offered, [](const VictimList& list) { return list.second.empty(); });
     return offered;
   }
   const std::shared_ptr<const Pod>& pod = BeginAttempt(object, now);
-  preemptions_.Recheck(pod->uid);
-  std::vector<VictimList> answer = preemptions_.Review(pod, offered, *scorer_, Seconds(now));
-  const bool is_nominated = preemptions_.NodeOf(pod->uid) != nullptr;
+  std::vector<std::string_view> nodes;
+  nodes.reserve(offered.size());
+  for (const VictimList& list : offered) nodes.emplace_back(list.first);
+  NoteOffer(object, nodes, /*is_partial=*/true);
+  // No member's victims go before the whole gang has room.
+  if (gangs_.HoldsBack(*pod)) {
+    gangs_.NoteHeldBack(*pod);
+    return {};
+  }
+  reservations_.Recheck(pod->uid);
+  LiveSite site = MakeSite();
+  std::vector<VictimList> answer = preemptions_.Review(site, cache_.FindUnbound(pod->uid)->object,
+                                                       offered, options_.evicts, Seconds(now));
+  const bool is_nominated = preemptions_.IsNominated(*pod);
   std::ranges::copy_if(offered, std::back_inserter(answer), [&](const VictimList& list) {
     const NodeState* state = ledger_.FindNode(list.first);
     return !is_nominated && !list.second.empty() && state != nullptr &&
@@ -176,7 +220,7 @@ std::vector<int> Scheduler::Prioritize(const PodObject& object,
   Placer placer(*scorer_, *pod);
   std::vector<double> costs(nodes.size(), std::numeric_limits<double>::infinity());
   size_t winner = nodes.size();
-  const std::string* nominated = preemptions_.NodeOf(pod->uid);
+  const std::string* nominated = reservations_.NodeOf(pod->uid);
   Usage scratch;
   const OfferedNodes offered(ledger_, nodes);
   for (size_t i = 0; i < nodes.size(); ++i) {
@@ -201,7 +245,7 @@ std::vector<int> Scheduler::Prioritize(const PodObject& object,
 }
 
 void Scheduler::Hold(const std::shared_ptr<const Pod>& pod, const NodeState& state, Time now) {
-  if (preemptions_.NodeOf(pod->uid) != nullptr || MayBeServedByDra(state, *pod)) return;
+  if (reservations_.NodeOf(pod->uid) != nullptr || MayBeServedByDra(state, *pod)) return;
   Placer placer(*scorer_, *pod);
   Usage scratch;
   ledger_.Book(MakeBooking(pod, state.node,
@@ -219,6 +263,7 @@ BindTicket Scheduler::Reserve(const std::string& uid, const std::string& node) {
   const PodObject& object = unbound->object;
   const std::shared_ptr<const Pod>& pod = object.pod;
   RequireMayDecide(object);
+  if (gangs_.HoldsBack(*pod)) throw Error(Describe({Reason::kAwaitingGang}, *pod));
   waiting_.Remove(uid);
   ReleaseHold(uid);
 
@@ -226,6 +271,10 @@ BindTicket Scheduler::Reserve(const std::string& uid, const std::string& node) {
   BindTicket ticket{pod, object.revision};
   const NodeState* state = ledger_.FindNode(node);
   if (pod->concerns_gpus() && state == nullptr) throw Error(Describe({Reason::kUnknownNode}, *pod));
+  if (state != nullptr && state->KeepsRoomFrom(*pod) &&
+      !HasHostRoom(state->node, state->UnheldUsageFor(*pod), *pod)) {
+    throw Error(Describe({Reason::kRoomKept}, *pod));
+  }
   if (pod->concerns_gpus() && !MayBeServedByDra(*state, *pod)) {
     // Other pods' holds are respected if they can be, and overridden if not.
     Usage scratch;
@@ -245,7 +294,9 @@ BindTicket Scheduler::Reserve(const std::string& uid, const std::string& node) {
 }
 
 void Scheduler::Unreserve(const std::string& uid) {
-  if (cache_.Forget(uid)) preemptions_.Reinstate(uid);
+  if (!cache_.Forget(uid)) return;
+  ++changes_;
+  reservations_.Reinstate(uid);
 }
 
 }  // namespace slicepack

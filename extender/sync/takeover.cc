@@ -26,7 +26,7 @@ bool Takeover::Run(Leadership::Term term) {
   }
   try {
     const int64_t revision = context_.api.ListPendingPods([&](const PodObject& object) {
-      if (!object.is_pending() || !object.pod->gpu.wants_gpu() ||
+      if (!object.is_pending() || !state_.LockCache()->IsOurs(*object.pod) ||
           !state_.LockScheduler()->Serves(object))
         return;
       state_.LockCache()->Introduce(object, context_.time.Now());

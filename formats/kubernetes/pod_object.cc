@@ -140,8 +140,7 @@ std::vector<std::string_view> UncheckedDemands(const Json& spec) {
   if (!RequiredTermsOf(spec, "podAntiAffinity").empty()) demands.emplace_back("pod anti-affinity");
   if (!std::ranges::all_of(ArrayAt(spec, "topologySpreadConstraints"), IsSoftSpread))
     demands.emplace_back("topology spread");
-  if (std::ranges::any_of(ArrayAt(spec, "volumes"), is_claim))
-    demands.emplace_back("volume claims");
+  if (std::ranges::any_of(ArrayAt(spec, "volumes"), is_claim)) demands.push_back(kVolumeClaims);
   if (!ReadHostPorts(spec).empty()) demands.emplace_back("host ports");
   if (!ArrayAt(spec, "resourceClaims").empty()) demands.emplace_back("resource claims");
   return demands;

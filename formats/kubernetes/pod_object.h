@@ -15,6 +15,9 @@ namespace slicepack {
 // The API server's limit on the keys and values of one object's annotations.
 inline constexpr size_t kMaxAnnotationKib = 256;
 
+// One of PodObject::unchecked.
+inline constexpr std::string_view kVolumeClaims = "volume claims";
+
 // A Pod as the API server has it at one moment.
 struct PodObject {
   std::shared_ptr<const Pod> pod;

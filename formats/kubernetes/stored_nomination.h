@@ -18,6 +18,8 @@ struct StoredNomination {
   std::vector<std::string> victims;                        // UIDs.
   int64_t deadline_s = 0;                                  // Since 1970.
   ReservationCause cause = ReservationCause::kPreemption;  // That, or kLongWait.
+  // It is stored beside the claim, in an annotation that stays, unless it is 0.
+  int preemptions = 0;
 
   bool operator==(const StoredNomination&) const = default;
 };

@@ -23,6 +23,9 @@
 
 namespace slicepack {
 
+// A pod or a gang causes evictions this many times at most, however its victims behave.
+inline constexpr int kMostPreemptions = 3;
+
 struct VictimRules {
   // A pod that is being deleted counts as leaving if it is due this soon, or before any other could
   // be.

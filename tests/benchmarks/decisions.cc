@@ -77,7 +77,7 @@ TEST(Decisions, FindsVictimsAmongFiveThousandFullNodesQuickly) {
     const PodObject urgent{.pod = Share(full.random.Between(50, 1000)).Count(count).Priority(9),
                            .revision = 1};
     preempting[count].push_back(SecondsOf([&] { full.scheduler.Filter(urgent, full.names, {}); }));
-    ASSERT_EQ(full.scheduler.TakePreemptionTasks().size(), 1);
+    ASSERT_EQ(full.scheduler.TakeReservationTasks().size(), 1);
     full.scheduler.cache().RemovePod(urgent.pod->uid);
   }
   const double floor = Quantile(ordinary, 0.5);
@@ -147,7 +147,7 @@ TEST(Decisions, DoesNotGrowOverAMillionPodLifetimes) {
     }
     if (i % 1000 != 0) continue;
     scheduler.Tick(now += std::chrono::seconds(10), 4);
-    scheduler.TakePreemptionTasks();
+    scheduler.TakeReservationTasks();
     scheduler.cache().TakeChangedNodes();
     bench.Train();
     if (i == kLifetimes / 10) early_bytes = mallinfo2().uordblks;

@@ -59,6 +59,13 @@ class FakeClusterApi final : public ClusterApi {
     }
     return 0;
   }
+  void ListSucceededPods(const std::string& ns, const std::function<void(const PodObject&)>& visit) override {
+    Note("List " + ns);
+    const std::map<std::string, PodObject> pods = state.Lock()->pods;
+    for (const auto& [name, pod] : pods) {
+      if (pod.finished) visit(pod);
+    }
+  }
   void ListBudgets(const std::string& /*ns*/, DisruptionBudgets& /*budgets*/) override {}
   bool Evict(const PodCore& pod, Eviction mode) override {
     Note((mode == Eviction::kDryRun ? "Try " : "Evict ") + pod.name);

@@ -156,13 +156,14 @@ class Upheaval {
 
   void Evict(const PodObject& preemptor) {
     std::string node;
-    for (const PreemptionTask& task : scheduler_.TakePreemptionTasks()) {
-      if (task.kind == PreemptionTask::Kind::kEvict && task.pod->uid == preemptor.pod->uid) {
-        node = task.nomination.node;
+    for (const ReservationTask& task : scheduler_.TakeReservationTasks()) {
+      if (task.kind == ReservationTask::Kind::kEvict &&
+          task.claims[0].first->uid == preemptor.pod->uid) {
+        node = task.claims[0].second.node;
       }
       for (const auto& victim : task.victims) {
-        EXPECT_LT(victim->priority, task.pod->priority);
-        Stop(victim->uid);
+        EXPECT_LT(victim.pod->priority, task.claims[0].first->priority);
+        Stop(victim.pod->uid);
       }
     }
     if (node.empty()) return;

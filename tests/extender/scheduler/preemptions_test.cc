@@ -42,9 +42,9 @@ class Nominations : public testing::Test {
   // The victims of the tasks since the last call, and "withdrawn" for each nomination that ended.
   std::vector<std::string> Tasks() {
     std::vector<std::string> names;
-    for (const PreemptionTask& task : scheduler_.TakePreemptionTasks()) {
-      if (task.kind == PreemptionTask::Kind::kWithdraw) names.emplace_back("withdrawn");
-      for (const auto& victim : task.victims) names.push_back(victim->name);
+    for (const ReservationTask& task : scheduler_.TakeReservationTasks()) {
+      if (task.kind == ReservationTask::Kind::kWithdraw) names.emplace_back("withdrawn");
+      for (const auto& victim : task.victims) names.push_back(victim.pod->name);
     }
     return names;
   }
@@ -102,7 +102,7 @@ TEST_F(Nominations, TheRoomIsReleasedWhenThePreemptorGoesOrAtTheDeadline) {
 
 TEST_F(Nominations, AfterARefusalAnotherSetIsTried) {
   Passes(urgent_);
-  scheduler_.FailNomination(urgent_.pod->uid, Uid("a"), now_);
+  scheduler_.FailReservation(scheduler_.reservations().OfPod(urgent_.pod->uid)->id, Uid("a"), now_);
   EXPECT_EQ(scheduler_.Tick(now_, 5).size(), 1);
   Passes(urgent_);
   EXPECT_THAT(Tasks(), ElementsAre("a", "withdrawn", "b"));
@@ -161,14 +161,55 @@ TEST_F(Nominations, TheSchedulersVictimsAreKeptAndAddedToAndItsChoiceIsProtected
   EXPECT_THAT(Tasks(), UnorderedElementsAre("a", "b"));
 }
 
-TEST_F(Nominations, AnAnswerToTheSchedulerKeepsNoRoomThatAnotherHasClaimedSince) {
+TEST_F(Nominations, AnAnswerToTheSchedulerKeepsItsRoomAtOnceButOnlyIfItIsActedOn) {
   const PodObject whole = Waiting(WholeGpus(1).Priority(10));
-  ASSERT_EQ(scheduler_.Preempt(whole, {{"n1", {}}}, now_).size(), 1);
+  ASSERT_EQ(scheduler_.Preempt(whole, {{"n1", {}}, {"n2", {}}}, now_).size(), 1);
   EXPECT_FALSE(Passes(urgent_));
+  EXPECT_THAT(Tasks(), ElementsAre("c"));
+  scheduler_.Tick(now_ += 10s, 0);
+  EXPECT_EQ(scheduler_.reservations().OfPod(whole.pod->uid), nullptr);
+  EXPECT_THAT(Tasks(), IsEmpty());
+}
+
+TEST_F(Nominations, APreemptorWhoseVictimsNeverStopGivesUpAfterThreeRounds) {
+  for (const char* name : {"n3", "n4", "n5"}) {
+    scheduler_.cache().SetNode(NodeWith(1).Named(name).node());
+    pods_[name] = {.pod = WholeGpus(1).Named(name), .node = name, .grants = {{"0"}}};
+    scheduler_.cache().ObservePod(pods_[name]);
+  }
+  PodObject preemptor = urgent_;
+  int evictions = 0;
+  for (int round = 0; round < 6; ++round) {
+    Passes(preemptor, {"n1", "n2", "n3", "n4", "n5"});
+    for (const ReservationTask& task : scheduler_.TakeReservationTasks()) {
+      if (task.kind != ReservationTask::Kind::kEvict) continue;
+      preemptor.preemptions = task.claims[0].second.preemptions;
+      for (const Booking& victim : task.victims) Terminate(victim.pod->name);
+      evictions += static_cast<int>(task.victims.size());
+    }
+    scheduler_.Tick(now_ += 100s, 0);
+  }
+  EXPECT_EQ(evictions, kMostPreemptions);
+}
+
+TEST_F(Nominations, AClaimThatRestsOnAnothersEvictionEndsWithIt) {
+  Passes(urgent_, {"n1"});
+  const PodObject higher = Waiting(Share(500).Priority(11));
+  Passes(higher, {"n1"});
   EXPECT_THAT(Tasks(), ElementsAre("a"));
-  Terminate("b");
-  EXPECT_FALSE(scheduler_.HasNomination(whole.pod->uid, "n1"));
-  EXPECT_TRUE(Passes(urgent_) || scheduler_.HasNomination(urgent_.pod->uid, "n1"));
+  scheduler_.cache().RemovePod(urgent_.pod->uid);
+  EXPECT_THAT(scheduler_.Tick(now_, 5), ElementsAre(higher.pod));
+  Passes(higher, {"n1"});
+  EXPECT_THAT(Tasks(), ElementsAre("withdrawn", "a"));
+}
+
+TEST_F(Nominations, ATaskOfAWithdrawnClaimIsNotRevivedByAnotherOnTheSameNode) {
+  Passes(urgent_, {"n1"});
+  const uint64_t first = scheduler_.TakeReservationTasks().at(0).reservation;
+  scheduler_.FailReservation(first, Uid("a"), now_);
+  Passes(urgent_, {"n1"});
+  EXPECT_EQ(*scheduler_.reservations().NodeOf(urgent_.pod->uid), "n1");
+  EXPECT_FALSE(scheduler_.reservations().IsLive(first));
 }
 
 TEST_F(Nominations, APodWithABadRequestHarmsNoOneAndOneWithoutGpusIsTheSchedulersBusiness) {

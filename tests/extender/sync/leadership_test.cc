@@ -33,7 +33,7 @@ TEST_F(Leading, NeitherWritesToNorWaitsForAnotherSchedulersPods) {
   state.LockScheduler()->Tick(time.Now(), 1);
   EXPECT_EQ(Booked(), 0);
   state.LockScheduler()->Tick(time.Now() + std::chrono::hours(2), 1);
-  EXPECT_THAT(state.LockScheduler()->TakePreemptionTasks(), testing::IsEmpty());
+  EXPECT_THAT(state.LockScheduler()->TakeReservationTasks(), testing::IsEmpty());
   EXPECT_THAT(api.Calls(), testing::IsEmpty());
 }
 

@@ -1,0 +1,233 @@
+#include "extender/scheduler/gangs.h"
+
+#include <algorithm>
+#include <map>
+
+#include "model/eviction_rules.h"
+#include "policies/reservation/room_search.h"
+
+namespace slicepack {
+namespace {
+
+// A controller that is still creating a gang's pods adds one within this time.
+constexpr int64_t kSettleS = 3;
+// A gang that kube-scheduler does not bind holds up the next for this long, and for more if it is
+// large. It then pauses for as long.
+constexpr int64_t kTurnS = 10;
+constexpr int64_t kMembersPerSecond = 10;
+constexpr int64_t kBetweenNoticesS = 15;
+constexpr size_t kMostFailuresKept = 16;
+
+}  // namespace
+
+bool Gangs::HoldsBack(const Pod& pod) const {
+  if (!cache_.ledger().IsInGang(pod) || !pod.request_error.empty()) return false;
+  const Reservation* own = reservations_.OfPod(pod.uid);
+  if (own != nullptr && own->cause == ReservationCause::kRelease) return false;
+  const auto state = states_.find(pod.GangId());
+  return (state == states_.end() || !state->second.starts_alone) &&
+         !HasGangStarted(cache_.ledger(), pod, reservations_.doomed());
+}
+
+void Gangs::BeginPass(const std::vector<PendingGang>& gangs) {
+  failed_.clear();
+  StringSet ids;
+  for (const PendingGang& gang : gangs) ids.insert(gang.id);
+  std::erase_if(states_, [&](const auto& entry) { return !ids.contains(entry.first); });
+}
+
+std::vector<PendingGang> Gangs::InTurn(const std::vector<const PodObject*>& pods) const {
+  using Turn = std::tuple<bool, int64_t, int64_t>;
+  std::map<std::string, std::pair<Turn, PendingGang>> by_id;
+  for (const PodObject* object : pods) {
+    const Pod& pod = *object->pod;
+    const auto bound = cache_.ledger().BoundMembersOf(pod);
+    const Turn turn(std::ranges::all_of(bound, &Booking::leaves_s), -int64_t{pod.priority},
+                    object->started_s);
+    auto& [first, gang] =
+        by_id.try_emplace(pod.GangId(), turn, PendingGang{pod.GangId()}).first->second;
+    first = std::min(first, turn);
+    gang.uids.push_back(pod.uid);
+  }
+  std::multimap<Turn, PendingGang> by_turn;
+  for (auto& [id, entry] : by_id) by_turn.insert(std::move(entry));
+  std::vector<PendingGang> gangs;
+  gangs.reserve(by_turn.size());
+  for (auto& [turn, gang] : by_turn) gangs.push_back(std::move(gang));
+  return gangs;
+}
+
+std::optional<GangRoll> Gangs::Roll(const PendingGang& gang, int64_t now_s) const {
+  std::vector<GangRoll::Member> members;
+  for (const std::string& uid : gang.uids) {
+    if (!cache_.IsPending(uid)) continue;
+    const PodObject& object = cache_.FindUnbound(uid)->object;
+    members.push_back({object.pod, object.started_s});
+  }
+  if (members.empty()) return std::nullopt;
+  const auto state = states_.find(gang.id);
+  return CallRoll(cache_.ledger(), std::move(members), reservations_.doomed(),
+                  state != states_.end() && state->second.has_succeeded, now_s);
+}
+
+void Gangs::Assemble(const PendingGang& gang, const Step& step) {
+  const std::optional<GangRoll> roll = Roll(gang, step.now_s);
+  const Reservation* own = reservations_.Find(gang.id);
+  if (!roll || (own != nullptr && own->cause == ReservationCause::kRelease)) return;
+  State& state = states_[gang.id];
+  NoteUnbound(state, step.now_s);
+  if (own != nullptr && (roll->state != GangRoll::State::kComplete ||
+                         !own->applicant.HasSamePods(roll->applicant))) {
+    reservations_.Withdraw(gang.id);
+  }
+  const bool has_started = roll->state == GangRoll::State::kStarted;
+  state.starts_alone = has_started && (roll->running == 0 || state.has_succeeded);
+  if (std::exchange(state.pods, gang.uids.size()) != gang.uids.size() || has_started) {
+    state.settled_s = step.now_s + kSettleS;
+    state.has_asked = false;
+  }
+  if (has_started) return Resume(gang, *roll, state, step);
+  if (roll->state == GangRoll::State::kComplete && FindRoom(roll->applicant, state, step)) {
+    const Reservation* other = reservations_.Find(releasing_);
+    const bool is_others_turn = other != nullptr && other->cause == ReservationCause::kRelease &&
+                                step.now_s < turn_ends_s_;
+    if (!is_others_turn) Release(roll->applicant, state, step.now_s);
+    return;
+  }
+  if (step.now_s < state.settled_s) return;
+  if (roll->state == GangRoll::State::kIncomplete && !std::exchange(state.has_asked, true)) Ask(gang);
+  Tell(*roll, state, step);
+}
+
+void Gangs::Recover(const PendingGang& gang, const Step& step) {
+  const std::optional<GangRoll> roll = Roll(gang, step.now_s);
+  if (!roll || roll->running == 0 || roll->applicant.pods.empty()) return;
+  Assemble(gang, step);
+  // Its pods may need kube-scheduler's offers, which come only when it tries them again.
+  if (reservations_.Find(gang.id) == nullptr) recovery_ends_s_ = step.now_s + kSettleS;
+}
+
+// Either they have a rule that slicepack does not know of, or their room was taken.
+void Gangs::NoteUnbound(State& state, int64_t now_s) {
+  for (const std::string& uid : std::exchange(state.released, {})) {
+    if (!cache_.IsPending(uid)) continue;
+    offers_.Distrust(uid);
+    released_.push_back(cache_.FindUnbound(uid)->object.pod);
+    state.not_before_s = now_s + kTurnS;
+  }
+}
+
+// The members that a running gang lacks get free room before any gang that has yet to start.
+void Gangs::Resume(const PendingGang& gang, const GangRoll& roll, State& state, const Step& step) {
+  const Applicant& missing = roll.applicant;
+  const auto is_booked = [&](const auto& pod) { return cache_.ledger().FindBooking(pod->uid) != nullptr; };
+  if (!missing.pods.empty() && std::ranges::none_of(missing.pods, is_booked) &&
+      step.now_s >= state.not_before_s && state.searched_at != step.changes) {
+    state.searched_at = step.changes;
+    if (std::optional<RoomPlan> plan = FindFreeRoom(step.site, missing)) {
+      reservations_.Enter({ReservationCause::kGang, missing, std::move(plan->reservations)});
+      Release(missing, state, step.now_s);
+    }
+  }
+  for (const std::string& uid : gang.uids) {
+    if (state.held_back.erase(uid) > 0 && cache_.IsPending(uid))
+      released_.push_back(cache_.FindUnbound(uid)->object.pod);
+  }
+}
+
+bool Gangs::FindRoom(const Applicant& applicant, State& state, const Step& step) {
+  const Reservation* own = reservations_.Find(applicant.id);
+  if (own != nullptr && AreReservationsFree(step.site, applicant)) {
+    if (own->cause != ReservationCause::kGang)
+      reservations_.Enter({ReservationCause::kGang, applicant, own->bookings});
+    return true;
+  }
+  if (own != nullptr && own->cause == ReservationCause::kGang) reservations_.Withdraw(applicant.id);
+  if (step.now_s < std::max(state.not_before_s, recovery_ends_s_) ||
+      (state.searched_at == step.changes && state.searched_for.HasSamePods(applicant))) {
+    return false;
+  }
+  own = reservations_.Find(applicant.id);
+  state.searched_for = applicant;
+  state.searched_at = step.changes;
+  if (own == nullptr) {
+    for (const auto& [other, changes] : failed_) {
+      if (!step.site.AreAlike(applicant, other)) continue;
+      state.searched_at = changes;
+      return false;
+    }
+  }
+  if (std::optional<RoomPlan> plan = FindFreeRoom(step.site, applicant)) {
+    reservations_.Enter({ReservationCause::kGang, applicant, std::move(plan->reservations)});
+    return true;
+  }
+  if (own == nullptr || own->cause == ReservationCause::kLongWait) Preempt(applicant, step);
+  return false;
+}
+
+void Gangs::Preempt(const Applicant& applicant, const Step& step) {
+  int preemptions = 0;
+  for (const auto& pod : applicant.pods) {
+    preemptions = std::max(preemptions, cache_.FindUnbound(pod->uid)->object.preemptions);
+  }
+  if (preemptions >= kMostPreemptions) return;
+  std::optional<RoomPlan> plan;
+  if (step.evicts) plan = FindRoomByPreempting(step.site, applicant, reservations_.Rules(step.now_s));
+  if (!plan) {
+    if (failed_.size() < kMostFailuresKept) failed_.emplace_back(applicant, step.changes);
+    return;
+  }
+  Reservation reservation = AwaitingStops(applicant, std::move(plan->reservations), plan->victims,
+                                          plan->awaited.pods, step.now_s);
+  reservation.preemptions = preemptions + (plan->victims.empty() ? 0 : 1);
+  reservations_.Enter(std::move(reservation));
+  reservations_.Publish(applicant.id, ReservationTask::Kind::kEvict);
+}
+
+void Gangs::Release(const Applicant& applicant, State& state, int64_t now_s) {
+  const int64_t for_size_s = std::ssize(applicant.pods) / kMembersPerSecond;
+  reservations_.Enter({.cause = ReservationCause::kRelease,
+                       .applicant = applicant,
+                       .bookings = reservations_.Find(applicant.id)->bookings,
+                       .deadline_s = now_s + Reservations::kSlackS + for_size_s});
+  releasing_ = applicant.id;
+  turn_ends_s_ = now_s + kTurnS + for_size_s;
+  for (const auto& pod : applicant.pods) {
+    state.held_back.erase(pod->uid);
+    state.released.push_back(pod->uid);
+    released_.push_back(pod);
+  }
+}
+
+// The watch does not show pods that have ended, so the gang's last pods look like too few.
+void Gangs::Ask(const PendingGang& gang) {
+  Question question{gang.id};
+  for (const std::string& uid : gang.uids) {
+    const ClusterCache::Unbound* unbound = cache_.FindUnbound(uid);
+    if (unbound == nullptr || unbound->object.controller_uid.empty()) continue;
+    question.ns = unbound->object.pod->ns;
+    question.controllers.insert(unbound->object.controller_uid);
+  }
+  if (!question.controllers.empty()) questions_.push_back(std::move(question));
+}
+
+void Gangs::Pause(const std::string& id, int64_t now_s) { states_[id].not_before_s = now_s + kTurnS; }
+
+void Gangs::NoteSucceeded(const std::string& id) {
+  if (const auto state = states_.find(id); state != states_.end()) state->second.has_succeeded = true;
+}
+
+void Gangs::Tell(const GangRoll& roll, State& state, const Step& step) {
+  if (step.now_s < state.tell_after_s) return;
+  state.tell_after_s = step.now_s + kBetweenNoticesS;
+  const std::string words = Describe(ReportOn(step.site, roll));
+  if (std::exchange(state.told, words) != words) reservations_.Tell(roll.applicant, "GangWaiting", words);
+}
+
+void Gangs::Clear() {
+  states_.clear();
+  questions_.clear();
+  released_.clear();
+}
+
+}  // namespace slicepack

@@ -1,0 +1,131 @@
+// The Scheduler's passes over the pending pods, for those that no verb would get room for: gangs,
+// and pods that have waited long.
+#include <algorithm>
+
+#include "extender/scheduler/long_wait_keeper.h"
+#include "extender/scheduler/scheduler.h"
+
+namespace slicepack {
+
+void Scheduler::UseSettings(const ReserveRules& rules, GangSources sources) {
+  long_waits_.SetRules(rules);
+  if (ledger_.gang_sources() == sources) return;
+  // Pods that were held back as members are ordinary pods if their groups no longer count.
+  for (const PodObject* object : TriedPods()) {
+    const Pod& pod = *object->pod;
+    if (!ledger_.IsInGang(pod) || sources.Includes(pod.gang)) continue;
+    reservations_.Withdraw(pod.GangId());
+    waiting_.Add(object->pod, Time::min());
+  }
+  ledger_.ReadGangsFrom(sources);
+}
+
+// Until a scheduler has tried a pod, nothing says that one ever will.
+std::vector<const PodObject*> Scheduler::TriedPods() const {
+  std::vector<const PodObject*> pods;
+  for (const auto& [uid, unbound] : cache_.unbound_) {
+    const PodObject& object = unbound.object;
+    if (unbound.stage == ClusterCache::Unbound::Stage::kPending && object.is_pending() &&
+        (unbound.offered || !object.refusal.empty()) && object.pod->request_error.empty() &&
+        cache_.IsOurs(*object.pod) && Serves(object)) {
+      pods.push_back(&object);
+    }
+  }
+  return pods;
+}
+
+std::vector<const PodObject*> Scheduler::TriedMembers() const {
+  std::vector<const PodObject*> pods = TriedPods();
+  std::erase_if(pods, [&](const PodObject* object) { return !ledger_.IsInGang(*object->pod); });
+  return pods;
+}
+
+std::vector<PendingGang> Scheduler::PendingGangs() const { return gangs_.InTurn(TriedMembers()); }
+
+std::optional<GangReport> Scheduler::ReportGang(const PendingGang& gang, Time now) const {
+  const std::optional<GangRoll> roll = gangs_.Roll(gang, Seconds(now));
+  if (!roll) return std::nullopt;
+  LiveSite site(cache_, *scorer_, nullptr);
+  return ReportOn(site, *roll);
+}
+
+std::vector<PendingGang> Scheduler::BeginGangPass(Time now) {
+  AdoptNominees(now);
+  if (!MayReserve()) return {};
+  std::vector<PendingGang> gangs = PendingGangs();
+  gangs_.BeginPass(gangs);
+  return gangs;
+}
+
+void Scheduler::AssembleGang(const PendingGang& gang, Time now) {
+  if (!MayReserve()) return;
+  LiveSite site = MakeSite();
+  Contain(gang.id, [&] { gangs_.Assemble(gang, StepAt(site, now)); });
+}
+
+Gangs::Step Scheduler::StepAt(Site& site, Time now) const {
+  return {site, changes_ + reservations_.changes(), options_.evicts, Seconds(now)};
+}
+
+void Scheduler::ReviewLongWaits(Time now) {
+  AdoptNominees(now);
+  if (!MayReserve()) return;
+  const int64_t now_s = Seconds(now);
+  const auto has_no_other_room = [&](const std::shared_ptr<const Pod>& pod) {
+    const Booking* own = ledger_.FindBooking(pod->uid);
+    return own == nullptr || (own->is_reserved() && own->cause == ReservationCause::kLongWait);
+  };
+  std::vector<Applicant> waiting;
+  for (const PodObject* object : TriedPods()) {
+    const std::shared_ptr<const Pod>& pod = object->pod;
+    if (long_waits_.HasWaitedLong(object->started_s, now_s) && has_no_other_room(pod) &&
+        !gangs_.HoldsBack(*pod)) {
+      waiting.push_back({pod->uid, {pod}, object->started_s});
+    }
+  }
+  for (const PendingGang& gang : PendingGangs()) {
+    std::optional<GangRoll> roll = gangs_.Roll(gang, now_s);
+    if (roll && roll->state == GangRoll::State::kComplete &&
+        std::ranges::all_of(roll->applicant.pods, has_no_other_room)) {
+      waiting.push_back(std::move(roll->applicant));
+    }
+  }
+  LiveSite site = MakeSite();
+  LongWaitKeeper keeper(reservations_, now_s);
+  long_waits_.Review(site, keeper, std::move(waiting), now_s);
+}
+
+void Scheduler::AdoptNominees(Time now) {
+  if (!in_charge_from_) nominees_.clear();
+  if ((nominees_.empty() && !must_recover_) || !MayReserve()) return;
+  const int64_t now_s = Seconds(now);
+  LiveSite site = MakeSite();
+  // Room that is waited for overlaps other room, so it comes last.
+  std::vector<std::pair<const PodObject*, StoredNomination>> long_waits;
+  const auto applicant_of = [&](const Pod& pod) {
+    return gangs_.HoldsBack(pod) ? pod.GangId() : pod.uid;
+  };
+  for (const std::string& uid : std::exchange(nominees_, {})) {
+    if (!cache_.IsPending(uid)) continue;
+    const PodObject& object = cache_.FindUnbound(uid)->object;
+    const Pod& pod = *object.pod;
+    if (auto claim = ReadNomination(object.nomination);
+        claim && claim->cause == ReservationCause::kLongWait) {
+      long_waits.emplace_back(&object, *std::move(claim));
+    } else {
+      Contain(pod, [&] { preemptions_.Adopt(site, object, applicant_of(pod), now_s); });
+    }
+  }
+  if (std::exchange(must_recover_, false) && !options_.only_observes) {
+    for (const PendingGang& gang : PendingGangs()) {
+      Contain(gang.id, [&] { gangs_.Recover(gang, StepAt(site, now)); });
+    }
+  }
+  LongWaitKeeper keeper(reservations_, now_s);
+  for (const auto& [object, claim] : long_waits) {
+    const std::string id = applicant_of(*object->pod);
+    if (keeper.Adopt(ledger_, *object, claim, id)) long_waits_.Adopt(id, object->pod, claim.deadline_s);
+  }
+}
+
+}  // namespace slicepack
