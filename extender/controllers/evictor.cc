@@ -129,7 +129,8 @@ void Evictor::Store(const ReservationTask& task) {
   // The room of a long wait may have moved to other devices since, with no task of its own.
   const bool needs_reservation = !withdraws && task.kind != ReservationTask::Kind::kStore;
   for (const auto& [pod, claim] : task.claims) {
-    if (!state_.LockCache()->IsPending(pod->uid) || (needs_reservation && !IsLive(task))) continue;
+    if (needs_reservation && !IsLive(task)) return;
+    if (!state_.LockCache()->IsPending(pod->uid)) continue;
     const PodObject object = context_.api.StoreNomination(*pod, withdraws ? nullptr : &claim);
     state_.LockCache()->Refresh(object);
   }
@@ -137,11 +138,12 @@ void Evictor::Store(const ReservationTask& task) {
 
 void Evictor::ReportVictim(const ReservationTask& task, const Booking& victim) {
   meters_.NoteEviction();
+  const bool is_member = state_.LockCache()->ledger().IsInGang(*victim.pod);
   context_.events.Warn(
       SubjectOf(*victim.pod), "Preempted",
       fmt::format("Displaced from node {} by {}, of priority {}, which needs the room{}",
                   victim.node, PreemptorOf(task), task.claims[0].first->priority,
-                  state_.LockCache()->ledger().IsInGang(*victim.pod) ? ". A gang goes whole" : ""));
+                  is_member ? ". A gang goes whole" : ""));
 }
 
 }  // namespace slicepack

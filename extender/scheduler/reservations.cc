@@ -74,7 +74,8 @@ VictimRules Reservations::Rules(int64_t now_s) const {
 
 void Reservations::Enter(Reservation reservation) {
   const std::string id = reservation.applicant.id;
-  if (const Reservation* old = Find(id); old != nullptr && old->applicant.HasSamePods(reservation.applicant)) {
+  if (const Reservation* old = Find(id);
+      old != nullptr && old->applicant.HasSamePods(reservation.applicant)) {
     if (reservation.stored_deadline_s == 0) reservation.stored_deadline_s = old->stored_deadline_s;
     Erase(id);
   }
@@ -95,7 +96,8 @@ void Reservations::Restore(Reservation reservation) {
   if (found == by_applicant_.end()) return Enter(std::move(reservation));
   Reservation& whole = found->second;
   if (whole.cause != reservation.cause) return;
-  const std::shared_ptr<const Pod>& pod = whole.applicant.pods.emplace_back(reservation.applicant.pods[0]);
+  const std::shared_ptr<const Pod>& pod =
+      whole.applicant.pods.emplace_back(reservation.applicant.pods[0]);
   std::ranges::copy(reservation.awaited, std::back_inserter(whole.awaited));
   whole.deadline_s = std::max(whole.deadline_s, reservation.deadline_s);
   whole.bookings.push_back(std::move(reservation.bookings[0]));
@@ -113,8 +115,8 @@ void Reservations::Seat(Reservation& reservation, size_t index) {
 void Reservations::Publish(std::string_view applicant_id, ReservationTask::Kind kind) {
   Reservation& reservation = by_applicant_.find(applicant_id)->second;
   reservation.stored_deadline_s = reservation.deadline_s;
-  ReservationTask& task =
-      tasks_.emplace_back(ReservationTask{kind, reservation.id, {}, reservation.victims});
+  ReservationTask& task = tasks_.emplace_back(ReservationTask{kind, reservation.id});
+  if (kind != ReservationTask::Kind::kWithdraw) task.victims = reservation.victims;
   for (const auto& pod : reservation.applicant.pods) {
     const Booking& booking = reservation.bookings[seats_.at(pod->uid).second];
     StoredNomination claim{.pod_uid = pod->uid,
@@ -146,7 +148,8 @@ void Reservations::Erase(std::string_view applicant_id) {
 void Reservations::Unbook(std::string_view uid) {
   ++changes_;
   seats_.erase(seats_.find(uid));
-  if (const Booking* booked = ledger_.FindBooking(uid); booked != nullptr && booked->is_reserved()) {
+  if (const Booking* booked = ledger_.FindBooking(uid);
+      booked != nullptr && booked->is_reserved()) {
     waiting_.NoteRoom(booked->node);
     ledger_.Release(uid);
   }
@@ -228,13 +231,15 @@ std::vector<std::shared_ptr<const Pod>> Reservations::Expire(int64_t now_s) {
   std::vector<std::shared_ptr<const Pod>> losers;
   for (auto& [id, reservation] : by_applicant_) {
     // LongWaits and Gangs end those of the other two causes.
-    if (reservation.cause == ReservationCause::kLongWait || reservation.cause == ReservationCause::kGang)
+    if (reservation.cause == ReservationCause::kLongWait ||
+        reservation.cause == ReservationCause::kGang)
       continue;
     std::erase_if(reservation.awaited,
                   [&](const std::string& other) { return ledger_.FindBooking(other) == nullptr; });
     if (reservation.cause == ReservationCause::kPreemption && reservation.awaited.empty())
       reservation.deadline_s = std::min(reservation.deadline_s, now_s + kSlackS);
-    if (!IsSound(reservation) || (reservation.confirm_by_s != 0 && reservation.confirm_by_s <= now_s)) {
+    if (!IsSound(reservation) ||
+        (reservation.confirm_by_s != 0 && reservation.confirm_by_s <= now_s)) {
       std::ranges::copy(reservation.applicant.pods, std::back_inserter(losers));
       over.push_back(id);
     } else if (reservation.deadline_s <= now_s) {

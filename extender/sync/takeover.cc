@@ -26,10 +26,11 @@ bool Takeover::Run(Leadership::Term term) {
   }
   try {
     const int64_t revision = context_.api.ListPendingPods([&](const PodObject& object) {
-      if (!object.is_pending() || !state_.LockCache()->IsOurs(*object.pod) ||
-          !state_.LockScheduler()->Serves(object))
+      const auto scheduler = state_.LockScheduler();
+      if (!object.is_pending() || !scheduler->cache().IsOurs(*object.pod) ||
+          !scheduler->Serves(object))
         return;
-      state_.LockCache()->Introduce(object, context_.time.Now());
+      scheduler->cache().Introduce(object, context_.time.Now());
       pods.push_back(object.pod);
     });
     Fence(term, pods, revision);

@@ -149,6 +149,7 @@ TEST_F(GangRules, ItTakesOneNodeOrElseOneNvlinkDomainOrElseOneZone) {
     Run();
     EXPECT_THAT(NodesOf("x"), testing::AllOf(SizeIs(size), Each(testing::StartsWith(place))));
     EndAll("x");
+    Pass();
   }
 }
 
@@ -158,6 +159,7 @@ TEST_F(GangRules, MembersKeepToTheirOwnAntiAffinityAndSpreadOnOfferedNodesOnly) 
   never_offered_ = {"a1"};
   const auto create = [&](int size, PeerDemand::Kind kind, const char* key) {
     EndAll("x");
+    Pass();
     PodBuilder like = WholeGpus(1).Labelled({{"app", "x"}});
     like->peer_demands = {{kind, key, {{"app", Requirement::Operator::kIn, {"x"}}}}};
     for (int i = 0; i < size; ++i) Create(Member("x", size, like, i), {"rules"});
