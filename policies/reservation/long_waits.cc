@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <utility>
 
 #include "model/availability.h"
 
@@ -42,6 +43,13 @@ int64_t IdleMilliKept(const Ledger& ledger, const RoomPlan& plan) {
   return kept;
 }
 
+// Whether the room is that of one small pod, and no more. The queue's order gives that much to the
+// next in line.
+bool IsOnlyATurn(const Ledger& ledger, const RoomPlan& plan) {
+  return plan.reservations.size() == 1 && plan.awaited.pods.size() == 1 &&
+         plan.awaited.milli <= kWholeGpu && IdleMilliKept(ledger, plan) == 0;
+}
+
 }  // namespace
 
 // One review.
@@ -53,6 +61,7 @@ struct LongWaits::Round {
   bool has_searched_again = false;
   std::vector<const Applicant*> failed;
   bool has_first = false;
+  bool has_turn = false;   // See IsOnlyATurn.
   int64_t kept_milli = 0;  // Idle, and beyond the first.
   std::optional<int64_t> idle_milli;
 };
@@ -77,14 +86,16 @@ void LongWaits::Review(Site& site, Keeper& keeper, std::vector<Applicant> waitin
     const bool is_kept = kept_.contains(applicant.id);
     std::optional<RoomPlan> plan = is_kept ? Renew(round, applicant) : Begin(round, applicant);
     if (!plan) continue;
-    if (!IsWithinIdleShare(round, *plan)) {
+    // Such reservations, one on each node, would leave a large pod no node to wait for.
+    const bool is_spare = IsOnlyATurn(site.ledger(), *plan) && std::exchange(round.has_turn, true);
+    if ((is_spare && !is_kept) || !IsWithinIdleShare(round, *plan)) {
       if (is_kept) End(round, applicant.id, Ending::kTooMuchIdle);
       Postpone(applicant.id, now_s, rules_.after_s);
       round.failed.push_back(&applicant);
       continue;
     }
     if (!is_kept) {
-      kept_[applicant.id] = {applicant, now_s + rules_.patience_s(), now_s,
+      kept_[applicant.id] = {applicant, now_s + rules_.patience_s(), now_s, now_s,
                              plan->awaited.distance()};
     }
     for (Booking& one : plan->reservations) one.cause = ReservationCause::kLongWait;
@@ -133,10 +144,13 @@ std::optional<RoomPlan> LongWaits::Renew(Round& round, const Applicant& applican
     End(round, applicant.id, Ending::kLost);
     return std::nullopt;
   }
+  if (!kept.nearest) kept.began_s = now_s;
   const std::pair distance = plan->awaited.distance();
   const bool was_free = std::exchange(kept.is_free, plan->awaited.pods.empty());
   if (kept.is_free != was_free || distance < kept.nearest) {
-    kept.deadline_s = now_s + (kept.is_free ? kUnusedS : rules_.patience_s());
+    // Where pods run for hours, the last ones of a node are as slow to end as all before them.
+    const int64_t earned_s = rules_.for_s == 0 ? 2 * (now_s - kept.began_s) : 0;
+    kept.deadline_s = now_s + (kept.is_free ? kUnusedS : std::max(rules_.patience_s(), earned_s));
     kept.nearest = distance;
   }
   if (!kept.nearest) kept.nearest = distance;
@@ -156,8 +170,14 @@ std::optional<RoomPlan> LongWaits::Renew(Round& round, const Applicant& applican
 }
 
 bool LongWaits::IsWithinIdleShare(Round& round, const RoomPlan& plan) const {
-  if (!std::exchange(round.has_first, true)) return true;
   const Ledger& ledger = round.site.ledger();
+  const int64_t own = IdleMilliKept(ledger, plan);
+  if (!round.has_first) {
+    // Room that leaves nothing idle costs nothing. If it counted as the first, an older small pod
+    // would make a large one give up a node that is nearly empty.
+    round.has_first = own > 0 || rules_.idle_share == 0;
+    return true;
+  }
   if (!round.idle_milli) {
     int64_t idle = 0;
     ledger.ForEachNode([&](const NodeState& state) {
@@ -167,7 +187,7 @@ bool LongWaits::IsWithinIdleShare(Round& round, const RoomPlan& plan) const {
     });
     round.idle_milli = idle;
   }
-  const int64_t kept = round.kept_milli + IdleMilliKept(ledger, plan);
+  const int64_t kept = round.kept_milli + own;
   if (rules_.idle_share == 0 || kept * kWholeGpu > *round.idle_milli * rules_.idle_share)
     return false;
   round.kept_milli = kept;

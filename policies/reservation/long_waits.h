@@ -14,7 +14,9 @@ namespace slicepack {
 // the room that is nearest to free, and the pods in it are left to end by themselves.
 //
 // Room that comes no nearer to free for ReserveRules::patience_s is given up. No one then waits for
-// the pods that stayed in it, for as long again. Times are in seconds of any one clock.
+// the pods that stayed in it, for as long again. Unless ReserveRules::for_s is set, room that has
+// come nearer is also kept for twice as long again as that took. Times are in seconds of any one
+// clock.
 class LongWaits {
  public:
   enum class Ending {
@@ -59,6 +61,7 @@ class LongWaits {
   struct Kept {
     Applicant applicant;
     int64_t deadline_s = 0;
+    int64_t began_s = 0;
     int64_t searched_s = 0;  // When all nodes were last looked at.
     std::optional<std::pair<int64_t, int>> nearest;
     bool is_free = false;

@@ -14,7 +14,7 @@ namespace {
 using Bookings = std::vector<const Booking*>;
 
 // As in the search for victims, a few good nodes will do in a large cluster.
-constexpr size_t kEnoughNearNodes = 100;
+constexpr size_t kEnoughNearNodes = 30;
 constexpr size_t kMostSparingTries = 64;
 
 void LeaveOut(const Ledger& ledger, const Applicant& applicant, const Bookings& gone,
