@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <chrono>
+#include <cmath>
 #include <cstring>
 #include <filesystem>
 #include <fstream>
@@ -13,6 +14,7 @@
 #include "formats/views/gpu_map.h"
 #include "model/util/error.h"
 #include "model/util/text.h"
+#include "simulations/input/text.h"
 #include "simulations/report/report.h"
 
 namespace slicepack {
@@ -56,6 +58,16 @@ double ParseLoad(std::string_view text) {
   return static_cast<double>(*scaled) / kScale;
 }
 
+int64_t ParseReserveAfter(std::string_view text) {
+  constexpr double kLongestS = 365 * 86400;
+  const double seconds = input::ParseSeconds("--reserve-after", text);
+  if (seconds > kLongestS) {
+    throw Error(
+        fmt::format("--reserve-after is {}; write at most 365d, or 0 for never", Quoted(text)));
+  }
+  return std::llround(std::ceil(seconds));
+}
+
 Experiment ExperimentOf(const StudyFlags& flags) {
   Experiment experiment = flags.experiment;
   if (!flags.load.empty()) {
@@ -64,6 +76,8 @@ Experiment ExperimentOf(const StudyFlags& flags) {
   }
   if (flags.steady) experiment.mode = Mode::kSteady;
   if (flags.replay) experiment.mode = Mode::kReplay;
+  if (!flags.reserve_after.empty())
+    experiment.reserve_after_s = ParseReserveAfter(flags.reserve_after);
   experiment.keep_details = !flags.placements.empty() || !flags.report.empty();
   return experiment;
 }
@@ -83,6 +97,7 @@ std::string CommandLineOf(const StudyFlags& flags, const std::vector<std::string
   if (!flags.load.empty()) add("--load", {flags.load});
   if (flags.experiment.seed != kDefaultSeed) add("--seed", {std::to_string(flags.experiment.seed)});
   if (flags.seeds > 1) add("--seeds", {std::to_string(flags.seeds)});
+  if (!flags.reserve_after.empty()) add("--reserve-after", {flags.reserve_after});
   if (flags.steady) line += " --steady";
   if (flags.replay) line += " --replay";
   if (flags.experiment.repack) line += " --repack";
@@ -135,6 +150,9 @@ std::string StudyCommand(const StudyFlags& flags) {
       throw Error("the scenario's events have times, so they cannot go with --load or --steady");
     }
     experiment.mode = Mode::kReplay;
+  }
+  if (experiment.reserve_after_s && experiment.mode != Mode::kReplay) {
+    throw Error("--reserve-after needs --replay, since pods wait only there");
   }
   std::vector<std::string> policies = flags.policies;
   if (policies.empty()) policies.push_back(PolicyOf(flags, inputs));

@@ -16,6 +16,7 @@ struct StudyFlags {
   std::string output = "table";
   std::vector<std::string> policies;  // Empty for that of the settings.
   std::string load;                   // "1.3" or "130%"; empty if not given.
+  std::string reserve_after;          // "10m" or "0"; empty if not given.
   bool replay = false;
   bool steady = false;
   int seeds = 1;

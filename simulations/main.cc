@@ -75,6 +75,11 @@ void AddStudyFlags(CLI::App& command, StudyFlags& flags) {
   auto* steady = command.add_flag("--steady", flags.steady, "Pods come and go, at that load");
   command.add_flag("--replay", flags.replay, "Pods come at their own times, and wait for room")
       ->excludes(load, steady);
+  command
+      .add_option(
+          "--reserve-after", flags.reserve_after,
+          "In a replay, keep room for a pod that has waited this long, as in 10m; 0 for never")
+      ->type_name("TIME");
   command.add_option("--seeds", flags.seeds, "Average this many runs, from that seed up")
       ->check(CLI::Range(1, 1000));
   command.add_flag("--no-preemption{false}", flags.experiment.preempts,

@@ -72,13 +72,18 @@ std::set<int> Dispatcher::TakeEasedClasses() {
   return eased;
 }
 
-const Scorer& Dispatcher::ScorerFor(const Pod& pod) {
+const Scorer& Dispatcher::scorer() {
   if (learner_.Learn(std::exchange(changes_, {}))) {
     scorer_ = learner_.Train(TakeCensus(ledger_));
     index_.ForgetCosts();
   }
-  if (spreads_cpu_pods_ && !pod.gpu.wants_gpu()) return spread_;
   return *scorer_;
+}
+
+const Scorer& Dispatcher::ScorerFor(const Pod& pod) {
+  const Scorer& trained = scorer();
+  if (spreads_cpu_pods_ && !pod.gpu.wants_gpu()) return spread_;
+  return trained;
 }
 
 // A server trains at most ten times a second, so in a large cluster it too takes changes together.
@@ -120,14 +125,32 @@ std::optional<Preemption> Dispatcher::ChooseVictims(const Pod& pod, int pod_clas
 }
 
 std::vector<DeviceLoad> Dispatcher::Place(const std::shared_ptr<const Pod>& pod, int pod_class,
-                                          const NodeState& state) {
+                                          const NodeState& state, const Booking* seat) {
+  Usage scratch;
   std::vector<DeviceLoad> loads =
-      Placer(ScorerFor(*pod), *pod).Place(state.node, state.usage).loads;
+      seat != nullptr && pod->gpu.is_pinned()
+          ? CertainLoads(state.node, *seat)
+          : Placer(ScorerFor(*pod), *pod).Place(state.node, state.UsageFor(*pod, scratch)).loads;
   Booking booking = MakeBooking(pod, state.node, loads);
   booking.started_s = ++last_start_;
   leaving_.erase(pod->uid);
   Book(std::move(booking), pod_class);
   return loads;
+}
+
+void Dispatcher::Reserve(Booking reservation) {
+  const NodeState& state = *ledger_.FindNode(reservation.node);
+  ledger_.Book(std::move(reservation));
+  index_.Update(state);
+}
+
+const NodeState* Dispatcher::CancelReservation(const PodCore& pod) {
+  const Booking* booking = ledger_.FindBooking(pod.uid);
+  if (booking == nullptr || !booking->is_reserved()) return nullptr;
+  const NodeState* state = ledger_.FindNode(booking->node);
+  ledger_.Release(pod.uid);
+  index_.Update(*state);
+  return state;
 }
 
 void Dispatcher::Book(Booking booking, int pod_class) {

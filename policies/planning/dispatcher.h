@@ -43,20 +43,31 @@ class Dispatcher {
   // The classes whose peers may have come to leave some node open to them, since the last call.
   std::set<int> TakeEasedClasses();
 
+  // The policy, once it has learnt of the changes. It is valid until the next change.
+  const Scorer& scorer();
+
   // Null if the pod fits nowhere.
   const NodeState* Best(const Pod& pod, int pod_class);
   Fit Check(const Pod& pod, int pod_class, const NodeState& state) const {
     return index_.Check(pod, pod_class, state);
   }
+  bool MayHaveRoom(int pod_class, int count) { return index_.MayHaveRoom(pod_class, count); }
   Fit NearestMiss(const Pod& pod, int pod_class) { return index_.NearestMiss(pod, pod_class); }
   // For a pod that fits none of `nodes`, whom it would preempt there: for room, or as peers that
   // keep it off their node.
   std::optional<Preemption> ChooseVictims(const Pod& pod, int pod_class,
                                           std::span<const NodeState* const> nodes,
                                           const VictimRules& rules) const;
-  // Books the pod, which must fit, on the devices that the policy chooses.
+  // Books the pod, which must fit, on the devices that the policy chooses, or else on those of
+  // `seat`, which a search for room has found for it on that node.
   std::vector<DeviceLoad> Place(const std::shared_ptr<const Pod>& pod, int pod_class,
-                                const NodeState& state);
+                                const NodeState& state, const Booking* seat = nullptr);
+
+  // A pod that has room reserved is no one's peer. It must not be booked already, and its
+  // reservation must be cancelled before it is placed.
+  void Reserve(Booking reservation);
+  // Returns its node, or null if the pod had no reservation.
+  const NodeState* CancelReservation(const PodCore& pod);
 
   // The pod must not be booked already.
   void Book(Booking booking, int pod_class);
@@ -66,7 +77,7 @@ class Dispatcher {
   // Adds or replaces one. A new node loses ties.
   const NodeState& SetNode(Node node);
   void SetCordon(const NodeState& state, bool cordoned);
-  // It must have no pods.
+  // It must have no pods or reservations.
   void RemoveNode(const NodeState& state);
 
  private:

@@ -2,11 +2,14 @@
 
 #include <cmath>
 #include <limits>
+#include <memory>
+#include <optional>
 #include <utility>
 
 #include "model/util/hash.h"
 #include "policies/explain/refusals.h"
 #include "policies/fit/fit.h"
+#include "policies/reservation/node_room.h"
 #include "policies/scoring/placer.h"
 
 namespace slicepack {
@@ -15,8 +18,16 @@ namespace {
 constexpr size_t kMostRemembered = 2'000'000;
 constexpr double kNotCosted = std::numeric_limits<double>::quiet_NaN();
 
-bool FitsWhole(const NodeState& state, const Pod& pod) {
-  return CheckHostFit(state.node, state.usage, pod).fits() && CheckGpuFit(state, pod).fits();
+bool FitsWhole(const Node& node, const Usage& usage, const Pod& pod) {
+  return CheckHostFit(node, usage, pod).fits() && CheckGpuFit(node, usage, pod).fits();
+}
+
+// Absent if the pod does not fit.
+std::optional<double> CostOn(const NodeState& state, const Pod& pod, Placer& placer,
+                             Usage& scratch) {
+  const Usage& usage = state.UsageFor(pod, scratch);
+  if (!FitsWhole(state.node, usage, pod)) return std::nullopt;
+  return placer.Place(state.node, usage).cost;
 }
 
 }  // namespace
@@ -86,6 +97,10 @@ void NodeIndex::Update(const NodeState& state) {
 
 void NodeIndex::Join(int node) {
   const NodeState& state = *nodes_[node];
+  if (state.reserved > 0) {
+    reserved_nodes_.insert(node);
+    return;
+  }
   const auto [entry, is_new] =
       slot_by_key_.try_emplace({models_[node], state.usage, peers_.SignatureOf(state.node)});
   int& slot = entry->second;
@@ -107,6 +122,7 @@ void NodeIndex::Join(int node) {
 }
 
 void NodeIndex::Leave(int node) {
+  if (reserved_nodes_.erase(node) > 0) return;
   const int slot = slot_by_node_[node];
   Group& group = groups_[slot];
   group.members.erase(node);
@@ -120,6 +136,8 @@ void NodeIndex::Leave(int node) {
 }
 
 void NodeIndex::LookAtNewGroups(const Pod& pod, Memory& memory) {
+  std::erase_if(memory.candidates,
+                [&](const Candidate& one) { return slots_[one.slot].born != one.born; });
   if (remembered_ > kMostRemembered) {
     for (Memory& any : memories_) any = Memory();
     remembered_ = 0;
@@ -128,7 +146,9 @@ void NodeIndex::LookAtNewGroups(const Pod& pod, Memory& memory) {
   const auto first_new =
       std::ranges::upper_bound(births_, memory.seen, {}, &std::pair<uint64_t, int>::first);
   for (const auto& [born, slot] : std::span(first_new, births_.end())) {
-    if (slots_[slot].born == born && FitsWhole(*nodes_[slots_[slot].first_member], pod)) {
+    if (slots_[slot].born != born) continue;
+    const NodeState& state = *nodes_[slots_[slot].first_member];
+    if (FitsWhole(state.node, state.usage, pod)) {
       memory.candidates.push_back({born, kNotCosted, slot});
     }
   }
@@ -150,8 +170,6 @@ const NodeState* NodeIndex::Best(const Pod& pod, int pod_class, const Scorer& sc
   const int role = classes_.all()[pod_class].role;
   if (scorer.traits().reads_names) return BestOfAll(pod, role, scorer);
   Memory& memory = memories_[classes_.all()[pod_class].kin];
-  std::erase_if(memory.candidates,
-                [&](const Candidate& one) { return slots_[one.slot].born != one.born; });
   LookAtNewGroups(pod, memory);
   const bool are_stale = std::exchange(memory.costs_epoch, costs_epoch_) != costs_epoch_;
   Placer placer(scorer, pod);
@@ -165,26 +183,53 @@ const NodeState* NodeIndex::Best(const Pod& pod, int pod_class, const Scorer& sc
     const int open = FirstOpenMember(candidate.slot, role);
     if (open >= 0) best = std::min(best, {candidate.cost, open});
   }
+  Usage scratch;
+  for (const int node : reserved_nodes_) {
+    const std::optional<double> cost = CostOn(*nodes_[node], pod, placer, scratch);
+    if (cost && (role == 0 || peers_.Check(role, nodes_[node]->node).fits())) {
+      best = std::min(best, {*cost, node});
+    }
+  }
   return best.second < 0 ? nullptr : nodes_[best.second];
+}
+
+bool NodeIndex::MayHaveRoom(int pod_class, int count) {
+  const Pod& example = *classes_.all()[pod_class].example;
+  const std::shared_ptr<const Pod> pod(std::shared_ptr<const Pod>(), &example);
+  Memory& memory = memories_[classes_.all()[pod_class].kin];
+  LookAtNewGroups(example, memory);
+  int64_t room = 0;
+  for (const Candidate& candidate : memory.candidates) {
+    const NodeState& state = *nodes_[slots_[candidate.slot].first_member];
+    room += std::ssize(groups_[candidate.slot].members) *
+            CountRoom(state.node, state.usage, pod, count);
+    if (room >= count) return true;
+  }
+  const PodCore stranger{.priority = example.priority};
+  return std::ranges::any_of(reserved_nodes_, [&](int node) {
+    const NodeState& state = *nodes_[node];
+    room += CountRoom(state.node, state.UnheldUsageFor(stranger), pod, count);
+    return room >= count;
+  });
 }
 
 const NodeState* NodeIndex::BestOfAll(const Pod& pod, int role, const Scorer& scorer) const {
   Placer placer(scorer, pod);
   const NodeState* best = nullptr;
   double least = 0;
+  Usage scratch;
   for (const NodeState* state : nodes_) {
     if (state == nullptr) continue;
     if (best != nullptr && scorer.LeastCost(state->node, pod) >= least) continue;
-    if (!FitsWhole(*state, pod)) continue;
     if (role != 0 && !peers_.Check(role, state->node).fits()) continue;
-    const double cost = placer.Place(state->node, state->usage).cost;
-    if (best == nullptr || cost < least) std::tie(best, least) = std::pair(state, cost);
+    const std::optional<double> cost = CostOn(*state, pod, placer, scratch);
+    if (cost && (best == nullptr || *cost < least)) std::tie(best, least) = std::pair(state, *cost);
   }
   return best;
 }
 
 Fit NodeIndex::Check(const Pod& pod, int pod_class, const NodeState& state) const {
-  const Fit fit = CheckFit(state.node, state.usage, pod);
+  const Fit fit = CheckFit(state, pod);
   const Reason by_peers = peers_.Check(classes_.all()[pod_class].role, state.node).reason;
   return Nearness(by_peers) < Nearness(fit) ? Fit{by_peers} : fit;
 }
@@ -195,14 +240,16 @@ Fit NodeIndex::NearestMiss(const Pod& pod, int pod_class) {
   if (last_born_ < memory.miss_until && memory.nodes_epoch == nodes_epoch_) return memory.miss;
   memory.nodes_epoch = nodes_epoch_;
   memory.miss = {pod.request_error.empty() ? Reason::kUnknownNode : Reason::kBadRequest};
-  for (const Slot& slot : slots_) {
-    if (slot.born == 0) continue;
-    const NodeState& state = *nodes_[slot.first_member];
-    const Fit fit = Check(pod, pod_class, state);
+  const auto ask = [&](int node) {
+    const Fit fit = Check(pod, pod_class, *nodes_[node]);
     if (memory.miss.reason == Reason::kUnknownNode || Nearness(fit) > Nearness(memory.miss)) {
       memory.miss = fit;
     }
+  };
+  for (const Slot& slot : slots_) {
+    if (slot.born != 0) ask(slot.first_member);
   }
+  std::ranges::for_each(reserved_nodes_, ask);
   memory.miss_until = last_born_ + slot_by_key_.size() / kGroupsPerStaleChange;
   return memory.miss;
 }

@@ -16,6 +16,9 @@ namespace slicepack {
 // Finds the node that asking every one would find, without asking every one. Nodes that differ only
 // in name form a *group*, and each class of pods remembers the groups that it fits, and at what
 // cost. So a pod pays only for the groups that have formed since the last of its class.
+//
+// A reservation yields to some pods and not to others, so a node that has one is in no group, and
+// is asked each time.
 class NodeIndex {
  public:
   // Of nodes with equal costs, the first in `nodes` wins: see TieOrder. `classes` and `peers` must
@@ -33,6 +36,9 @@ class NodeIndex {
 
   // Null if the pod fits nowhere.
   const NodeState* Best(const Pod& pod, int pod_class, const Scorer& scorer);
+  // False if it is sure that so many pods of the class do not fit at once. Their own
+  // reservations count as taken.
+  bool MayHaveRoom(int pod_class, int count);
   // What one node says. The pod's peers are blamed only where there is room for it.
   Fit Check(const Pod& pod, int pod_class, const NodeState& state) const;
   // For a pod that fits nowhere, the reason of the node that came nearest. In a large cluster it
@@ -80,6 +86,7 @@ class NodeIndex {
   int ModelOf(const Node& node);
   void Join(int node);
   void Leave(int node);
+  // Brings the candidates up to date.
   void LookAtNewGroups(const Pod& pod, Memory& memory);
   // The first of a group's nodes that the role's peers leave open to it, or -1.
   int FirstOpenMember(int slot, int role) const;
@@ -95,6 +102,7 @@ class NodeIndex {
   std::unordered_map<const NodeState*, int> numbers_;
   std::vector<int> models_;
   std::vector<int> slot_by_node_;
+  std::set<int> reserved_nodes_;
 
   std::unordered_map<Key, int, KeyHash> slot_by_key_;
   std::vector<Slot> slots_;

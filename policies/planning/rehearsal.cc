@@ -64,13 +64,16 @@ PodClasses ClassesOf(const ClusterSnapshot& snapshot) {
   return {snapshot.input_pods, TakeCensus(ledger)};
 }
 
-void Settle(ClusterSnapshot& snapshot, const Placing& placing) {
+void Settle(ClusterSnapshot& snapshot, const Placing& placing, const LeftOut& left_out) {
   if (snapshot.nodes.empty() || std::ranges::count(snapshot.input_pods, "", &InputPod::node) == 0)
     return;
   const PodClasses classes = ClassesOf(snapshot);
   Rehearsal rehearsal(snapshot, classes, placing);
   for (InputPod& input_pod : snapshot.input_pods) {
-    if (!input_pod.node.empty() || rehearsal.Submit(input_pod) == nullptr) continue;
+    if (!input_pod.node.empty() || left_out.contains(input_pod.pod->uid) ||
+        rehearsal.Submit(input_pod) == nullptr) {
+      continue;
+    }
     const Booking& booking = *rehearsal.ledger().FindBooking(input_pod.pod->uid);
     input_pod.node = booking.node;
     input_pod.grants = booking.grants;
@@ -83,6 +86,19 @@ void CountUnplaced(const InputPod& input_pod, const std::string& reason,
   auto row = std::ranges::find(unplaced, reason, &Unplaced::reason);
   if (row == unplaced.end()) row = unplaced.insert(row, {reason, 0, input_pod.pod->FullName()});
   ++row->pods;
+}
+
+void CountLeftOut(const ClusterSnapshot& snapshot, const LeftOut& left_out,
+                  std::vector<Unplaced>& unplaced) {
+  for (const InputPod& input_pod : snapshot.input_pods) {
+    const auto found = left_out.find(input_pod.pod->uid);
+    if (found != left_out.end()) CountUnplaced(input_pod, found->second, unplaced);
+  }
+}
+
+void EraseLeftOut(ClusterSnapshot& snapshot, const LeftOut& left_out) {
+  std::erase_if(snapshot.input_pods,
+                [&](const InputPod& input_pod) { return left_out.contains(input_pod.pod->uid); });
 }
 
 }  // namespace slicepack

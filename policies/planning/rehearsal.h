@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "policies/planning/dispatcher.h"
+#include "policies/planning/partial_gangs.h"
 
 namespace slicepack {
 
@@ -47,7 +48,7 @@ class Rehearsal {
 PodClasses ClassesOf(const ClusterSnapshot& snapshot);
 
 // Places the pending pods that fit, in their order, as the scheduler is about to.
-void Settle(ClusterSnapshot& snapshot, const Placing& placing);
+void Settle(ClusterSnapshot& snapshot, const Placing& placing, const LeftOut& left_out = {});
 
 // Pods that are left out for one reason.
 struct Unplaced {
@@ -57,5 +58,8 @@ struct Unplaced {
 };
 void CountUnplaced(const InputPod& input_pod, const std::string& reason,
                    std::vector<Unplaced>& unplaced);
+void CountLeftOut(const ClusterSnapshot& snapshot, const LeftOut& left_out,
+                  std::vector<Unplaced>& unplaced);
+void EraseLeftOut(ClusterSnapshot& snapshot, const LeftOut& left_out);
 
 }  // namespace slicepack

@@ -48,7 +48,8 @@ DefragPlan PlanDefrag(Inputs inputs, const Experiment& experiment, const DefragO
   }
   const bool is_changed = !inputs.input_pods_as_read.empty();
   const Placing placing = experiment.placing();
-  const MovableCluster cluster(std::move(inputs), placing, options.moves_unchecked);
+  const GangSources gang_sources = inputs.settings.gang_sources;
+  const MovableCluster cluster(std::move(inputs), placing, gang_sources, options.moves_unchecked);
   DefragPlan plan = pending ? MakeRoomFor(cluster.snapshot().input_pods[*pending], cluster, placing,
                                           options.max_moves)
                             : FreeNodes(cluster, placing, options.max_moves);
@@ -66,6 +67,13 @@ DefragPlan PlanDefrag(Inputs inputs, const Experiment& experiment, const DefragO
         fmt::format("the room for {} is not checked against volumes, host ports, resource claims "
                     "or required pod affinity",
                     plan.room->pod));
+  }
+  if (pending && !plan.moves.empty() &&
+      gang_sources.Includes(cluster.snapshot().input_pods[*pending].pod->gang)) {
+    plan.warnings.push_back(fmt::format(
+        "{} is in a gang, and the plan makes room for that pod alone; unless the gang runs "
+        "already, it starts only once all of its members have room",
+        plan.room->pod));
   }
   if (is_changed) {
     plan.warnings.emplace_back(

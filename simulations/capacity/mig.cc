@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <utility>
 
 namespace slicepack {
 namespace {
@@ -41,7 +42,19 @@ bool LacksMigManager(const Node& node) {
 }  // namespace
 
 MigPlan PlanMig(const Inputs& inputs, const Experiment& experiment) {
-  MigPlan plan = PlanCuts(inputs, CutRulesOf(inputs), experiment.placing());
+  MigPlan plan;
+  LeftOut left_out =
+      PlanWithWholeGangs(inputs, inputs.settings.gang_sources, [&](const LeftOut& so_far) {
+        ClusterSnapshot snapshot = static_cast<const ClusterSnapshot&>(inputs);
+        EraseLeftOut(snapshot, so_far);
+        plan = PlanCuts(std::move(snapshot), CutRulesOf(inputs), experiment.placing());
+        return plan.unplaced_uids;
+      });
+  for (const InputPod& input_pod : inputs.input_pods) {
+    if (!input_pod.pod->concerns_gpus()) left_out.erase(input_pod.pod->uid);
+  }
+  plan.pending += static_cast<int>(left_out.size());
+  CountLeftOut(inputs, left_out, plan.unplaced);
   const auto warn_of = [&](std::string_view need, bool (*lacks)(const Node&)) {
     const auto is_meant = [&](const Node& node) {
       return lacks(node) &&

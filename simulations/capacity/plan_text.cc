@@ -135,6 +135,8 @@ std::string Describe(Obstacle obstacle) {
       return "it has a system pod";
     case Obstacle::kNoController:
       return "a pod has no controller to recreate it";
+    case Obstacle::kGang:
+      return "a pod is in a gang, and gangs are not moved";
     case Obstacle::kOptedOut:
       return "a pod is marked as not to be evicted";
     case Obstacle::kNoRetry:

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <cmath>
+#include <functional>
 #include <numeric>
 #include <random>
 
@@ -29,23 +30,54 @@ class Dice {
   std::mt19937_64 engine_;
 };
 
-// The pods that further ones are drawn from.
+// What a load draws or drops as one: a pod, or all the pods of a gang.
+using Lot = std::vector<const InputPod*>;
+
+// In the order of their first pods.
+std::vector<Lot> LotsOf(const Inputs& inputs, const std::function<bool(const InputPod&)>& counts) {
+  std::vector<Lot> lots;
+  StringMap<size_t> by_gang;
+  for (const InputPod& input_pod : inputs.input_pods) {
+    if (!counts(input_pod)) continue;
+    const size_t index =
+        inputs.settings.gang_sources.Includes(input_pod.pod->gang)
+            ? by_gang.try_emplace(input_pod.pod->GangId(), lots.size()).first->second
+            : lots.size();
+    if (index == lots.size()) lots.emplace_back();
+    lots[index].push_back(&input_pod);
+  }
+  return lots;
+}
+
+double GpusOfLot(const Lot& lot, const PodClasses& classes) {
+  double gpus = 0;
+  for (const InputPod* input_pod : lot) gpus += classes.GpusOf(*input_pod);
+  return gpus;
+}
+
+// The lots that further ones are drawn from.
 struct Urn {
-  std::vector<const InputPod*> input_pods;
+  std::vector<Lot> lots;
   double mean_gpus = 0;
+  double mean_pods = 0;
 };
 
-// Every pod of the input that is still to be placed, and every GPU pod that runs.
+// Every pod of the input that is still to be placed, and every GPU pod or gang that runs.
 Urn FillUrn(const Inputs& inputs, const PodClasses& classes) {
-  Urn urn;
-  for (const InputPod& input_pod : inputs.input_pods) {
-    if (input_pod.node.empty() || (!input_pod.is_fixed && input_pod.pod->gpu.wants_gpu()))
-      urn.input_pods.push_back(&input_pod);
-  }
-  for (const InputPod* input_pod : urn.input_pods) {
-    urn.mean_gpus += classes.GpusOf(*input_pod) / static_cast<double>(urn.input_pods.size());
+  Urn urn{LotsOf(inputs, [&](const InputPod& input_pod) {
+    const Pod& pod = *input_pod.pod;
+    return input_pod.node.empty() ||
+           (!input_pod.is_fixed &&
+            (pod.gpu.wants_gpu() || inputs.settings.gang_sources.Includes(pod.gang)));
+  })};
+  const auto count = static_cast<double>(urn.lots.size());
+  size_t pods = 0;
+  for (const Lot& lot : urn.lots) {
+    urn.mean_gpus += GpusOfLot(lot, classes) / count;
+    pods += lot.size();
   }
   if (urn.mean_gpus == 0) throw Error("--load needs pods that ask for GPUs, and there are none");
+  urn.mean_pods = static_cast<double>(pods) / count;
   return urn;
 }
 
@@ -55,23 +87,23 @@ void CheckArrivals(double count) {
                           kMostArrivals));
 }
 
-void FillTo(double target, const Urn& urn, const PodClasses& classes, Dice& dice,
-            std::vector<Arrival>& arrivals) {
+// `own` are the input's lots that are to be placed.
+std::vector<Arrival> FillTo(double target, std::vector<Lot> own, const Urn& urn,
+                            const PodClasses& classes, Dice& dice) {
   constexpr double kRounding = 1e-6;
-  CheckArrivals(target / urn.mean_gpus);
-  dice.Shuffle(arrivals);
+  CheckArrivals(target / urn.mean_gpus * urn.mean_pods);
+  dice.Shuffle(own);
+  std::vector<Arrival> arrivals;
   double total = 0;
-  size_t kept = 0;
-  while (kept < arrivals.size() &&
-         total + classes.GpusOf(*arrivals[kept].input_pod) <= target + kRounding) {
-    total += classes.GpusOf(*arrivals[kept++].input_pod);
-  }
-  if (kept < arrivals.size()) return arrivals.resize(kept);
-  while (true) {
-    const InputPod* input_pod = urn.input_pods[dice.Below(urn.input_pods.size())];
-    total += classes.GpusOf(*input_pod);
-    if (total > target + kRounding) return;
-    arrivals.push_back({.input_pod = input_pod, .is_copy = true});
+  for (size_t i = 0;; ++i) {
+    const bool is_copy = i >= own.size();
+    const Lot& lot = is_copy ? urn.lots[dice.Below(urn.lots.size())] : own[i];
+    total += GpusOfLot(lot, classes);
+    if (total > target + kRounding) return arrivals;
+    const size_t draw = is_copy ? i + 1 - own.size() : 0;
+    for (const InputPod* input_pod : lot) {
+      arrivals.push_back({.input_pod = input_pod, .is_copy = is_copy, .draw = draw});
+    }
   }
 }
 
@@ -83,14 +115,16 @@ void MakeSteady(double target, const Urn& urn, Dice& dice, Timetable& timetable)
   timetable.warm_up = std::ceil(kWarmUpLifetimes * timetable.mean_lifetime);
   const double end =
       timetable.warm_up + std::max(kFewestMeasured, kMeasuredLifetimes * timetable.mean_lifetime);
-  CheckArrivals(end);
+  CheckArrivals(end * urn.mean_pods);
   timetable.end = end;
-  timetable.arrivals.assign(static_cast<size_t>(end), {.is_copy = true});
-  double tick = 0;
-  for (Arrival& arrival : timetable.arrivals) {
-    arrival.input_pod = urn.input_pods[dice.Below(urn.input_pods.size())];
-    arrival.at = tick++;
-    arrival.lasts = dice.Exponential(timetable.mean_lifetime);
+  timetable.arrivals.clear();
+  for (size_t tick = 0; tick < static_cast<size_t>(end); ++tick) {
+    const Lot& lot = urn.lots[dice.Below(urn.lots.size())];
+    const double lasts = dice.Exponential(timetable.mean_lifetime);
+    for (const InputPod* input_pod : lot) {
+      timetable.arrivals.push_back(
+          {input_pod, /*is_copy=*/true, static_cast<double>(tick), lasts, tick + 1});
+    }
   }
 }
 
@@ -100,8 +134,9 @@ Timetable MakeTimetable(const Inputs& inputs, const PodClasses& classes,
                         const Experiment& experiment, double capacity, double taken) {
   Timetable timetable;
   std::vector<Arrival>& arrivals = timetable.arrivals;
+  const auto arrives = [&](const InputPod& input_pod) { return !StaysPut(input_pod, experiment); };
   for (const InputPod& input_pod : inputs.input_pods) {
-    if (!StaysPut(input_pod, experiment)) arrivals.push_back({&input_pod});
+    if (arrives(input_pod)) arrivals.push_back({&input_pod});
   }
   Dice dice(experiment.seed);
   if (experiment.mode == Mode::kFill || experiment.mode == Mode::kSteady) {
@@ -126,7 +161,7 @@ Timetable MakeTimetable(const Inputs& inputs, const PodClasses& classes,
     case Mode::kInOrder:
       break;
     case Mode::kFill:
-      FillTo(target, FillUrn(inputs, classes), classes, dice, arrivals);
+      arrivals = FillTo(target, LotsOf(inputs, arrives), FillUrn(inputs, classes), classes, dice);
       break;
     case Mode::kSteady:
       MakeSteady(target, FillUrn(inputs, classes), dice, timetable);

@@ -19,6 +19,8 @@ struct Arrival {
   bool is_copy = false;  // A further pod like the input's, which needs a name of its own.
   double at = 0;
   double lasts = kForever;
+  // Above 0 for a copy that a load has drawn. The copies of one draw are a gang of their own.
+  size_t draw = 0;
 };
 
 struct Timetable {
@@ -27,7 +29,7 @@ struct Timetable {
   std::vector<int> node_order;    // Indexes into Inputs::nodes. Of tied nodes, the first wins.
   double warm_up = 0;             // Until then, nothing is measured.
   double end = 0;            // Nor after this, when the last pod would end if none had to wait.
-  double mean_lifetime = 0;  // In a steady run, whose unit of time is one arrival.
+  double mean_lifetime = 0;  // In a steady run, whose unit of time is one draw.
 };
 
 // Whether the pod is on its node from the start, rather than arriving.

@@ -102,10 +102,11 @@ double CapacityOf(const Node& node) {
 }
 
 double AllocatedOn(const NodeState& state) {
+  Usage firm;
+  const Usage& usage = state.reserved == 0 ? state.usage : (firm = state.FirmUsage());
   double millionths = 0;
   for (size_t i = 0; i < state.node.devices.size(); ++i) {
-    millionths +=
-        std::min(state.usage.devices()[i].milli, kWholeGpu) * state.node.devices[i].part_of_gpu;
+    millionths += std::min(usage.devices()[i].milli, kWholeGpu) * state.node.devices[i].part_of_gpu;
   }
   return millionths / kMillionths;
 }

@@ -50,8 +50,10 @@ bool IsInUse(const NodeState& state);
 std::set<int> AdvertisedGpus(const Node& node);
 
 double CapacityOf(const Node& node);
+// Reservations do not count.
 double AllocatedOn(const NodeState& state);
 
+// The ledger must have no reservations.
 ClusterTotals TakeStock(const Ledger& ledger, const Inputs& inputs, const PodClasses& classes);
 
 }  // namespace slicepack

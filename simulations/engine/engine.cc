@@ -1,11 +1,20 @@
 #include "simulations/engine/engine.h"
 
-#include <set>
-#include <tuple>
+#include <algorithm>
+#include <utility>
 
 #include "simulations/engine/simulation.h"
 
 namespace slicepack {
+namespace {
+
+ReserveRules ReserveRulesOf(const Inputs& inputs, const Experiment& experiment) {
+  ReserveRules rules = inputs.settings.reserve;
+  rules.after_s = experiment.reserve_after_s.value_or(rules.after_s);
+  return rules;
+}
+
+}  // namespace
 
 Simulation::Simulation(const Inputs& inputs, const Experiment& experiment, Ledger& ledger,
                        double capacity, double allocated)
@@ -15,8 +24,12 @@ Simulation::Simulation(const Inputs& inputs, const Experiment& experiment, Ledge
       classes_(inputs.input_pods, TakeCensus(ledger)),
       timetable_(MakeTimetable(inputs, classes_, experiment, capacity, allocated)),
       dispatcher_(inputs, experiment.placing(), classes_, timetable_.node_order, ledger),
+      site_(dispatcher_, classes_, ledger),
       budgets_(inputs.budgets),
-      recorder_(inputs, experiment, timetable_, capacity, allocated) {}
+      recorder_(inputs, experiment, timetable_, capacity, allocated),
+      reserve_(ReserveRulesOf(inputs, experiment)) {
+  long_waits_.SetRules(reserve_);
+}
 
 Outcome Simulation::Run(const Progress& progress) {
   Prepare();
@@ -32,12 +45,17 @@ Outcome Simulation::Run(const Progress& progress) {
   }
   if (!timetable_.events.empty()) PlayUntil(timetable_.events.back().at_s);
   if (progress) progress(1);
-  recorder_.NoteCluster(ledger_, classes_);
-  if (experiment_.mode == Mode::kReplay) DepartUntil(kForever);
-  recorder_.AdvanceToEnd();
-  for (const auto& [pod_class, queue] : queues_) {
-    for (const SimPod& sim_pod : queue) GiveUp(sim_pod);
+  if (experiment_.mode != Mode::kReplay) {
+    for (const std::string& id : WaitingGangIds()) ReleaseLoneLeader(id, kForever);
+    Resettle();
   }
+  std::vector<Booking> reservations = LiftReservations(nullptr);
+  recorder_.NoteCluster(ledger_, classes_);
+  for (Booking& reservation : reservations) dispatcher_.Reserve(std::move(reservation));
+  if (experiment_.mode == Mode::kReplay) DepartUntil(kForever);
+  EndReserving();
+  recorder_.AdvanceToEnd();
+  GiveUpOnAll();
   for (const auto& [node, drain] : drains_) {
     for (const std::string& uid : drain.uids) {
       AffectedAt(AddAffected(*running_.at(uid).pod, node, drain.event)).fate = Outcome::Fate::kHeld;
@@ -46,7 +64,15 @@ Outcome Simulation::Run(const Progress& progress) {
   return recorder_.Finish();
 }
 
+void Simulation::GiveUpOnAll() {
+  for (const auto& [pod_class, queue] : queues_) {
+    for (const SimPod& sim_pod : queue) GiveUp(sim_pod);
+  }
+  for (const std::string& id : WaitingGangIds()) DropGang(id);
+}
+
 void Simulation::Prepare() {
+  NoteShortGangs();
   for (const InputPod& input_pod : inputs_.input_pods) {
     if (MayEvict(*input_pod.pod, EvictionCause::kPreemption))
       lowest_priority_ = std::min(lowest_priority_, input_pod.pod->priority);
@@ -70,6 +96,9 @@ void Simulation::Arrive(const Arrival& arrival, std::optional<size_t> event) {
     auto copy = std::make_shared<Pod>(*sim_pod.pod);
     copy->name += "-copy-" + std::to_string(number);
     copy->uid = "#" + std::to_string(number);
+    if (arrival.draw != 0 && copy->gang.size > 0) {
+      copy->gang.name += "-copy-" + std::to_string(arrival.draw);
+    }
     sim_pod.pod = std::move(copy);
   }
   const Pod& pod = *sim_pod.pod;
@@ -79,9 +108,9 @@ void Simulation::Arrive(const Arrival& arrival, std::optional<size_t> event) {
   sim_pod.row = AddRow(pod);
   if (event) sim_pod.affected = AddAffected(pod, "", *event);
   budgets_.Note(pod, 0, 1);
-  const bool placed = Schedule(sim_pod);
+  const bool found_room = Schedule(sim_pod);
   Resettle();
-  recorder_.NoteArrival(pod, classes_.GpusOf(*arrival.input_pod), placed);
+  recorder_.NoteArrival(pod, classes_.GpusOf(*arrival.input_pod), found_room);
 }
 
 size_t Simulation::AddRow(const Pod& pod) {
@@ -91,39 +120,44 @@ size_t Simulation::AddRow(const Pod& pod) {
 }
 
 bool Simulation::Schedule(const SimPod& sim_pod) {
-  const NodeState* node = dispatcher_.Best(*sim_pod.pod, ClassOf(sim_pod));
-  if (node == nullptr) node = MakeRoom(sim_pod, dispatcher_.nodes());
-  if (node != nullptr) {
+  if (NeedsItsGang(sim_pod)) return JoinGang(sim_pod);
+  if (const NodeState* node = dispatcher_.Best(*sim_pod.pod, ClassOf(sim_pod))) {
     Place(sim_pod, *node);
-  } else if (experiment_.mode == Mode::kReplay) {
-    queues_[ClassOf(sim_pod)].push_back(sim_pod);
+    return true;
+  }
+  if (const std::optional<Preemption> found = ChooseVictims(sim_pod, dispatcher_.nodes())) {
+    Evict(found->victims, sim_pod.affected);
+    Place(sim_pod, *found->node);
+    return true;
+  }
+  if (experiment_.mode == Mode::kReplay) {
+    Enqueue(sim_pod);
   } else {
     GiveUp(sim_pod);
   }
-  return node != nullptr;
+  return false;
 }
 
-const NodeState* Simulation::MakeRoom(const SimPod& sim_pod,
-                                      std::span<const NodeState* const> nodes) {
-  const Pod& pod = *sim_pod.pod;
-  if (!experiment_.preempts || !MayDisplace(pod, lowest_priority_)) return nullptr;
-  const std::optional<Preemption> found = dispatcher_.ChooseVictims(
-      pod, ClassOf(sim_pod), nodes,
-      {.budgets = {&budgets_.budgets()}, .checks_host = true, .ledger = &ledger_});
-  if (!found) return nullptr;
-  for (const Booking* booking : found->victims) {
-    // A gang goes whole, so a victim may be on another node.
-    const NodeState* host = ledger_.FindNode(booking->node);
-    if (host != found->node && std::ranges::count(gainers_, host) == 0) gainers_.push_back(host);
-    SimPod victim = Stop(booking->pod->uid, *host);
+std::optional<Preemption> Simulation::ChooseVictims(const SimPod& sim_pod,
+                                                    std::span<const NodeState* const> nodes) const {
+  if (!MayPreempt(*sim_pod.pod)) return std::nullopt;
+  return dispatcher_.ChooseVictims(*sim_pod.pod, ClassOf(sim_pod), nodes, victim_rules());
+}
+
+void Simulation::Evict(std::span<const Booking* const> victims,
+                       const std::optional<AffectedIndex>& cause) {
+  for (const Booking* booking : victims) {
+    const NodeState& host = *ledger_.FindNode(booking->node);
+    NoteGain(host);
+    SimPod victim = Stop(booking->pod->uid, host);
     recorder_.NoteEviction();
-    if (sim_pod.affected) {
-      victim.affected = AddAffected(*victim.pod, host->node.name, sim_pod.affected->event);
-    }
+    if (cause) victim.affected = AddAffected(*victim.pod, host.node.name, cause->event);
     Recreate(std::move(victim));
   }
-  gainers_.push_back(found->node);
-  return found->node;
+}
+
+void Simulation::NoteGain(const NodeState& state) {
+  if (std::ranges::count(gainers_, &state) == 0) gainers_.push_back(&state);
 }
 
 void Simulation::Recreate(SimPod sim_pod) {
@@ -136,7 +170,12 @@ void Simulation::Recreate(SimPod sim_pod) {
 
 void Simulation::Resettle() {
   while (true) {
-    if (!gainers_.empty() || (!queues_.empty() && dispatcher_.peers().has_eased())) {
+    if (must_review_) {
+      // The room that one has left passes to the next who has waited long, before others fill it.
+      Review();
+    } else if (!gangs_to_muster_.empty()) {
+      MusterIfWaiting(gangs_to_muster_.extract(gangs_to_muster_.begin()).value());
+    } else if (!gainers_.empty() || (has_queues() && dispatcher_.peers().has_eased())) {
       AdmitWaiting(std::exchange(gainers_, {}));
     } else if (!displaced_.empty()) {
       const SimPod sim_pod = std::move(displaced_.front());
@@ -150,11 +189,18 @@ void Simulation::Resettle() {
   }
 }
 
-void Simulation::Place(const SimPod& sim_pod, const NodeState& state) {
+void Simulation::Place(const SimPod& sim_pod, const NodeState& state, const Booking* seat) {
+  const bool is_large = classes_.GpusOf(*sim_pod.arrival.input_pod) > 1;
+  if (Unreserve(sim_pod.pod->uid) && is_large) must_review_ = true;
+  site_.Forget(*sim_pod.pod);
   std::vector<DeviceLoad> loads;
-  Change(state, [&] { loads = dispatcher_.Place(sim_pod.pod, ClassOf(sim_pod), state); });
+  Change(state, [&] { loads = dispatcher_.Place(sim_pod.pod, ClassOf(sim_pod), state, seat); });
   Start(sim_pod);
-  recorder_.NotePlaced(sim_pod.arrival, *sim_pod.pod, state.node.name);
+  if (ledger_.IsInGang(*sim_pod.pod) && gangs_.contains(sim_pod.pod->GangId())) {
+    gangs_to_muster_.insert(sim_pod.pod->GangId());
+  }
+  recorder_.NotePlaced(sim_pod.arrival, *sim_pod.pod, classes_.GpusOf(*sim_pod.arrival.input_pod),
+                       state.node.name);
   Record(sim_pod, &state.node, loads);
   if (!sim_pod.affected) return;
   Outcome::Affected& affected = AffectedAt(*sim_pod.affected);
@@ -187,89 +233,86 @@ Simulation::SimPod Simulation::Stop(const std::string& uid, const NodeState& sta
   Change(state, [&] { dispatcher_.Release(*sim_pod.pod); });
   budgets_.Note(*sim_pod.pod, -1, 0);
   dispatcher_.changes().NoteDeparture(*sim_pod.pod);
+  Regather(*sim_pod.pod);
   if (drains_.contains(state.node.name)) drains_to_retry_.insert(state.node.name);
   return sim_pod;
 }
 
-void Simulation::GiveUp(const SimPod& sim_pod) {
-  const Fit miss = dispatcher_.NearestMiss(*sim_pod.pod, ClassOf(sim_pod));
+std::string Simulation::WhyNot(const SimPod& sim_pod) {
+  return Describe(dispatcher_.NearestMiss(*sim_pod.pod, ClassOf(sim_pod)), *sim_pod.pod);
+}
+
+void Simulation::GiveUp(const SimPod& sim_pod) { GiveUp(sim_pod, {WhyNot(sim_pod)}); }
+
+void Simulation::GiveUp(const SimPod& sim_pod, const Refusal& refusal) {
+  site_.Forget(*sim_pod.pod);
   recorder_.NoteUnplaced(sim_pod.arrival, *sim_pod.pod, classes_.GpusOf(*sim_pod.arrival.input_pod),
-                         Describe(miss, *sim_pod.pod));
+                         refusal.reason, refusal.detail);
   if (experiment_.mode == Mode::kSteady) budgets_.Note(*sim_pod.pod, 0, -1);
 }
 
 void Simulation::Change(const NodeState& state, const std::function<void()>& change) {
+  // A timer that changes nothing does not lengthen the run, so it leaves the recorder behind.
+  recorder_.AdvanceTo(now_);
   const double before = AllocatedOn(state);
   change();
   recorder_.NoteAllocated(AllocatedOn(state) - before);
+  NoteChangeForReview();
 }
 
 void Simulation::DepartUntil(double time) {
-  while (!departures_.empty() && departures_.top().first <= time) {
-    const auto [at, uid] = departures_.top();
-    departures_.pop();
-    // Unless it was evicted.
-    if (const auto found = running_.find(uid);
-        found != running_.end() && found->second.ends == at) {
-      AdvanceTo(at);
-      gainers_.push_back(ledger_.FindNode(ledger_.FindBooking(uid)->node));
-      budgets_.Note(*Stop(uid, *gainers_.back()).pod, 0, -1);
+  while (true) {
+    const double timer = NextTimer();
+    if (!departures_.empty() && departures_.top().first <= std::min(timer, time)) {
+      Depart();
+    } else if (timer > time || timer == kForever) {
+      break;
+    } else if (time == kForever && departures_.empty() && lone_leaders_.empty() &&
+               timer > SettledAt()) {
+      // Nothing more will end, so no reservation can come to anything.
+      EndReserving();
+      review_due_ = kForever;
+      Resettle();
+    } else {
+      now_ = timer;
+      RingTimer();
     }
-    if (departures_.empty() || departures_.top().first != at) Resettle();
   }
 }
 
-// A waiting pod fitted nowhere, so only the nodes that have changed can take it, unless its peers
-// have eased. As in kube-scheduler, pods are tried by priority and then age, and none holds up
-// those behind it.
-void Simulation::AdmitWaiting(const std::vector<const NodeState*>& changed) {
-  if (queues_.empty()) return;
-  std::set<int> eased;
-  const auto fits = [&](const Pod& pod, int pod_class) {
-    if (eased.contains(pod_class)) return dispatcher_.Best(pod, pod_class) != nullptr;
-    return std::ranges::any_of(changed, [&](const NodeState* state) {
-      return dispatcher_.Check(pod, pod_class, *state).fits();
-    });
-  };
-  std::set<std::tuple<int64_t, double, int>> heads;
-  const auto offer = [&](const SimPod& head) {
-    if (!MayDisplace(*head.pod, lowest_priority_) && !fits(*head.pod, ClassOf(head))) return;
-    heads.emplace(-int64_t{head.pod->priority}, head.arrival.at, ClassOf(head));
-  };
-  const auto offer_eased = [&] {
-    for (const int pod_class : dispatcher_.TakeEasedClasses()) {
-      const auto found = queues_.find(pod_class);
-      if (found == queues_.end()) continue;
-      eased.insert(pod_class);
-      offer(found->second.front());
-    }
-  };
-  offer_eased();
-  if (!changed.empty()) {
-    for (const auto& [pod_class, queue] : queues_) offer(queue.front());
+void Simulation::Depart() {
+  const auto [at, uid] = departures_.top();
+  departures_.pop();
+  // Unless it was evicted.
+  if (const auto found = running_.find(uid); found != running_.end() && found->second.ends == at) {
+    AdvanceTo(at);
+    NoteSuccess(found->second);
+    const NodeState& state =
+        *gainers_.emplace_back(ledger_.FindNode(ledger_.FindBooking(uid)->node));
+    budgets_.Note(*Stop(uid, state).pod, 0, -1);
   }
-  while (!heads.empty()) {
-    const auto found = queues_.find(std::get<2>(heads.extract(heads.begin()).value()));
-    auto& [pod_class, queue] = *found;
-    const Pod& pod = *queue.front().pod;
-    const NodeState* node =
-        fits(pod, pod_class)
-            ? dispatcher_.Best(pod, pod_class)
-            : MakeRoom(queue.front(), eased.contains(pod_class) ? dispatcher_.nodes() : changed);
-    if (node == nullptr) continue;
-    Place(queue.front(), *node);
-    queue.pop_front();
-    if (queue.empty()) {
-      queues_.erase(found);
-    } else {
-      offer(queue.front());
-    }
-    offer_eased();
+  if (departures_.empty() || departures_.top().first != at) Resettle();
+}
+
+double Simulation::NextTimer() const {
+  const double next =
+      std::min(NextReview(), lone_leaders_.empty() ? kForever : lone_leaders_.front().first);
+  return next < kLastTimer ? next : kForever;
+}
+
+void Simulation::RingTimer() {
+  if (!lone_leaders_.empty() && lone_leaders_.front().first <= now_) {
+    ReleaseLoneLeader(lone_leaders_.front().second, now_);
+    lone_leaders_.pop_front();
+  } else {
+    Review();
   }
+  Resettle();
 }
 
 Outcome Simulate(const Inputs& inputs, const Experiment& experiment, const Progress& progress) {
   Ledger ledger;
+  ledger.ReadGangsFrom(inputs.settings.gang_sources);
   inputs.LoadInto(ledger, /*only_fixed_pods=*/experiment.repack);
   double capacity = 0;
   double allocated = 0;

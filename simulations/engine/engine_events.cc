@@ -12,7 +12,9 @@ namespace {
 std::vector<Booking> BySeniority(const NodeState& state) {
   std::vector<Booking> bookings;
   bookings.reserve(state.bookings.size());
-  for (const Booking* booking : state.bookings) bookings.push_back(*booking);
+  for (const Booking* booking : state.bookings) {
+    if (booking->is_firm()) bookings.push_back(*booking);
+  }
   std::ranges::stable_sort(bookings, {}, [](const Booking& booking) {
     return std::pair(-int64_t{booking.pod->priority}, booking.started_s);
   });
@@ -75,6 +77,7 @@ void Simulation::PlayUntil(double time) {
 void Simulation::Play(size_t event) {
   const Event& what = timetable_.events[event];
   std::vector<Outcome::Aftermath>& aftermaths = recorder_.outcome().events;
+  NoteChangeForReview();
   aftermaths.push_back({what.at_s, what.action, what.description});
   if (what.action == Event::Action::kScale) return Scale(event);
   if (what.action == Event::Action::kAdd) {
@@ -148,6 +151,7 @@ void Simulation::Displace(const std::string& uid, const NodeState& state, size_t
 
 void Simulation::Lose(const NodeState& state, size_t event) {
   for (const Booking& booking : BySeniority(state)) Displace(booking.pod->uid, state, event);
+  LiftReservations(&state);
   std::erase(gainers_, &state);
   recorder_.NoteCapacity(-CapacityOf(state.node));
   dispatcher_.RemoveNode(state);
@@ -177,7 +181,7 @@ void Simulation::ContinueDrain(const std::string& node) {
   const NodeState* state = ledger_.FindNode(node);
   std::erase_if(drain.uids, [&](const std::string& uid) {
     const Booking* booking = ledger_.FindBooking(uid);
-    if (booking == nullptr || booking->node != node) return true;
+    if (booking == nullptr || !booking->is_firm() || booking->node != node) return true;
     const auto allowance = BudgetCountdown{&budgets_.budgets()}.AllowanceOf(*booking->pod);
     if (allowance.left <= 0) {
       if (!allowance.is_ambiguous) held_drains_[allowance.budget].insert(node);
@@ -192,6 +196,7 @@ void Simulation::ContinueDrain(const std::string& node) {
 }
 
 void Simulation::Reshape(const NodeState& state, Node node, size_t event) {
+  LiftReservations(&state);
   std::vector<Booking> bookings = BySeniority(state);
   Change(state, [&] {
     for (const Booking& booking : bookings) dispatcher_.Release(*booking.pod);
@@ -255,17 +260,20 @@ void Simulation::Scale(size_t event) {
   });
   int64_t excess = std::ssize(running) - what.replicas;
   for (const auto& [pod_class, queue] : queues_) excess += std::ranges::count_if(queue, belongs);
+  for (const auto& [id, gang] : gangs_) excess += std::ranges::count_if(gang.members, belongs);
 
-  for (auto& [pod_class, queue] : queues_) {
-    std::erase_if(queue, [&](const SimPod& sim_pod) {
-      if (excess <= 0 || !belongs(sim_pod)) return false;
-      --excess;
-      GiveUp(sim_pod);
-      budgets_.Note(*sim_pod.pod, 0, -1);
-      return true;
-    });
-  }
-  std::erase_if(queues_, [](const auto& entry) { return entry.second.empty(); });
+  const auto is_excess = [&](const SimPod& sim_pod) {
+    if (excess <= 0 || !belongs(sim_pod)) return false;
+    --excess;
+    budgets_.Note(*sim_pod.pod, 0, -1);
+    return true;
+  };
+  TakeFromQueues([&](const SimPod& sim_pod) {
+    if (!is_excess(sim_pod)) return false;
+    GiveUp(sim_pod);
+    return true;
+  });
+  DropMembers(is_excess);
   for (; excess > 0; --excess, running.pop_back()) {
     const NodeState& state = *gainers_.emplace_back(ledger_.FindNode(running.back()->node));
     const SimPod sim_pod = Stop(running.back()->pod->uid, state);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 
 #include "policies/planning/dispatcher.h"
@@ -25,7 +26,8 @@ struct Experiment {
   bool repack = false;           // Pods that run at the start are placed afresh too.
   bool spread_cpu_pods = false;  // Pods without GPUs go where the default scheduler would put them.
   bool preempts = true;
-  bool keep_details = false;  // Of every pod and GPU.
+  std::optional<int64_t> reserve_after_s;  // In the place of the settings' ReserveRules::after_s.
+  bool keep_details = false;               // Of every pod and GPU.
 
   Placing placing() const { return {policy, seed, spread_cpu_pods}; }
 };

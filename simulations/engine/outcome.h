@@ -37,6 +37,13 @@ struct Outcome {
     double p95_s = 0;
     double longest_s = 0;
   };
+  // Of the pods that ask for more than one whole GPU, and the members of gangs. One that never
+  // starts counts with its wait until the run ends, or until it is taken away.
+  struct LargeWaits {
+    int pods = 0;
+    int never_started = 0;
+    Waits waits;
+  };
   struct Row {
     std::string pod;   // NAMESPACE/NAME, or just the name in the namespace "default".
     std::string node;  // Empty if it was never placed.
@@ -49,6 +56,7 @@ struct Outcome {
     std::string from;  // Where it ran in the input, if it did.
     double gpus = 0;
     std::string reason;
+    std::string detail;  // For a gang's member, whole sentences about its gang.
   };
   struct Delayed {
     std::string pod;
@@ -89,9 +97,11 @@ struct Outcome {
   Count cpu_pods;
   int evictions = 0;
   std::map<std::string, int> unplaced_by_reason;
-  double unplaced_gpus = 0;    // What the pods that were never placed ask for.
-  std::optional<Waits> waits;  // In a replay.
-  ClusterTotals stock;         // Once the last pod has arrived, and the last event has come.
+  double unplaced_gpus = 0;               // What the pods that were never placed ask for.
+  std::optional<Waits> waits;             // In a replay.
+  std::optional<LargeWaits> large_waits;  // In a replay that has such pods.
+  int reservations = 0;  // How often a pod or a gang that had waited long came to have room kept.
+  ClusterTotals stock;   // Once the last pod has arrived, and the last event has come.
   std::vector<Aftermath> events;
   std::optional<AgainstInput> against_input;  // In Mode::kInOrder, whose pods are the input's.
 

@@ -128,22 +128,29 @@ Outcome::Count& Recorder::CountOf(const Pod& pod) {
   return pod.concerns_gpus() ? outcome_.gpu_pods : outcome_.cpu_pods;
 }
 
-void Recorder::NoteArrival(const Pod& pod, double gpus, bool placed) {
+bool Recorder::IsLarge(const Pod& pod, double gpus) const {
+  constexpr double kRounding = 1e-6;
+  return gpus > 1 + kRounding || inputs_.settings.gang_sources.Includes(pod.gang);
+}
+
+void Recorder::NoteArrival(const Pod& pod, double gpus, bool found_room) {
   if (now_ >= timetable_.warm_up) ++CountOf(pod).arrived;
   ++waiting_;
   if (has_departures()) return;
   arrived_ += gpus;
   buckets_[LoadBucket(Percent(arrived_))].Add(Percent(allocated_), 1);
-  if (!placed && gpus > 0 && !outcome_.first_failure_percent) {
+  if (!found_room && gpus > 0 && !outcome_.first_failure_percent) {
     outcome_.first_failure_percent = Percent(arrived_);
   }
 }
 
-void Recorder::NotePlaced(const Arrival& arrival, const Pod& pod, const std::string& node) {
+void Recorder::NotePlaced(const Arrival& arrival, const Pod& pod, double gpus,
+                          const std::string& node) {
   --waiting_;
   if (arrival.at >= timetable_.warm_up) ++CountOf(pod).placed;
   if (outcome_.experiment.mode != Mode::kReplay) return;
   waits_.push_back(now_ - arrival.at);
+  if (IsLarge(pod, gpus)) large_waits_.push_back(waits_.back());
   if (waits_.back() <= 0) return;
   outcome_.delayed.push_back({pod.FullName(), node, waits_.back()});
   if (outcome_.delayed.size() > 2 * kMostNamedPods) {
@@ -162,15 +169,19 @@ void Recorder::NoteRecreated(const Arrival& arrival, const Pod& pod, bool had_ar
 }
 
 void Recorder::NoteUnplaced(const Arrival& arrival, const Pod& pod, double gpus,
-                            const std::string& reason) {
+                            const std::string& reason, const std::string& detail) {
   --waiting_;
   if (arrival.at < timetable_.warm_up) return;
   ++outcome_.unplaced_by_reason[reason];
   outcome_.unplaced_gpus += gpus;
+  if (outcome_.experiment.mode == Mode::kReplay && IsLarge(pod, gpus)) {
+    large_waits_.push_back(now_ - arrival.at);
+    ++large_unplaced_;
+  }
   const auto former = former_nodes_.find(pod.uid);
   outcome_.dropped.push_back({pod.FullName(),
                               former == former_nodes_.end() ? "" : std::string(former->second),
-                              gpus, reason});
+                              gpus, reason, detail});
   if (outcome_.dropped.size() > 2 * kMostNamedPods) KeepFirstPods(outcome_.dropped, WorstDropFirst);
 }
 
@@ -211,6 +222,10 @@ Outcome Recorder::Finish() {
     outcome_.waits = SummarizeWaits(std::move(waits_));
     for (const auto& [reason, pods] : outcome_.unplaced_by_reason)
       outcome_.waits->pods_that_waited += pods;
+  }
+  if (!large_waits_.empty()) {
+    const auto pods = static_cast<int>(large_waits_.size());
+    outcome_.large_waits = {pods, large_unplaced_, SummarizeWaits(std::move(large_waits_))};
   }
   return std::move(outcome_);
 }

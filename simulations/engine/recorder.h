@@ -19,13 +19,15 @@ class Recorder {
   void AdvanceTo(double time);
   void NoteCapacity(double change);
   void NoteAllocated(double change);
-  // After the pod has been placed, or has failed to be.
-  void NoteArrival(const Pod& pod, double gpus, bool placed);
-  void NotePlaced(const Arrival& arrival, const Pod& pod, const std::string& node);
+  // After the pod has been tried. One that waits for the rest of its gang has not failed.
+  void NoteArrival(const Pod& pod, double gpus, bool found_room);
+  void NoteReservation() { ++outcome_.reservations; }
+  void NotePlaced(const Arrival& arrival, const Pod& pod, double gpus, const std::string& node);
   void NoteEviction() { outcome_.evictions += now_ >= timetable_.warm_up ? 1 : 0; }
   // It is to be placed again. `had_arrived` is false for a pod that ran from the start.
   void NoteRecreated(const Arrival& arrival, const Pod& pod, bool had_arrived);
-  void NoteUnplaced(const Arrival& arrival, const Pod& pod, double gpus, const std::string& reason);
+  void NoteUnplaced(const Arrival& arrival, const Pod& pod, double gpus, const std::string& reason,
+                    const std::string& detail);
   // Once the last pod has arrived, and the last event has come.
   void NoteCluster(const Ledger& ledger, const PodClasses& classes);
   // Once nothing more can happen, and before the pods that still wait are given up.
@@ -50,6 +52,7 @@ class Recorder {
   Outcome::Count& CountOf(const Pod& pod);
   Outcome::Step CurrentStep() const { return {now_, allocated_, capacity_, waiting_}; }
   void NoteStep();
+  bool IsLarge(const Pod& pod, double gpus) const;
 
   const Inputs& inputs_;
   const StringMap<std::string_view> former_nodes_;
@@ -63,6 +66,8 @@ class Recorder {
   std::map<int64_t, Mean> buckets_;
   Mean over_time_;
   std::vector<double> waits_;
+  std::vector<double> large_waits_;
+  int large_unplaced_ = 0;
   Outcome outcome_;
 };
 

@@ -36,6 +36,14 @@ Json StartDocument(const Study::Start& start) {
           {"pendingPods", start.pending_pods}};
 }
 
+Json WaitsDocument(const Outcome::Waits& waits) {
+  return {{"podsThatWaited", waits.pods_that_waited},
+          {"meanSeconds", Figure(waits.mean_s)},
+          {"medianSeconds", Figure(waits.median_s)},
+          {"p95Seconds", Figure(waits.p95_s)},
+          {"longestSeconds", Figure(waits.longest_s)}};
+}
+
 Json RunDocument(const Outcome& run) {
   int unplaced = 0;
   for (const auto& [reason, pods] : run.unplaced_by_reason) unplaced += pods;
@@ -50,13 +58,14 @@ Json RunDocument(const Outcome& run) {
       {"unplaced", {{"pods", unplaced}, {"gpus", Figure(run.unplaced_gpus)}}},
       {"unplacedByReason", run.unplaced_by_reason},
       {"waits", nullptr},
+      {"largeWaits", nullptr},
+      {"reservations", run.reservations},
       {"cluster", StockDocument(run.stock)}};
-  if (run.waits) {
-    document["waits"] = {{"podsThatWaited", run.waits->pods_that_waited},
-                         {"meanSeconds", Figure(run.waits->mean_s)},
-                         {"medianSeconds", Figure(run.waits->median_s)},
-                         {"p95Seconds", Figure(run.waits->p95_s)},
-                         {"longestSeconds", Figure(run.waits->longest_s)}};
+  if (run.waits) document["waits"] = WaitsDocument(*run.waits);
+  if (run.large_waits) {
+    Json& large = document["largeWaits"] = WaitsDocument(run.large_waits->waits);
+    large["pods"] = run.large_waits->pods;
+    large["neverStarted"] = run.large_waits->never_started;
   }
   return document;
 }
@@ -206,7 +215,8 @@ void AddLists(const Outcome& run, Json& result) {
     result["unplacedPods"].push_back({{"pod", pod.pod},
                                       {"from", TextOrNull(pod.from)},
                                       {"gpus", Figure(pod.gpus)},
-                                      {"reason", pod.reason}});
+                                      {"reason", pod.reason},
+                                      {"detail", TextOrNull(pod.detail)}});
   }
   for (const Outcome::Delayed& pod : run.delayed) {
     result["delayedPods"].push_back(

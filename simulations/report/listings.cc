@@ -34,12 +34,18 @@ Listing NodeListing(const std::string& title, const Json& names, size_t most) {
 Listing UnplacedListing(const Json& pods, size_t total, size_t most) {
   // Those that ran in the input come first, so the first tells whether any did.
   const bool any_ran = !pods.empty() && !pods[0]["from"].is_null();
-  Cells columns = {"Pod", "GPUs", "The nearest node"};
+  const auto has_detail = [](const Json& pod) { return pod["detail"].is_string(); };
+  const bool any_in_gang = std::any_of(pods.begin(), pods.end(), has_detail);
+  const auto why = [&](const Json& pod) {
+    if (has_detail(pod)) return StringAt(pod, "detail");
+    const std::string words = WithoutSubject(StringAt(pod, "reason"));
+    return any_in_gang ? "The nearest node " + words + "." : words;
+  };
+  Cells columns = {"Pod", "GPUs", any_in_gang ? "Why" : "The nearest node"};
   if (any_ran) columns.insert(columns.begin() + 1, "From");
   return Filled({"Pods that are not placed", std::move(columns), {}, total}, pods, most,
                 [&](const Json& pod) {
-                  Cells cells = {StringAt(pod, "pod"), AsGpuAmount(pod["gpus"]),
-                                 WithoutSubject(StringAt(pod, "reason"))};
+                  Cells cells = {StringAt(pod, "pod"), AsGpuAmount(pod["gpus"]), why(pod)};
                   if (any_ran) cells.insert(cells.begin() + 1, NodeOrDash(pod["from"]));
                   return cells;
                 });

@@ -8,6 +8,7 @@
 #include <nlohmann/json.hpp>
 #include <utility>
 
+#include "policies/planning/gang_reason.h"
 #include "simulations/report/wording.h"
 
 namespace slicepack {
@@ -82,6 +83,16 @@ void AddAllocation(const Json& results, RowMaker& rows) {
   rows.Add("Wait, mean", Field("/waits/meanSeconds", AsDuration));
   rows.Add("Wait, 95th percentile", Field("/waits/p95Seconds", AsDuration));
   rows.Add("Wait, longest", Field("/waits/longestSeconds", AsDuration));
+  rows.Add("Reservations", Field("/reservations", UnlessZero));
+}
+
+void AddLargeWaits(RowMaker& rows) {
+  rows.Heading("Large pods (more than one GPU, or in a gang)");
+  rows.Add("Pods", Field("/largeWaits/pods", AsAmount));
+  rows.Add("Never started", Field("/largeWaits/neverStarted", UnlessZero));
+  rows.Add("Their wait, mean", Field("/largeWaits/meanSeconds", AsDuration));
+  rows.Add("Their wait, 95th percentile", Field("/largeWaits/p95Seconds", AsDuration));
+  rows.Add("Their wait, longest", Field("/largeWaits/longestSeconds", AsDuration));
 }
 
 void AddEventRows(const Json& events, RowMaker& rows) {
@@ -143,7 +154,7 @@ void AddAgainstInput(const Json& before, RowMaker& rows) {
   rows.Add("Hourly cost saved", saved("hourlyCost", AsMoney));
 }
 
-void AddCauses(const Json& results, RowMaker& rows) {
+void AddCauses(RowMaker& rows) {
   rows.Heading("Free GPUs, as a typical pod finds them");
   for (const auto& [cause, words] : std::initializer_list<std::pair<std::string, const char*>>{
            {"usable", "Usable"},
@@ -159,14 +170,23 @@ void AddCauses(const Json& results, RowMaker& rows) {
                return gpus < 0.05 ? "" : fmt::format("{:.1f}", gpus);
              }));
   }
-  rows.Heading("Pods not placed, because the nearest node");
+}
+
+void AddUnplaced(const Json& results, RowMaker& rows) {
   Json reasons = Json::object();
   for (const Json& result : results["results"]) reasons.update(result["unplacedByReason"]);
-  for (const auto& entry : reasons.items()) {
-    rows.Add(WithoutSubject(entry.key()), [&](const Json& result) {
-      const Json& count = At(result["unplacedByReason"], entry.key());
-      return count.is_null() ? "" : AsAmount(count);
-    });
+  for (const bool of_gangs : {false, true}) {
+    rows.Heading(of_gangs ? "Pods not placed, because their gang"
+                          : "Pods not placed, because the nearest node");
+    for (const auto& entry : reasons.items()) {
+      const std::string& reason = entry.key();
+      if (reason.starts_with(kGangSubject) != of_gangs) continue;
+      rows.Add(of_gangs ? reason.substr(kGangSubject.size()) : WithoutSubject(reason),
+               [&](const Json& result) {
+                 const Json& count = At(result["unplacedByReason"], reason);
+                 return count.is_null() ? "" : AsAmount(count);
+               });
+    }
   }
 }
 
@@ -177,10 +197,12 @@ std::vector<ResultRow> ResultRows(const Json& results) {
   RowMaker rows(results);
   rows.Add("Policy", [](const Json& result) { return result["policy"].get<std::string>(); });
   AddAllocation(results, rows);
+  AddLargeWaits(rows);
   AddEventRows(first["events"], rows);
   AddCluster(results, rows);
   if (!first["againstInput"].is_null()) AddAgainstInput(results["before"], rows);
-  AddCauses(results, rows);
+  AddCauses(rows);
+  AddUnplaced(results, rows);
   return rows.Finish();
 }
 

@@ -36,6 +36,25 @@ std::string SparseCluster() {
   return yaml;
 }
 
+TEST(SimProgram, ReserveAfterOverridesTheSettings) {
+  const TempDir dir;
+  const std::string scenario = dir.Write(
+      "scenario", ScenarioText("{name: n, model: T4, gpus: 2}",
+                               "{name: s, replicas: 9, share: 1, interval: 100s, duration: 150s},"
+                               "{name: big, count: 2, arrives: 10s, duration: 1s}") +
+                      "\nsettings: {reserveAfterSeconds: 100}");
+  const auto wait = [&](Argv flags) {
+    flags.insert(flags.begin(), {"run", scenario, "--replay", "-o", "json"});
+    return ParseJson(Sim(flags).out)["results"][0]["largeWaits"]["p95Seconds"].get<double>();
+  };
+  EXPECT_EQ(wait({}), 240);
+  EXPECT_EQ(wait({"--reserve-after", "5m"}), 440);
+  EXPECT_EQ(wait({"--reserve-after", "0"}), 940);
+  EXPECT_THAT(Sim({"run", "--replay", "--reserve-after", "soon"}).err,
+              HasSubstr("--reserve-after"));
+  EXPECT_THAT(Sim({"run", "--reserve-after", "5m"}).err, HasSubstr("needs --replay"));
+}
+
 TEST(SimProgram, WithNoArgumentsItShowsWhatSharingAndPackingGain) {
   EXPECT_THAT(Sim({}).out,
               ContainsRegex("Policy +pack +fgd +best-fit +spread +random +no-sharing"));

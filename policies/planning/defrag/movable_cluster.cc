@@ -23,21 +23,37 @@ DisruptionBudgets AllowancesOf(const ClusterSnapshot& snapshot) {
   return budgets;
 }
 
+void SettleWithWholeGangs(ClusterSnapshot& snapshot, const Placing& placing, GangSources sources) {
+  ClusterSnapshot settled;
+  PlanWithWholeGangs(snapshot, sources, [&](const LeftOut& left_out) {
+    settled = snapshot;
+    Settle(settled, placing, left_out);
+    StringSet unplaced;
+    for (const InputPod& input_pod : settled.input_pods) {
+      if (input_pod.node.empty()) unplaced.insert(input_pod.pod->uid);
+    }
+    return unplaced;
+  });
+  // In place, since the classes point to these.
+  std::ranges::move(settled.input_pods, snapshot.input_pods.begin());
+}
+
 }  // namespace
 
 MovableCluster::MovableCluster(ClusterSnapshot snapshot, const Placing& placing,
-                               bool moves_unchecked)
+                               GangSources gang_sources, bool moves_unchecked)
     : snapshot_(std::move(snapshot)),
       classes_(ClassesOf(snapshot_)),
       is_live_(std::ranges::any_of(snapshot_.input_pods,
                                    [](const InputPod& input_pod) {
                                      return !input_pod.node.empty() && !input_pod.is_fixed;
                                    })),
+      gang_sources_(gang_sources),
       moves_unchecked_(moves_unchecked) {
   for (const InputPod& input_pod : snapshot_.input_pods)
     was_pending_.push_back(is_live_ && input_pod.node.empty());
   if (is_live_) budgets_ = AllowancesOf(snapshot_);
-  Settle(snapshot_, placing);
+  SettleWithWholeGangs(snapshot_, placing, gang_sources);
   if (!is_live_) budgets_ = AllowancesOf(snapshot_);
 
   for (const Node& node : snapshot_.nodes) tenants_[node.name];
@@ -60,6 +76,7 @@ Obstacle MovableCluster::ObstacleOf(const InputPod& input_pod) const {
   const Protection protection = ProtectionOf(pod, EvictionCause::kMove);
   if (protection == Protection::kNoController) return Obstacle::kNoController;
   if (protection != Protection::kNone) return Obstacle::kSystem;
+  if (gang_sources_.Includes(pod.gang)) return Obstacle::kGang;
   if (input_pod.caveat == InputPod::Caveat::kOptedOut) return Obstacle::kOptedOut;
   if (input_pod.caveat == InputPod::Caveat::kNoRetry) return Obstacle::kNoRetry;
   if (!moves_unchecked_) {

@@ -12,6 +12,7 @@ enum class Obstacle {
   kNone,
   kSystem,
   kNoController,
+  kGang,
   kOptedOut,
   kNoRetry,
   kUnknownController,
@@ -28,7 +29,8 @@ enum class Obstacle {
 // A cluster once its pending pods that fit are placed, and which of its pods may be evicted.
 class MovableCluster {
  public:
-  MovableCluster(ClusterSnapshot snapshot, const Placing& placing, bool moves_unchecked);
+  MovableCluster(ClusterSnapshot snapshot, const Placing& placing, GangSources gang_sources,
+                 bool moves_unchecked);
   MovableCluster(const MovableCluster&) = delete;
 
   const ClusterSnapshot& snapshot() const { return snapshot_; }
@@ -51,6 +53,7 @@ class MovableCluster {
   DisruptionBudgets budgets_;
   bool is_live_;
   std::vector<bool> was_pending_;  // By pod. It counts only in a live cluster.
+  GangSources gang_sources_;
   bool moves_unchecked_;
   StringMap<std::vector<const InputPod*>> tenants_;
 };

@@ -225,6 +225,10 @@ class MigPlanner {
 
   void Report(const Trial& best) {
     plan_.placed = best.placed;
+    for (const InputPod& input_pod : snapshot_.input_pods) {
+      const std::string& uid = input_pod.pod->uid;
+      if (best.rehearsal->ledger().FindBooking(uid) == nullptr) plan_.unplaced_uids.insert(uid);
+    }
     for (const InputPod* input_pod : best.unplaced)
       CountUnplaced(*input_pod, best.rehearsal->WhyNot(*input_pod), plan_.unplaced);
     for (auto& [n, after] : ByNode(best.cuts)) {

@@ -28,6 +28,7 @@ struct MigPlan {
   int placed_before = 0;
   int placed = 0;
   std::vector<Unplaced> unplaced;
+  StringSet unplaced_uids;  // With those of the pods without GPUs.
   std::vector<std::string> warnings;
 };
 

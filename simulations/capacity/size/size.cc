@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <iterator>
+#include <memory>
 #include <utility>
 
 #include "model/util/error.h"
@@ -32,6 +33,7 @@ void KeepPricedTypes(Inputs& inputs, std::vector<std::string>& warnings) {
 
 // The nodes' DaemonSet and static pods go with them, and their other pods become pending.
 void RemoveGpuNodes(Inputs& inputs) {
+  const StringSet short_gangs = FindShortGangs(inputs, inputs.settings.gang_sources);
   StringSet removed;
   std::erase_if(inputs.nodes, [&](const Node& node) {
     return !node.gpus.empty() && removed.insert(node.name).second;
@@ -41,6 +43,11 @@ void RemoveGpuNodes(Inputs& inputs) {
            (input_pod.is_fixed || input_pod.caveat == InputPod::Caveat::kLeaving);
   });
   for (InputPod& input_pod : inputs.input_pods) {
+    if (short_gangs.contains(input_pod.pod->GangId())) {
+      auto alone = std::make_shared<Pod>(*input_pod.pod);
+      alone->gang = {};
+      input_pod.pod = std::move(alone);
+    }
     if (!removed.contains(input_pod.node)) continue;
     input_pod.node.clear();
     input_pod.grants.clear();
@@ -88,17 +95,29 @@ SizePlan PlanSize(Inputs inputs, const Experiment& experiment) {
     return input_pod.node.empty() && input_pod.pod->belongs_to_node;
   });
 
-  const auto pending = [&] { return std::ranges::count(inputs.input_pods, "", &InputPod::node); };
-  const auto before = pending();
-  Settle(inputs, experiment.placing());
-  plan.shared = FindCheapestMix(inputs, experiment);
-  plan.fitting_pods = static_cast<int>(before - pending() + std::ssize(plan.shared.on_kept_nodes));
+  Inputs settled;
+  const LeftOut left_out =
+      PlanWithWholeGangs(inputs, inputs.settings.gang_sources, [&](const LeftOut& so_far) {
+        settled = inputs;
+        EraseLeftOut(settled, so_far);
+        const auto pending = [&] {
+          return std::ranges::count(settled.input_pods, "", &InputPod::node);
+        };
+        const auto before = pending();
+        Settle(settled, experiment.placing());
+        plan.shared = FindCheapestMix(settled, experiment);
+        plan.fitting_pods =
+            static_cast<int>(before - pending() + std::ssize(plan.shared.on_kept_nodes));
+        return plan.shared.unplaced_uids;
+      });
   try {
-    plan.unshared = FindCheapestMix(ForComparison(inputs, plan.shared),
+    plan.unshared = FindCheapestMix(ForComparison(settled, plan.shared),
                                     {.policy = "best-fit", .seed = experiment.seed});
+    CountLeftOut(inputs, left_out, plan.unshared->unplaced);
   } catch (const Error& error) {
     plan.warnings.push_back(fmt::format("at a whole GPU each, {}", error.what()));
   }
+  CountLeftOut(inputs, left_out, plan.shared.unplaced);
   return plan;
 }
 
