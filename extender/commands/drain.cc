@@ -3,7 +3,9 @@
 #include <CLI/CLI.hpp>
 #include <algorithm>
 #include <iostream>
+#include <map>
 #include <nlohmann/json.hpp>
+#include <optional>
 #include <set>
 #include <thread>
 
@@ -12,6 +14,7 @@
 #include "extender/commands/snapshot.h"
 #include "extender/kube/cluster_api.h"
 #include "extender/util/clock.h"
+#include "formats/codec/messages.h"
 #include "model/util/text.h"
 
 namespace slicepack {
@@ -101,6 +104,44 @@ class Drain {
     return pods;
   }
 
+  // A drain evicts only what uses the cards, and so may take a part of a gang.
+  void SayWhichGangsAreSplit(const std::vector<PodObject>& pods) {
+    struct Split {
+      int going = 0;
+      std::vector<std::string> staying;
+    };
+    std::map<std::string, Split> by_gang;
+    std::set<std::string> namespaces;
+    std::optional<GangSources> sources;
+    StringSet going;
+    for (const PodObject& object : pods) {
+      const Pod& pod = *object.pod;
+      if (pod.gang.size == 0 || object.leaves_s != 0) continue;
+      if (!sources) sources = FetchSettings(client_, flags_.cluster.settings).gang_sources;
+      if (!sources->Includes(pod.gang)) continue;
+      ++by_gang[pod.GangId()].going;
+      namespaces.insert(pod.ns);
+      going.insert(pod.uid);
+    }
+    for (const std::string& ns : namespaces) {
+      client_.List(kLivePodsPath + kube::Escape(",metadata.namespace=" + ns),
+                   [&](const Json& listed) {
+                     const PodObject other = ReadPodObject(listed);
+                     const auto split = by_gang.find(other.pod->GangId());
+                     if (split != by_gang.end() && other.holds_room() && other.leaves_s == 0 &&
+                         !going.contains(other.pod->uid)) {
+                       split->second.staying.push_back(other.pod->FullName());
+                     }
+                   });
+    }
+    for (const auto& [id, split] : by_gang) {
+      if (split.staying.empty()) continue;
+      Say(fmt::format("the gang {} {} {} of its {} running pods; this leaves {}", id,
+                      flags_.dry_run ? "would lose" : "loses", split.going,
+                      split.going + std::ssize(split.staying), SomeOf(split.staying)));
+    }
+  }
+
   // Returns whether the eviction is done, or would be.
   bool TryEviction(const Pod& pod, Eviction mode) {
     try {
@@ -120,7 +161,9 @@ class Drain {
   void Rehearse() {
     const DisruptionBudgets budgets = FetchBudgets(client_);
     BudgetCountdown countdown{&budgets};
-    for (const PodObject& object : FindPods(/*is_first_look=*/true)) {
+    const std::vector<PodObject> pods = FindPods(/*is_first_look=*/true);
+    SayWhichGangsAreSplit(pods);
+    for (const PodObject& object : pods) {
       const Pod& pod = *object.pod;
       if (object.leaves_s != 0 || !TryEviction(pod, Eviction::kDryRun)) continue;
       const BudgetCountdown::Allowance allowance = countdown.Spend(pod);
@@ -134,6 +177,7 @@ class Drain {
     const Time deadline = Clock::now() + std::chrono::seconds(flags_.timeout_s);
     for (bool is_first = true;; is_first = false) {
       const std::vector<PodObject> pods = FindPods(is_first);
+      if (is_first) SayWhichGangsAreSplit(pods);
       if (!is_first && pods.empty()) return;
       if (!is_first && Clock::now() >= deadline) {
         for (const PodObject& object : pods) holdouts_.push_back(object.pod->FullName());

@@ -2,7 +2,10 @@
 
 #include <spdlog/spdlog.h>
 
+#include <map>
 #include <nlohmann/json.hpp>
+#include <set>
+#include <utility>
 
 #include "extender/commands/flags.h"
 #include "extender/kube/cluster_api.h"
@@ -14,7 +17,23 @@
 namespace slicepack {
 namespace {
 
-Settings FetchSettings(kube::Client& client, const ObjectName& name) {
+// As in the server, an object that cannot be read costs only itself.
+void ListReadable(kube::Client& client, const std::string& path,
+                  const std::function<void(const Json&)>& visit) {
+  client.List(path, [&](const Json& object) {
+    try {
+      visit(object);
+    } catch (const Error& error) {
+      spdlog::warn("left out {}: {}", Quoted(StringAt(ObjectAt(object, "metadata"), "name")),
+                   error.what());
+    }
+  });
+}
+
+}  // namespace
+
+Settings FetchSettings(kube::Client& client, const std::string& settings_name) {
+  const ObjectName name = ObjectName::Parse(settings_name);
   const auto warn = [&](const Error& error) {
     spdlog::warn("showing default limits, not those of ConfigMap {}/{}: {}", name.ns, name.name,
                  error.what());
@@ -34,24 +53,9 @@ Settings FetchSettings(kube::Client& client, const ObjectName& name) {
   return {};
 }
 
-// As in the server, an object that cannot be read costs only itself.
-void ListReadable(kube::Client& client, const std::string& path,
-                  const std::function<void(const Json&)>& visit) {
-  client.List(path, [&](const Json& object) {
-    try {
-      visit(object);
-    } catch (const Error& error) {
-      spdlog::warn("left out {}: {}", Quoted(StringAt(ObjectAt(object, "metadata"), "name")),
-                   error.what());
-    }
-  });
-}
-
-}  // namespace
-
 Snapshot::Snapshot(kube::Client& client, const std::string& settings_name,
                    const std::string& node_selector)
-    : settings_(FetchSettings(client, ObjectName::Parse(settings_name))),
+    : settings_(FetchSettings(client, settings_name)),
       scheduler_(std::make_shared<BestFit>(), {.unix_epoch = UnixEpoch(), .only_observes = true}) {
   scheduler_.UseSettings(settings_.reserve, settings_.gang_sources);
   const std::string query =
@@ -63,6 +67,27 @@ Snapshot::Snapshot(kube::Client& client, const std::string& settings_name,
                [&](const Json& pod) { cache().ObservePod(ReadPodObject(pod)); });
   scheduler_.TakeCharge(0);
   scheduler_.Tick(Clock::now(), 0);
+}
+
+Backlog Snapshot::ReadBacklog(kube::Client& client, const Backlog::CountsRoom& counts_room) const {
+  Backlog backlog(scheduler_, Clock::now(), counts_room);
+  // By namespace, each gang's id with a controller of its pods.
+  std::map<std::string, std::set<std::pair<std::string, std::string>>> incomplete;
+  for (const WaitingGang& gang : backlog.Gangs()) {
+    if (gang.roll.state != GangRoll::State::kIncomplete) continue;
+    for (const auto& pod : gang.roll.applicant.pods) {
+      const std::string& controller =
+          scheduler_.cache().FindUnbound(pod->uid)->object.controller_uid;
+      if (!controller.empty()) incomplete[pod->ns].emplace(gang.id(), controller);
+    }
+  }
+  for (const auto& entry : incomplete) {
+    MakeClusterApi(client)->ListSucceededPods(entry.first, [&](const PodObject& object) {
+      const std::string id = object.pod->GangId();
+      if (entry.second.contains({id, object.controller_uid})) backlog.NoteStarted(id);
+    });
+  }
+  return backlog;
 }
 
 DisruptionBudgets FetchBudgets(kube::Client& client) {

@@ -2,6 +2,7 @@
 
 #include <string>
 
+#include "extender/explain/backlog.h"
 #include "extender/kube/client.h"
 #include "extender/scheduler/scheduler.h"
 #include "formats/settings/settings.h"
@@ -18,14 +19,19 @@ class Snapshot {
            const std::string& node_selector = "");
 
   const Settings& settings() const { return settings_; }
-  // Its nodes have their labels, and room is kept for pods that have preempted, as in the server.
+  // Its nodes have their labels, and room is kept for the pods that have claims, as in the server.
   ClusterCache& cache() { return scheduler_.cache(); }
   const Ledger& ledger() const { return scheduler_.cache().ledger(); }
+  // It asks the API server about incomplete gangs, whose other pods may have succeeded.
+  Backlog ReadBacklog(kube::Client& client, const Backlog::CountsRoom& counts_room) const;
 
  private:
   Settings settings_;
   Scheduler scheduler_;
 };
+
+// The settings alone, as a Snapshot reads them.
+Settings FetchSettings(kube::Client& client, const std::string& settings_name);
 
 // These throw Error. The budgets are those of every namespace.
 DisruptionBudgets FetchBudgets(kube::Client& client);

@@ -59,10 +59,15 @@ void PrintStatus(const StatusFlags& flags) {
   }
   // A pending pod is on no node.
   std::vector<PodObject> waiting;
-  if (flags.nodes.empty() && flags.selector.empty())
+  Backlog backlog;
+  if (flags.nodes.empty() && flags.selector.empty()) {
     waiting = builder.CountPending(snapshot.cache().WaitingGpuPods());
+    backlog = snapshot.ReadBacklog(client, Backlog::ForFirstGangs(snapshot.ledger().Nodes().size(),
+                                                                  10 * Backlog::kChecksOfServer));
+    builder.AddBacklog(backlog);
+  }
   Summary summary = builder.Finish();
-  summary.pending = SurveyWaiting(std::move(waiting), snapshot.ledger());
+  summary.pending = SurveyWaiting(std::move(waiting), snapshot.ledger(), backlog);
   flags.output.Print(
       [&] {
         return flags.detail == Detail::kSummary ? SummaryDocument(summary, summary.pending.size())

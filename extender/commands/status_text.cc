@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "extender/explain/backlog_words.h"
 #include "formats/codec/messages.h"
 #include "formats/codec/quantity.h"
 #include "formats/views/gpu_map.h"
@@ -90,16 +91,21 @@ Table MapSection(const std::vector<NodeView>& nodes, const StatusLook& look) {
 Table ModelsSection(const Summary& summary) {
   if (summary.models.empty()) return {};
   Table table;
-  table.AddRow(
-      {"MODEL", "GPUS", "BOOKED", "IDLE", "STRANDED", "UNUSABLE", "LARGEST SHARE THAT FITS"});
+  const bool is_any_kept =
+      std::ranges::any_of(summary.models, [](const auto& entry) { return entry.second.kept > 0; });
+  const auto add_row = [&](std::vector<std::string> row) {
+    if (!is_any_kept) row.erase(row.begin() + 3);
+    table.AddRow(std::move(row));
+  };
+  add_row({"MODEL", "GPUS", "BOOKED", "KEPT", "IDLE", "STRANDED", "UNUSABLE",
+           "LARGEST SHARE THAT FITS"});
   for (const auto& [model, totals] : summary.models) {
-    table.AddRow(
-        {model, std::to_string(totals.gpus),
-         ShareBar(static_cast<Milli>(std::lround(totals.booked * kWholeGpu / totals.gpus))),
-         std::to_string(totals.idle), GpusText(totals.stranded),
-         std::to_string(totals.out_of_service), RoomText(totals)});
+    add_row({model, std::to_string(totals.gpus),
+             ShareBar(static_cast<Milli>(std::lround(totals.booked * kWholeGpu / totals.gpus))),
+             GpusText(totals.kept), std::to_string(totals.idle), GpusText(totals.stranded),
+             std::to_string(totals.out_of_service), RoomText(totals)});
     table.Tint(2, totals.overbooked > 0 ? Color::kRed : Color::kBlue);
-    if (totals.out_of_service > 0) table.Tint(5, Color::kYellow);
+    if (totals.out_of_service > 0) table.Tint(is_any_kept ? 6 : 5, Color::kYellow);
   }
   return table;
 }
@@ -121,13 +127,52 @@ Table NamespacesSection(const Summary& summary, const StatusLook& look) {
   return table;
 }
 
+std::string NameAsWords(std::string_view name) { return Replacing(name, "_", " "); }
+
+Table GangsSection(const Summary& summary, const StatusLook& look) {
+  if (summary.gangs.empty()) return {};
+  Table table;
+  table.AddRow({"GANG", "AGE", "PODS", "WHY IT WAITS"});
+  AddSome(summary.gangs, "waiting gangs", look, table, [&](const WaitingGang& gang) {
+    const GangRoll& roll = gang.roll;
+    std::string why = "it waits until all members have room";
+    if (look.wide) {
+      why = GangText(gang, summary.RoomOf(gang));
+    } else if (roll.state == GangRoll::State::kIncomplete) {
+      why = "it has too few pods";
+    } else if (roll.state == GangRoll::State::kDisagrees) {
+      why = "its members disagree: " + roll.disagreement;
+    } else if (gang.report) {
+      why = fmt::format("{} of {} members {} room", gang.report->with_room, roll.size,
+                        gang.report->with_room == 1 ? "has" : "have");
+    }
+    table.AddRow({gang.id(), AgeText(look.now_s - roll.applicant.since_s),
+                  fmt::format("{}/{}", roll.present(), roll.size), why});
+    table.Tint(3, Color::kYellow);
+  });
+  return table;
+}
+
+Table KeptRoomSection(const std::vector<KeptRoom>& rooms, const StatusLook& look) {
+  if (rooms.empty()) return {};
+  const size_t most_names = look.wide ? SIZE_MAX : 2;
+  Table table;
+  table.AddRow({"ROOM KEPT FOR", "CAUSE", "CLAIM LEFT", "ON", "WAITS FOR THE END OF"});
+  AddSome(rooms, "reservations", look, table, [&](const KeptRoom& room) {
+    table.AddRow({OwnerText(room), NameAsWords(CauseName(room.cause)),
+                  room.deadline_s == 0 ? "-" : AgeText(room.deadline_s - look.now_s),
+                  SomeOf(room.nodes, most_names),
+                  room.awaited.empty() ? "no pod" : SomeOf(room.awaited, most_names)});
+  });
+  return table;
+}
+
 Table PendingSection(const std::vector<WaitingPod>& pending, const StatusLook& look) {
   if (pending.empty()) return {};
   Table table;
   table.AddRow({"PENDING", "AGE", "ASKS FOR", "WHY"});
   AddSome(pending, "pending pods", look, table, [&](const WaitingPod& waiting) {
-    std::string why(waiting.cause.reason);
-    std::ranges::replace(why, '_', ' ');
+    std::string why = NameAsWords(waiting.cause.reason);
     if (!waiting.gates.empty()) why += " by " + SomeOf(waiting.gates);
     if (waiting.cause.reason == kOtherReason) why = "refused by kube-scheduler";
     table.AddRow({waiting.pod->FullName(), AgeText(look.now_s - waiting.created_s),
@@ -160,6 +205,7 @@ std::string RenderStatus(const std::vector<NodeView>& nodes, const Summary& summ
   std::string text;
   for (const Table& section :
        {MapSection(nodes, look), ModelsSection(summary), NamespacesSection(summary, look),
+        GangsSection(summary, look), KeptRoomSection(summary.rooms, look),
         PendingSection(summary.pending, look), WarningsSection(nodes, look)}) {
     const std::string lines = section.Render(look.colors);
     if (!lines.empty()) text += (text.empty() ? "" : "\n") + lines;

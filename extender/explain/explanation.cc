@@ -7,7 +7,9 @@
 #include <nlohmann/json.hpp>
 
 #include <set>
+#include "extender/explain/backlog_words.h"
 #include "extender/explain/explanation_words.h"
+#include "extender/explain/gang_explanation.h"
 #include "extender/explain/wait_cause.h"
 #include "formats/codec/messages.h"
 #include "formats/kubernetes/stored_nomination.h"
@@ -30,30 +32,6 @@ Json GrantDocuments(const std::vector<Grant>& grants) {
         {{"id", grant.device}, {"milli", grant.milli}, {"memoryMiB", grant.memory_mib}});
   }
   return devices;
-}
-
-Json RefusalDocuments(std::span<const NodeState* const> nodes, const Pod& pod,
-                      const NearestMiss& miss) {
-  std::vector<Refusal> refusals = GroupRefusals(nodes, pod);
-  std::stable_partition(refusals.begin(), refusals.end(),
-                        [&](const Refusal& one) { return one.words == miss.words; });
-  Json documents = Json::array();
-  for (const Refusal& refusal : refusals) {
-    Json& document = documents.emplace_back(Json{{"reason", ReasonName(refusal.fit.reason)},
-                                                 {"message", refusal.words},
-                                                 {"couldHold", refusal.fit.could_hold()}});
-    for (const NodeState* state : refusal.nodes) document["nodes"].push_back(state->node.name);
-    if (!refusal.offers.empty()) document["offers"] = refusal.offers;
-    if (!refusal.nearest) continue;
-    const Shortage& nearest = *refusal.nearest;
-    document["nearest"] = {{"node", nearest.node->name},
-                           {"unit", UnitName(nearest.what)},
-                           {"needs", nearest.needs},
-                           {"has", nearest.has},
-                           {"message", ShortageText(nearest, refusal.fit, pod)}};
-    if (nearest.device >= 0) document["nearest"]["gpu"] = nearest.node->devices[nearest.device].id;
-  }
-  return documents;
 }
 
 Json BestNodeDocuments(std::span<const NodeState* const> fitting,
@@ -158,22 +136,48 @@ Json RemedyDocuments(std::span<const NodeState* const> nodes, const Pod& pod,
   return documents;
 }
 
-void NoteNominatedRoom(const PodObject& object, const Ledger& ledger,
-                       std::vector<std::string>& notes) {
-  std::vector<std::string> nominations;
-  for (const auto& [uid, booking] : ledger.bookings()) {
-    if (booking.kind != Booking::Kind::kReserved) continue;
-    const NodeState* state = ledger.FindNode(booking.node);
-    if (uid != object.pod->uid && state != nullptr &&
-        CheckFit(*state, *object.pod).is_resolvable() &&
-        !MayDisplace(*object.pod, booking.pod->priority)) {
-      nominations.push_back(fmt::format("{} on {}", booking.pod->FullName(), booking.node));
-    }
+// While it has room kept for it, the pod preempts no one else.
+Json KeptPreemptionDocument(const KeptRoom& room) {
+  return {
+      {"node", room.nodes[0]},
+      {"victims", Json::array()},
+      {"leaving", room.awaited},
+      {"message",
+       fmt::format("Room is kept for it on {} once these have stopped, as they are about to: {}.",
+                   room.nodes[0], SomeOf(room.awaited))}};
+}
+
+void AddRemediesAndPreemption(std::span<const NodeState* const> nodes, const PodObject& object,
+                              const KeptRoom* room, const VictimRules& rules, Json& document) {
+  const bool is_spent = object.preemptions >= kMostPreemptions;
+  Pod pod = *object.pod;
+  pod.may_preempt = pod.may_preempt && !is_spent;
+  document["remedies"] = RemedyDocuments(nodes, pod, rules);
+  const bool has_preempted = room != nullptr && room->cause == ReservationCause::kPreemption &&
+                             !room->nodes.empty() && !room->awaited.empty();
+  Json preemption =
+      has_preempted ? KeptPreemptionDocument(*room) : PreemptionDocument(nodes, object, rules);
+  if (is_spent && !preemption["victims"].empty()) {
+    preemption = {{"victims", Json::array()}, {"message", NoMorePreemptionsText("It")}};
   }
-  std::ranges::sort(nominations);
-  if (!nominations.empty())
-    notes.push_back(
-        fmt::format("Room is kept for pods that have preempted: {}.", SomeOf(nominations)));
+  document["preemption"] = std::move(preemption);
+}
+
+// Names the reservations on the nodes that could otherwise come to hold the pod.
+void NoteRoomOfOthers(const Pod& pod, const Situation& situation, std::vector<std::string>& notes) {
+  std::vector<std::string> kept;
+  for (const KeptRoom& room : situation.backlog.rooms()) {
+    if (room.is_gang ? room.owner == pod.GangId() : room.pods[0]->uid == pod.uid) continue;
+    const bool is_in_the_way = std::ranges::any_of(room.pods, [&](const auto& other) {
+      const Booking* booking = situation.ledger.FindBooking(other->uid);
+      if (booking == nullptr || !booking->KeepsOut(pod)) return false;
+      const NodeState* state = situation.ledger.FindNode(booking->node);
+      return state != nullptr && CheckFit(*state, pod).is_resolvable();
+    });
+    if (is_in_the_way)
+      kept.push_back(fmt::format("{} on {}", OwnerText(room), SomeOf(room.nodes, 1)));
+  }
+  if (!kept.empty()) notes.push_back(fmt::format("Room is kept for {}.", SomeOf(kept)));
 }
 
 void NoteDelivery(const PodObject& object, const Situation& situation, Json& document,
@@ -234,8 +238,11 @@ void AddForecast(const PodObject& object, const Situation& situation, Json& docu
   const std::vector<const NodeState*> nodes = situation.ledger.Nodes();
   NearestMiss miss;
   for (const NodeState* state : nodes) miss.Offer(*state, pod, object.nominated_node);
-  const WaitCause cause = CauseOf(object, &miss);
-  const bool fits = miss.fitting > 0 && object.bindable && object.refusal.empty();
+  const WaitCause cause = CauseOf(object, &miss, situation.backlog);
+  const WaitingGang* gang = situation.backlog.GangOf(pod);
+  const bool is_held_back = situation.backlog.HoldsBack(situation.ledger, pod);
+  const bool fits = miss.fitting > 0 && object.bindable && object.refusal.empty() &&
+                    (!is_held_back || (gang != nullptr && gang->is_new && gang->has_room()));
   document["outcome"] = fits ? "fits" : "waits";
   if (object.leaves_s != 0) {
     notes.emplace_back("It is being deleted, so it will not be tried.");
@@ -252,14 +259,22 @@ void AddForecast(const PodObject& object, const Situation& situation, Json& docu
   document["nodes"] = nodes.size();
   document["fittingNodes"] = miss.fitting;
   document["refusals"] = RefusalDocuments(nodes, pod, miss);
-  if (miss.fitting == 0) {
+  const KeptRoom* room = situation.backlog.RoomOf(pod);
+  if (room != nullptr) document["reservation"] = KeptRoomDocument(*room);
+  if (gang != nullptr) {
+    AddGangForecast(*gang, situation, document);
+    if (document.contains("remedies")) NoteRoomOfOthers(pod, situation, notes);
+  } else if (is_held_back) {
+    notes.push_back(
+        fmt::format("It is in the gang {}, which starts only once {} of its pods have room.",
+                    pod.GangId(), pod.gang.size));
+  } else if (miss.fitting == 0) {
     const VictimRules rules{.budgets = {&situation.budgets},
                             .now_s = situation.now_s,
                             .checks_host = true,
                             .ledger = &situation.ledger};
-    document["remedies"] = RemedyDocuments(nodes, pod, rules);
-    document["preemption"] = PreemptionDocument(nodes, object, rules);
-    NoteNominatedRoom(object, situation.ledger, notes);
+    AddRemediesAndPreemption(nodes, object, room, rules, document);
+    if (miss.reason != Reason::kRoomKept) NoteRoomOfOthers(pod, situation, notes);
     NoteDra(pod, situation.ledger, notes);
   } else if (situation.scorer != nullptr) {
     std::vector<const NodeState*> fitting = nodes;
@@ -292,9 +307,9 @@ Json Explain(const PodObject& object, const Situation& situation, std::vector<st
     }
   } else if (!pod.request_error.empty()) {
     document["outcome"] = "badRequest";
-    document["reason"] = CauseOf(object, nullptr).reason;
+    document["reason"] = CauseOf(object, nullptr, situation.backlog).reason;
     document["error"] = document["message"] = pod.request_error;
-  } else if (!pod.gpu.wants_gpu()) {
+  } else if (!pod.gpu.wants_gpu() && !situation.ledger.IsInGang(pod)) {
     document["outcome"] = "noGpu";
   } else {
     AddForecast(object, situation, document, notes);

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "extender/explain/backlog.h"
 #include "formats/codec/json.h"
 #include "formats/kubernetes/pod_object.h"
 #include "formats/views/table.h"
@@ -14,8 +15,9 @@
 namespace slicepack {
 
 struct Situation {
-  const Ledger& ledger;
+  const Ledger& ledger;  // Its nodes have the labels that the pod, and its gang, read.
   const DisruptionBudgets& budgets;
+  const Backlog& backlog;
   const Scorer* scorer = nullptr;  // Without one, the nodes that fit are not ranked.
   std::string policy;
   int64_t now_s = 0;

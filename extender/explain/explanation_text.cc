@@ -38,6 +38,10 @@ std::string Verdict(const Json& document) {
   if (fitting == 0) return fmt::format("{}, and fits none of {}.", asks, Counted(nodes, "node"));
   if (outcome == "waits") return asks + ", and waits.";
   const bool is_sure = !document.contains("unchecked") && !document.contains("reason");
+  if (document.contains("gang")) {
+    return fmt::format("{}, and all of its gang {} on {}.", asks, is_sure ? "fits" : "has room",
+                       SomeOf(ArrayAt(document["gang"], "nodes").get<std::vector<std::string>>()));
+  }
   return fmt::format("{}, and {} {} of {}.", asks, is_sure ? "fits" : "has room on", fitting,
                      Counted(nodes, "node"));
 }
@@ -95,10 +99,13 @@ void AddBestNodes(const Json& document, bool is_wide, Table& text) {
   }
 }
 
+// `document` is a pod's, or one of what its gang lacks.
 void AddRefusals(const Json& document, bool is_wide, Table& text) {
   const Json& refusals = ArrayAt(document, "refusals");
+  const bool is_lack = document.contains("pods");
+  if (is_lack || !refusals.empty()) text.AddNote("");
+  if (is_lack) text.AddNote(StringAt(document, "message"));
   if (refusals.empty()) return;
-  text.AddNote("");
   const bool is_held_anywhere =
       IntegerAt(document, "fittingNodes") > 0 || BoolAt(refusals[0], "couldHold");
   int64_t unsuited = 0;
@@ -138,12 +145,21 @@ void AddWayOut(const Json& document, Table& text) {
   }
   if (remedies.empty() && preemption.contains("node")) return;
   text.AddNote("");
-  if (remedies.empty())
-    return text.AddNote("No single change to its request would make it fit these nodes.");
+  const bool is_gang = document.contains("gang");
+  if (remedies.empty()) {
+    return text.AddNote(is_gang ? "No single change would give all of the gang room on these nodes."
+                                : "No single change to its request would make it fit these nodes.");
+  }
   const bool is_sure = !document.contains("unchecked") && !document.contains("gates");
-  text.AddNote(
-      fmt::format("It would {} now with any one of these:", is_sure ? "fit" : "have room"));
+  text.AddNote(fmt::format("{} would {} now with any one of these:", is_gang ? "The gang" : "It",
+                           is_sure ? "fit" : "have room"));
   for (const Json& remedy : remedies) text.AddNote("  - " + StringAt(remedy, "message"));
+}
+
+// Any other cause is the first of the refusals.
+bool IsToldInWords(std::string_view reason) {
+  return reason == kGated || reason == kNotTried || reason == kOtherReason ||
+         reason == ReasonName(Reason::kRoomKept) || reason == ReasonName(Reason::kAwaitingRoom);
 }
 
 }  // namespace
@@ -153,10 +169,14 @@ std::string RenderExplanation(const Json& document, bool is_wide, Colors colors)
   text.AddNote(Verdict(document));
   const std::string& outcome = StringAt(document, "outcome");
   text.Tint(0, outcome == "waits" || outcome == "badRequest" ? Color::kRed : Color::kBlue);
-  // Any other cause is the first of the refusals below.
   const std::string& reason = StringAt(document, "reason");
-  if (reason == kGated || reason == kNotTried || reason == kOtherReason) {
+  if (IsToldInWords(reason)) {
     text.AddNote(StringAt(document, "message"));
+    text.Tint(0, Color::kYellow);
+  }
+  const Json& gang = ObjectAt(document, "gang");
+  if (!gang.empty() && outcome == "waits") {
+    text.AddNote(StringAt(gang, "message"));
     text.Tint(0, Color::kYellow);
   }
   for (const Json& note : ArrayAt(document, "notes")) {
@@ -170,8 +190,11 @@ std::string RenderExplanation(const Json& document, bool is_wide, Colors colors)
     text.AddNote("kube-scheduler last said: " + StringAt(document, "schedulerMessage"));
   }
   if (outcome == "fits") AddBestNodes(document, is_wide, text);
-  if (outcome == "fits" || is_wide || IntegerAt(document, "fittingNodes") == 0)
+  if (gang.contains("lacking")) {
+    for (const Json& lack : gang["lacking"]) AddRefusals(lack, is_wide, text);
+  } else if (outcome == "fits" || is_wide || IntegerAt(document, "fittingNodes") == 0) {
     AddRefusals(document, is_wide, text);
+  }
   AddWayOut(document, text);
   return text.Render(colors);
 }

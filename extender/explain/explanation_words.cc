@@ -2,6 +2,10 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <nlohmann/json.hpp>
+#include <vector>
+
 #include "formats/codec/messages.h"
 #include "formats/kubernetes/names.h"
 #include "formats/views/request_text.h"
@@ -49,14 +53,13 @@ std::string NounOf(const Shortage& shortage, const Fit& fit, const Pod& pod) {
   return {};
 }
 
-}  // namespace
-
 std::string_view UnitName(Shortage::Of what) {
   constexpr std::string_view kNames[] = {"milli",   "memoryMiB", "devices",
                                          "clients", "cpuMilli",  "hostMemoryBytes"};
   return kNames[static_cast<size_t>(what)];
 }
 
+// "needs 12Gi; the most free is 7.5Gi, on n1 GPU 0".
 std::string ShortageText(const Shortage& shortage, const Fit& fit, const Pod& pod) {
   const Node& node = *shortage.node;
   const std::string needs = "needs " + AmountText(shortage.what, shortage.needs, shortage.needs) +
@@ -73,15 +76,14 @@ std::string ShortageText(const Shortage& shortage, const Fit& fit, const Pod& po
                      AmountText(shortage.what, shortage.has, shortage.needs), place);
 }
 
-RemedyWords WordsOf(const Remedy& remedy, const Pod& pod) {
+// `where` ends the words of a change to the pod, as in "on n1".
+RemedyWords WordsEndingIn(const std::string& where, const Remedy& remedy, const Pod& pod) {
   using Kind = Remedy::Kind;
   const std::string& node = remedy.node->name;
   const auto at_most = [&](std::string_view key, const std::string& amount) {
-    return fmt::format("{} of {} or less, on {}", key, amount, node);
+    return fmt::format("{} of {} or less, {}", key, amount, where);
   };
-  const auto without = [&](std::string_view what) {
-    return fmt::format("no {}, on {}", what, node);
-  };
+  const auto without = [&](std::string_view what) { return fmt::format("no {}, {}", what, where); };
   switch (remedy.kind) {
     case Kind::kShare:
       return {"share", at_most(fmt::format("a {}", names::kShare), ShareText(remedy.amount))};
@@ -106,13 +108,13 @@ RemedyWords WordsOf(const Remedy& remedy, const Pod& pod) {
       return {"nodeSelector", without("node selector or required node affinity")};
     case Kind::kResource:
       return {"resource",
-              fmt::format("a limit of {}: {}{}, on {}", remedy.names[0], remedy.amount,
+              fmt::format("a limit of {}: {}{}, {}", remedy.names[0], remedy.amount,
                           pod.gpu.mig.empty() ? "" : fmt::format(" in place of {}", names::kMig),
-                          node)};
+                          where)};
     case Kind::kTolerate:
-      return {"toleration", fmt::format("a toleration of the taint{} {}, on {}",
-                                        remedy.names.size() == 1 ? "" : "s",
-                                        SomeOf(remedy.names, remedy.names.size()), node)};
+      return {"toleration",
+              fmt::format("a toleration of the taint{} {}, {}", remedy.names.size() == 1 ? "" : "s",
+                          SomeOf(remedy.names, remedy.names.size()), where)};
     case Kind::kUncordon:
       return {"uncordon", fmt::format("the node {0} uncordoned: kubectl uncordon {0}", node)};
     case Kind::kUncordonGpus:
@@ -128,8 +130,60 @@ RemedyWords WordsOf(const Remedy& remedy, const Pod& pod) {
                           : "")};
     case Kind::kAnotherNode:
       return {"anotherNode", fmt::format("another node like {}", node)};
+    case Kind::kGangSize:
+      return {"gangSize", fmt::format("a gang size of {}; the other members would start one by one",
+                                      remedy.amount)};
   }
   return {};
+}
+
+}  // namespace
+
+Json RefusalDocuments(std::span<const NodeState* const> nodes, const Pod& pod,
+                      const NearestMiss& miss) {
+  std::vector<Refusal> refusals = GroupRefusals(nodes, pod);
+  std::stable_partition(refusals.begin(), refusals.end(),
+                        [&](const Refusal& one) { return one.words == miss.words; });
+  Json documents = Json::array();
+  for (const Refusal& refusal : refusals) {
+    Json& document = documents.emplace_back(Json{{"reason", ReasonName(refusal.fit.reason)},
+                                                 {"message", refusal.words},
+                                                 {"couldHold", refusal.fit.could_hold()}});
+    for (const NodeState* state : refusal.nodes) document["nodes"].push_back(state->node.name);
+    if (!refusal.offers.empty()) document["offers"] = refusal.offers;
+    if (!refusal.nearest) continue;
+    const Shortage& nearest = *refusal.nearest;
+    document["nearest"] = {{"node", nearest.node->name},
+                           {"unit", UnitName(nearest.what)},
+                           {"needs", nearest.needs},
+                           {"has", nearest.has},
+                           {"message", ShortageText(nearest, refusal.fit, pod)}};
+    if (nearest.device >= 0) document["nearest"]["gpu"] = nearest.node->devices[nearest.device].id;
+  }
+  return documents;
+}
+
+std::string NoMorePreemptionsText(std::string_view subject) {
+  return fmt::format("{} preempts no more: pods have been evicted for it {} times, the limit.",
+                     subject, kMostPreemptions);
+}
+
+RemedyWords WordsOf(const Remedy& remedy, const Pod& pod) {
+  return WordsEndingIn("on " + remedy.node->name, remedy, pod);
+}
+
+RemedyWords WordsForGang(const Remedy& remedy, const Pod& pod, const std::string& members) {
+  RemedyWords words = WordsEndingIn("for " + members, remedy, pod);
+  if (remedy.kind == Remedy::Kind::kDepartures) {
+    words.text = "the end of " + SomeOf(remedy.names);
+  } else if (remedy.kind == Remedy::Kind::kUncordon) {
+    words.text =
+        fmt::format("{} uncordoned: kubectl uncordon {}", Counted(std::ssize(remedy.names), "node"),
+                    fmt::join(remedy.names, " "));
+  } else if (remedy.kind == Remedy::Kind::kAnotherNode && remedy.amount > 1) {
+    words.text = fmt::format("{} more nodes like {}", remedy.amount, remedy.node->name);
+  }
+  return words;
 }
 
 }  // namespace slicepack

@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "extender/explain/backlog.h"
 #include "formats/kubernetes/pod_object.h"
 #include "policies/explain/refusals.h"
 
@@ -15,16 +16,18 @@ namespace slicepack {
 // The reasons that no node gives. The others are those of ReasonName.
 inline constexpr std::string_view kGated = "gated";
 inline constexpr std::string_view kNotTried = "not_tried";
+inline constexpr std::string_view kGangIncomplete = "gang_incomplete";
+inline constexpr std::string_view kGangDisagrees = "gang_disagrees";
 inline constexpr std::string_view kOtherReason = "other";
 inline constexpr std::string_view kNotEvaluated = "not_evaluated";
 
 struct WaitCause {
   std::string_view reason;  // Empty for a pod that does not exist yet, and has room.
-  std::string message;      // One sentence.
+  std::string message;      // One sentence, or a few.
 };
 
 // `miss` is of all nodes, in order of name, or null if the pod has not been checked against them.
-WaitCause CauseOf(const PodObject& object, const NearestMiss* miss);
+WaitCause CauseOf(const PodObject& object, const NearestMiss* miss, const Backlog& backlog);
 
 // Turns the words of Describe into "3 nodes had ..." or, given a name, "n1 had ...".
 std::string SaidOf(const std::string& subject, bool is_plural, const std::string& words);
@@ -45,8 +48,9 @@ class WaitSurvey {
   static constexpr size_t kChecksOfServer = 2'500'000;
 
   // It makes at most about `most_checks` checks of one kind of pod against one of `nodes`. The
-  // kinds that come last by priority and age are then left as kNotEvaluated.
-  WaitSurvey(std::vector<PodObject> pods, size_t nodes, size_t most_checks);
+  // kinds that come last by priority and age are then left as kNotEvaluated. `backlog` must outlive
+  // it.
+  WaitSurvey(std::vector<PodObject> pods, const Backlog& backlog, size_t nodes, size_t most_checks);
 
   bool needs_nodes() const { return !kinds_.empty(); }
   // The labels of nodes that the pods' selectors read.
@@ -62,12 +66,14 @@ class WaitSurvey {
     NearestMiss miss;
   };
 
+  const Backlog& backlog_;
   std::vector<PodObject> pods_;
   std::vector<int> kind_by_pod_;  // -1 for a pod that is not checked.
   std::vector<Kind> kinds_;
 };
 
 // The same for a whole ledger, with a limit that only a huge queue of unlike pods reaches.
-std::vector<WaitingPod> SurveyWaiting(std::vector<PodObject> pods, const Ledger& ledger);
+std::vector<WaitingPod> SurveyWaiting(std::vector<PodObject> pods, const Ledger& ledger,
+                                      const Backlog& backlog);
 
 }  // namespace slicepack

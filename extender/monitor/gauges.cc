@@ -56,10 +56,13 @@ void AppendModels(const std::map<std::string, ModelTotals>& models, std::string&
   add("slicepack_model_gpus", "Physical GPUs.", &ModelTotals::gpus);
   add("slicepack_model_out_of_service_gpus", "GPUs that take no new pod, whatever its size.",
       &ModelTotals::out_of_service);
-  add("slicepack_model_idle_gpus", "GPUs in service with no pod.", &ModelTotals::idle);
+  add("slicepack_model_idle_gpus", "GPUs in service with no pod and no kept room.",
+      &ModelTotals::idle);
   add("slicepack_model_overbooked_gpus", "GPUs with more booked than they have.",
       &ModelTotals::overbooked);
   add("slicepack_model_booked_gpus", "The shares that pods have booked.", &ModelTotals::booked);
+  add("slicepack_model_kept_gpus", "Unbooked share that is kept for pending pods.",
+      &ModelTotals::kept);
   add("slicepack_model_stranded_gpus", "Free share on GPUs with no room for the median pod.",
       &ModelTotals::stranded);
   add("slicepack_model_largest_free_share_ratio", "The largest share that still fits.",
@@ -68,7 +71,8 @@ void AppendModels(const std::map<std::string, ModelTotals>& models, std::string&
       [](const ModelTotals& totals) { return BytesOf(totals.memory_mib); });
   add("slicepack_model_booked_memory_bytes", "GPU memory that pods have booked.",
       [](const ModelTotals& totals) { return BytesOf(totals.booked_memory_mib); });
-  Gauge slices("slicepack_model_free_mig_slices", "MIG slices in service with no pod.", text);
+  Gauge slices("slicepack_model_free_mig_slices",
+               "MIG slices in service with no pod and no kept room.", text);
   for (const auto& [model, totals] : models) {
     for (const auto& [profile, free] : totals.free_slices) {
       slices.Add({{"model", model}, {"profile", profile}}, free);
@@ -104,6 +108,40 @@ void AppendPending(const std::vector<WaitingPod>& pending, int64_t now_s, std::s
   add("slicepack_pending_longest_seconds", "The age of the oldest of them.", &Queue::longest_s);
 }
 
+void AppendGangs(const std::vector<WaitingGang>& gangs, int64_t now_s, std::string& text) {
+  struct Queue {
+    int gangs = 0;
+    int64_t longest_s = 0;
+  };
+  using State = GangRoll::State;
+  std::map<std::string, Queue> by_state;
+  for (const State state : {State::kIncomplete, State::kDisagrees, State::kComplete}) {
+    by_state.emplace(StateName(state), Queue());
+  }
+  for (const WaitingGang& gang : gangs) {
+    Queue& queue = by_state[std::string(StateName(gang.roll.state))];
+    ++queue.gangs;
+    queue.longest_s = std::max(queue.longest_s, now_s - gang.roll.applicant.since_s);
+  }
+  const auto add = GaugesBy("state", by_state, text);
+  add("slicepack_waiting_gangs", "Gangs that have pending pods and have not started.",
+      &Queue::gangs);
+  add("slicepack_waiting_gang_longest_seconds", "The age of the oldest of them.",
+      &Queue::longest_s);
+}
+
+void AppendReservations(const std::vector<KeptRoom>& rooms, std::string& text) {
+  using Cause = ReservationCause;
+  std::map<std::string, int> by_cause;
+  for (const Cause cause : {Cause::kPreemption, Cause::kGang, Cause::kLongWait}) {
+    by_cause.emplace(CauseName(cause), 0);
+  }
+  for (const KeptRoom& room : rooms) ++by_cause[std::string(CauseName(room.cause))];
+  GaugesBy("cause", by_cause, text)("slicepack_reservations",
+                                    "Pending pods and gangs that have room kept for them.",
+                                    std::identity());
+}
+
 }  // namespace
 
 GpuReading::GpuReading(const std::string& node_name, const GpuView& view)
@@ -134,6 +172,8 @@ void AppendGauges(const Summary& summary, int64_t now_s, std::string& text) {
   AppendModels(summary.models, text);
   AppendNamespaces(summary.namespaces, text);
   AppendPending(summary.pending, now_s, text);
+  AppendGangs(summary.gangs, now_s, text);
+  AppendReservations(summary.rooms, text);
 }
 
 void AppendGauges(const std::vector<GpuReading>& gpus, std::string& text) {

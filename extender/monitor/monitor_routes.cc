@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <ctime>
 #include <nlohmann/json.hpp>
+#include <set>
 
 #include "extender/explain/explanation.h"
 #include "extender/monitor/gauges.h"
@@ -35,6 +36,17 @@ bool IsNamedExactly(const Pod& pod, const std::vector<std::string>& words) {
   return std::ranges::all_of(words, [&](const std::string& word) {
     return word == pod.name || word == pod.ns || word == pod.FullName();
   });
+}
+
+// The labels of nodes that it takes to place the pod, and the rest of its gang.
+std::set<std::string> LabelKeysFor(const Pod& pod, const WaitingGang* gang) {
+  std::set<std::string> keys = pod.node_selector.LabelKeys();
+  if (gang == nullptr) return keys;
+  for (const auto& member : gang->roll.applicant.pods) {
+    keys.merge(member->node_selector.LabelKeys());
+    for (const PeerDemand& demand : member->peer_demands) keys.insert(demand.topology_key);
+  }
+  return keys;
 }
 
 // The page holds no data: it asks its own server for v1/cluster and v1/summary.
@@ -113,7 +125,7 @@ HttpReply MonitorRoutes::Metrics() {
   if (ready) {
     const std::lock_guard lock(pass_);
     std::vector<GpuReading> gpus;
-    const Summary summary = Survey({}, [&](const NodeView& node) {
+    const Summary summary = Survey({}, /*gang_checks=*/0, [&](const NodeView& node) {
       if (omits_gpu_series_) return;
       for (const GpuView& gpu : node.gpus) gpus.emplace_back(node.name, gpu);
     });
@@ -136,12 +148,14 @@ HttpReply MonitorRoutes::Cluster() {
 }
 
 HttpReply MonitorRoutes::Totals(std::string_view search) {
-  Json document = SummaryDocument(Survey(Split(Lowercase(search), " "), [](const NodeView&) {}),
-                                  kMostPendingListed);
+  Json document = SummaryDocument(
+      Survey(Split(Lowercase(search), " "), Backlog::kChecksOfServer, [](const NodeView&) {}),
+      kMostPendingListed);
   if (const std::optional<int64_t> stale_s = meters_.StaleSeconds())
     document["staleSeconds"] = *stale_s;
   if (const std::string error = meters_.SettingsError(); !error.empty())
     document["settingsError"] = error;
+  if (leadership_.Leading() == Leadership::kNoTerm) document["standby"] = true;
   return {.body = DumpJson(document)};
 }
 
@@ -152,15 +166,20 @@ HttpReply MonitorRoutes::Explanation(std::string_view name) {
       std::ranges::find(waiting, name, [](const PodObject& one) { return one.pod->FullName(); });
   if (object == waiting.end())
     return HttpReply::Text(404, "no waiting GPU pod is named " + Quoted(name));
+  const Backlog backlog(state_, Clock::now(),
+                        [&](const std::string& id) { return id == object->pod->GangId(); });
   Ledger ledger;
-  state_.CopyNodes(object->pod->node_selector.LabelKeys(), [&]() -> Ledger& { return ledger; });
+  ledger.ReadGangsFrom(state_.LockCache()->ledger().gang_sources());
+  state_.CopyNodes(LabelKeysFor(*object->pod, backlog.GangOf(*object->pod)),
+                   [&]() -> Ledger& { return ledger; });
   const DisruptionBudgets budgets = state_.LockCache()->budgets();
-  const Json pod =
-      Explain(*object, {.ledger = ledger, .budgets = budgets, .now_s = std::time(nullptr)}, {});
+  const Json pod = Explain(
+      *object,
+      {.ledger = ledger, .budgets = budgets, .backlog = backlog, .now_s = std::time(nullptr)}, {});
   return {.body = DumpJson({{"version", 1}, {"pods", Json::array({pod})}})};
 }
 
-Summary MonitorRoutes::Survey(const std::vector<std::string>& words,
+Summary MonitorRoutes::Survey(const std::vector<std::string>& words, size_t gang_checks,
                               const std::function<void(const NodeView&)>& visit) {
   SummaryBuilder builder;
   NodeView node;
@@ -173,7 +192,9 @@ Summary MonitorRoutes::Survey(const std::vector<std::string>& words,
   std::vector<PodObject> pods = state_.LockCache()->WaitingGpuPods();
   pods = builder.CountPending(std::move(pods));
   std::erase_if(pods, [&](const PodObject& object) { return !HasEachWord(*object.pod, words); });
-  WaitSurvey survey(std::move(pods), nodes, WaitSurvey::kChecksOfServer);
+  const Backlog backlog(state_, Clock::now(), Backlog::ForFirstGangs(nodes, gang_checks));
+  builder.AddBacklog(backlog);
+  WaitSurvey survey(std::move(pods), backlog, nodes, WaitSurvey::kChecksOfServer);
   if (survey.needs_nodes()) {
     std::optional<Ledger> one_node;
     state_.CopyNodes(

@@ -40,8 +40,9 @@ class MonitorRoutes {
   HttpReply Explanation(std::string_view name);
   // Answers 503 until the ledger is complete, and then runs `reply` as the only pass.
   HttpServer::Handler IfComplete(HttpServer::Handler reply);
-  // Lists only the waiting pods whose full name has each of `words`.
-  Summary Survey(const std::vector<std::string>& words,
+  // Lists only the waiting pods whose full name has each of `words`. It counts the room of as
+  // many gangs as take `gang_checks`.
+  Summary Survey(const std::vector<std::string>& words, size_t gang_checks,
                  const std::function<void(const NodeView&)>& visit);
 
   const bool omits_gpu_series_;

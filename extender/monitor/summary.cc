@@ -4,6 +4,7 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 
+#include "extender/explain/backlog_words.h"
 #include "formats/views/request_text.h"
 #include "policies/fit/largest_share.h"
 
@@ -32,6 +33,7 @@ Json ModelDocument(const std::string& model, const ModelTotals& totals) {
           {"idle", totals.idle},
           {"overbooked", totals.overbooked},
           {"bookedGpus", ToThousandths(totals.booked)},
+          {"keptGpus", ToThousandths(totals.kept)},
           {"strandedGpus", ToThousandths(totals.stranded)},
           {"memoryMiB", totals.memory_mib},
           {"bookedMemoryMiB", totals.booked_memory_mib},
@@ -45,6 +47,12 @@ Json ModelDocument(const std::string& model, const ModelTotals& totals) {
 
 }  // namespace
 
+const KeptRoom* Summary::RoomOf(const WaitingGang& gang) const {
+  const auto found = std::ranges::find_if(
+      rooms, [&](const KeptRoom& room) { return room.is_gang && room.owner == gang.id(); });
+  return found == rooms.end() ? nullptr : &*found;
+}
+
 std::string ModelLabel(const Gpu& gpu) { return gpu.model.empty() ? "unknown" : gpu.model; }
 
 NodeView SummaryBuilder::AddNode(const NodeState& state) {
@@ -53,7 +61,7 @@ NodeView SummaryBuilder::AddNode(const NodeState& state) {
   std::erase_if(view.gpus, [&](const GpuView& gpu) { return !wanted.Accepts(gpu.gpu); });
   if (!view.gpus.empty()) ++summary_.nodes;
   if (!view.warnings.empty()) ++summary_.nodes_with_warnings;
-  // Room that is kept for a preemptor is not free.
+  // Room that is kept for a pending pod is not free.
   const Usage usage = state.UnheldUsageFor({.priority = INT32_MIN});
   std::vector<std::string> pods;
   for (GpuView& gpu : view.gpus) {
@@ -79,7 +87,8 @@ void SummaryBuilder::AddGpu(const Node& node, const Usage& usage, const GpuView&
   const bool in_service = view.in_service;
   ++totals.gpus;
   if (!in_service) ++totals.out_of_service;
-  if (in_service && used.clients == 0) ++totals.idle;
+  if (view.IsIdle()) ++totals.idle;
+  if (in_service) totals.kept += view.Kept().milli / double{kWholeGpu};
   totals.booked += used.milli / double{kWholeGpu};
   totals.booked_memory_mib += used.memory_mib;
   bool overbooked = false;
@@ -89,7 +98,8 @@ void SummaryBuilder::AddGpu(const Node& node, const Usage& usage, const GpuView&
     totals.memory_mib += device.usable_mib;
     overbooked |= part.overbooked;
     if (device.is_mig()) {
-      totals.free_slices[device.profile] += in_service && part.used.clients == 0 ? 1 : 0;
+      totals.free_slices[device.profile] +=
+          in_service && part.used.clients == 0 && part.kept_for.empty() ? 1 : 0;
       continue;
     }
     for (const Tenant& tenant : part.tenants) ++sizes.pods[tenant.load.milli];
@@ -100,8 +110,9 @@ void SummaryBuilder::AddGpu(const Node& node, const Usage& usage, const GpuView&
     // Where the kubelet deals out the units, each that is free can be used.
     const bool is_dealt =
         !node.pools[device.pool].is_certain() && usage.pools()[device.pool].units > 0;
-    if (in_service && !is_dealt && part.used.clients > 0 && part.used.milli < kWholeGpu) {
-      sizes.free_by_largest_share[share] += (kWholeGpu - part.used.milli) / double{kWholeGpu};
+    const Milli free = kWholeGpu - part.used.milli - part.kept.milli;
+    if (in_service && !is_dealt && part.used.clients > 0 && free > 0) {
+      sizes.free_by_largest_share[share] += free / double{kWholeGpu};
     }
   }
   if (overbooked) ++totals.overbooked;
@@ -134,6 +145,15 @@ std::vector<PodObject> SummaryBuilder::CountPending(std::vector<PodObject> pods)
   for (const PodObject& object : pods) ++summary_.namespaces[object.pod->ns].pending;
   summary_.pending_pods += pods.size();
   return pods;
+}
+
+void SummaryBuilder::AddBacklog(const Backlog& backlog) {
+  const auto is_outside = [&](const Pod& pod) { return !scope_.ns.empty() && pod.ns != scope_.ns; };
+  summary_.gangs = backlog.Gangs();
+  std::erase_if(summary_.gangs,
+                [&](const WaitingGang& gang) { return is_outside(*gang.roll.applicant.pods[0]); });
+  summary_.rooms = backlog.rooms();
+  std::erase_if(summary_.rooms, [&](const KeptRoom& room) { return is_outside(*room.pods[0]); });
 }
 
 Summary SummaryBuilder::Finish() {
@@ -171,13 +191,24 @@ Json SummaryDocument(const Summary& summary, size_t most_pending) {
     if (!waiting.scheduler_message.empty())
       pending.back()["schedulerMessage"] = waiting.scheduler_message;
   }
+  Json gangs = Json::array();
+  for (const WaitingGang& gang : summary.gangs) {
+    if (gangs.size() < most_pending) gangs.push_back(GangDocument(gang, summary.RoomOf(gang)));
+  }
+  Json reservations = Json::array();
+  for (const KeptRoom& room : summary.rooms) {
+    if (reservations.size() < most_pending) reservations.push_back(KeptRoomDocument(room));
+  }
   return {{"version", 1},
           {"gpuNodes", summary.nodes},
           {"nodesWithWarnings", summary.nodes_with_warnings},
           {"models", std::move(models)},
           {"namespaces", std::move(namespaces)},
           {"pendingPods", summary.pending_pods},
-          {"pending", std::move(pending)}};
+          {"pending", std::move(pending)},
+          {"waitingGangs", summary.gangs.size()},
+          {"gangs", std::move(gangs)},
+          {"reservations", std::move(reservations)}};
 }
 
 }  // namespace slicepack

@@ -15,9 +15,10 @@ namespace slicepack {
 struct ModelTotals {
   int gpus = 0;
   int out_of_service = 0;
-  int idle = 0;  // In service, with no pod.
+  int idle = 0;  // In service, with no pod and no kept room.
   int overbooked = 0;
   double booked = 0;
+  double kept = 0;  // Not booked, on a card in service, and kept for pending pods.
   // Free, on a card in service that has no room for the median pod of this model's cards.
   double stranded = 0;
   Mib memory_mib = 0;
@@ -48,6 +49,11 @@ struct Summary {
   std::map<std::string, NamespaceTotals> namespaces;
   size_t pending_pods = 0;
   std::vector<WaitingPod> pending;  // Those that are to be listed, from a WaitSurvey.
+  std::vector<WaitingGang> gangs;
+  std::vector<KeptRoom> rooms;
+
+  // Null if no room is kept for it.
+  const KeptRoom* RoomOf(const WaitingGang& gang) const;
 };
 
 // Takes the cluster a node at a time, so that the server need not hold its lock for all of them.
@@ -65,6 +71,8 @@ class SummaryBuilder {
   NodeView AddNode(const NodeState& state);
   // Counts the pods that are in scope, and returns them.
   std::vector<PodObject> CountPending(std::vector<PodObject> pods);
+  // Takes the gangs and reservations that are in scope.
+  void AddBacklog(const Backlog& backlog);
   Summary Finish();
 
  private:
@@ -85,7 +93,8 @@ class SummaryBuilder {
 // "unknown" for a card of no known model.
 std::string ModelLabel(const Gpu& gpu);
 
-// The summary document of docs/monitoring.md. It lists at most `most_pending` pods.
+// The summary document of docs/monitoring.md. It lists at most `most_pending` pods, and as many
+// gangs and reservations.
 Json SummaryDocument(const Summary& summary, size_t most_pending);
 
 }  // namespace slicepack

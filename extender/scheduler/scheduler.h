@@ -11,13 +11,13 @@
 #include <vector>
 
 #include "extender/scheduler/cluster_cache.h"
+#include "extender/scheduler/gangs.h"
+#include "extender/scheduler/live_site.h"
 #include "extender/scheduler/preemptions.h"
 #include "extender/scheduler/wait_list.h"
 #include "policies/fit/reason.h"
-#include "policies/scoring/scorer.h"
-#include "extender/scheduler/gangs.h"
-#include "extender/scheduler/live_site.h"
 #include "policies/reservation/long_waits.h"
+#include "policies/scoring/scorer.h"
 
 namespace slicepack {
 
@@ -97,6 +97,7 @@ class Scheduler : private ClusterCache::Listener {
   void ReviewLongWaits(Time now);
   // These only read, and work on a standby too. A report takes a pass over the nodes.
   std::vector<PendingGang> PendingGangs() const;
+  std::optional<GangRoll> RollGang(const PendingGang& gang, Time now) const;
   std::optional<GangReport> ReportGang(const PendingGang& gang, Time now) const;
 
   const Reservations& reservations() const { return reservations_; }

@@ -42,8 +42,12 @@ std::vector<const PodObject*> Scheduler::TriedMembers() const {
 
 std::vector<PendingGang> Scheduler::PendingGangs() const { return gangs_.InTurn(TriedMembers()); }
 
+std::optional<GangRoll> Scheduler::RollGang(const PendingGang& gang, Time now) const {
+  return gangs_.Roll(gang, Seconds(now));
+}
+
 std::optional<GangReport> Scheduler::ReportGang(const PendingGang& gang, Time now) const {
-  const std::optional<GangRoll> roll = gangs_.Roll(gang, Seconds(now));
+  const std::optional<GangRoll> roll = RollGang(gang, now);
   if (!roll) return std::nullopt;
   LiveSite site(cache_, *scorer_, nullptr);
   return ReportOn(site, *roll);
@@ -124,7 +128,8 @@ void Scheduler::AdoptNominees(Time now) {
   LongWaitKeeper keeper(reservations_, now_s);
   for (const auto& [object, claim] : long_waits) {
     const std::string id = applicant_of(*object->pod);
-    if (keeper.Adopt(ledger_, *object, claim, id)) long_waits_.Adopt(id, object->pod, claim.deadline_s);
+    if (keeper.Adopt(ledger_, *object, claim, id))
+      long_waits_.Adopt(id, object->pod, claim.deadline_s);
   }
 }
 

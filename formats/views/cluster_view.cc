@@ -4,6 +4,7 @@
 #include <nlohmann/json.hpp>
 #include <set>
 #include <tuple>
+#include <type_traits>
 #include <utility>
 
 #include "model/availability.h"
@@ -11,6 +12,33 @@
 
 namespace slicepack {
 namespace {
+
+// A reservation may overlap the pods that it waits for.
+void LimitKeptToUnused(DeviceView& view) {
+  const auto limit = [](auto& kept, int64_t unused) {
+    kept = static_cast<std::remove_reference_t<decltype(kept)>>(
+        std::min<int64_t>(kept, std::max<int64_t>(0, unused)));
+  };
+  limit(view.kept.milli, kWholeGpu - view.used.milli);
+  limit(view.kept.memory_mib, view.device.usable_mib - view.used.memory_mib);
+  limit(view.kept.clients, view.device.max_clients - view.used.clients);
+}
+
+// With the share in thousandths of the whole card.
+Load SumOfDevices(const std::vector<DeviceView>& devices, Load DeviceView::*part) {
+  Load sum;
+  int64_t millionths = 0;
+  Milli parts = 0;
+  for (const DeviceView& view : devices) {
+    sum.Add(view.*part);
+    millionths += int64_t{(view.*part).milli} * view.device.part_of_gpu;
+    parts += view.device.part_of_gpu;
+  }
+  // Each slice's part is rounded down, so those of a whole card may fall a little short.
+  const bool are_whole = parts + std::ssize(devices) > kWholeGpu;
+  sum.milli = static_cast<Milli>(millionths / (are_whole ? parts : kWholeGpu));
+  return sum;
+}
 
 std::vector<DeviceView> ViewDevices(const NodeState& state, const Usage& firm) {
   const Node& node = state.node;
@@ -20,9 +48,11 @@ std::vector<DeviceView> ViewDevices(const NodeState& state, const Usage& firm) {
     devices.push_back({.device = device, .sharing = pool.sharing, .replicas = pool.replicas});
   }
   std::vector<const Booking*> bookings = state.bookings;
-  std::erase_if(bookings, [](const Booking* booking) { return !booking->is_firm(); });
+  std::erase_if(bookings,
+                [](const Booking* booking) { return booking->kind == Booking::Kind::kHold; });
+  // The reservations come last, so that they are dealt the units that are left.
   std::ranges::sort(bookings, {}, [](const Booking* booking) {
-    return std::tie(booking->pod->ns, booking->pod->name, booking->pod->uid);
+    return std::tie(booking->kind, booking->pod->ns, booking->pod->name, booking->pod->uid);
   });
 
   std::vector<int> units_dealt(node.pools.size());
@@ -37,12 +67,20 @@ std::vector<DeviceView> ViewDevices(const NodeState& state, const Usage& firm) {
     }
     for (size_t i = 0; i < loads.size(); ++i) {
       DeviceView& view = devices[loads[i].device];
+      if (booking->is_reserved()) {
+        view.kept.Add(loads[i].load);
+        view.kept_for.push_back(booking->pod->FullName());
+        continue;
+      }
       view.used.Add(loads[i].load);
       view.tenants.push_back({booking->pod->FullName(), loads[i].load,
                               i >= certain || booking->is_stray(), booking->leaves_s != 0});
     }
   }
-  for (int i = 0; i < std::ssize(devices); ++i) devices[i].overbooked = firm.IsOverbooked(node, i);
+  for (int i = 0; i < std::ssize(devices); ++i) {
+    devices[i].overbooked = firm.IsOverbooked(node, i);
+    LimitKeptToUnused(devices[i]);
+  }
   return devices;
 }
 
@@ -91,19 +129,28 @@ const char* SharingName(Sharing sharing) {
   return sharing == Sharing::kMps ? "mps" : "time-slicing";
 }
 
+// Most devices have none, and a large cluster's document is large enough.
+Json WithKeptRoom(Json document, const Load& kept, const std::set<std::string>& pods) {
+  if (!pods.empty())
+    document["kept"] = {{"milli", kept.milli}, {"memoryMiB", kept.memory_mib}, {"pods", pods}};
+  return document;
+}
+
 Json SliceDocument(const DeviceView& slice) {
   Json pods = Json::array();
   for (const Tenant& tenant : slice.tenants) pods.push_back(tenant.pod);
-  return {{"id", slice.device.id},
-          {"profile", slice.device.profile},
-          {"memoryMiB", slice.device.usable_mib},
-          {"replicas", slice.replicas},
-          {"maxClients", slice.device.max_clients},
-          {"usedClients", slice.used.clients},
-          {"usedMilli", slice.used.milli},
-          {"usedMemoryMiB", slice.used.memory_mib},
-          {"pods", std::move(pods)},
-          {"bookings", BookingDocuments(slice)}};
+  Json document = {{"id", slice.device.id},
+                   {"profile", slice.device.profile},
+                   {"memoryMiB", slice.device.usable_mib},
+                   {"replicas", slice.replicas},
+                   {"maxClients", slice.device.max_clients},
+                   {"usedClients", slice.used.clients},
+                   {"usedMilli", slice.used.milli},
+                   {"usedMemoryMiB", slice.used.memory_mib},
+                   {"pods", std::move(pods)},
+                   {"bookings", BookingDocuments(slice)}};
+  return WithKeptRoom(std::move(document), slice.kept,
+                      {slice.kept_for.begin(), slice.kept_for.end()});
 }
 
 Json GpuDocument(const GpuView& view) {
@@ -113,6 +160,7 @@ Json GpuDocument(const GpuView& view) {
   Mib usable_mib = 0;
   bool presumed = false;
   std::set<std::string> pods;
+  std::set<std::string> kept_for;
   Json slices = Json::array();
   Json bookings = Json::array();
   for (const DeviceView& device : view.devices) {
@@ -120,6 +168,7 @@ Json GpuDocument(const GpuView& view) {
     replicas = std::max(replicas, device.replicas);
     max_clients += device.device.is_mig() ? device.replicas : device.device.max_clients;
     usable_mib += device.device.usable_mib;
+    kept_for.insert(device.kept_for.begin(), device.kept_for.end());
     for (const Tenant& tenant : device.tenants) {
       pods.insert(tenant.pod);
       presumed |= tenant.presumed;
@@ -131,44 +180,40 @@ Json GpuDocument(const GpuView& view) {
     }
   }
   const Load used = view.Used();
-  return {{"id", view.gpu.id},
-          {"index", view.index},
-          {"model", view.gpu.model},
-          {"memoryMiB", view.gpu.memory_mib},
-          {"usableMemoryMiB", usable_mib},
-          {"sharing", SharingName(sharing)},
-          {"replicas", replicas},
-          {"maxClients", max_clients},
-          {"healthy", view.gpu.healthy},
-          {"cordoned", view.gpu.cordoned},
-          {"inService", view.in_service},
-          {"trouble", view.trouble},
-          {"fault", view.gpu.fault},
-          {"overbooked", std::ranges::any_of(view.devices, &DeviceView::overbooked)},
-          {"usedClients", used.clients},
-          {"usedMilli", used.milli},
-          {"usedMemoryMiB", used.memory_mib},
-          {"pods", pods},
-          {"bookings", std::move(bookings)},
-          {"podsPresumed", presumed},
-          {"migSlices", std::move(slices)}};
+  Json document = {{"id", view.gpu.id},
+                   {"index", view.index},
+                   {"model", view.gpu.model},
+                   {"memoryMiB", view.gpu.memory_mib},
+                   {"usableMemoryMiB", usable_mib},
+                   {"sharing", SharingName(sharing)},
+                   {"replicas", replicas},
+                   {"maxClients", max_clients},
+                   {"healthy", view.gpu.healthy},
+                   {"cordoned", view.gpu.cordoned},
+                   {"inService", view.in_service},
+                   {"trouble", view.trouble},
+                   {"fault", view.gpu.fault},
+                   {"overbooked", std::ranges::any_of(view.devices, &DeviceView::overbooked)},
+                   {"usedClients", used.clients},
+                   {"usedMilli", used.milli},
+                   {"usedMemoryMiB", used.memory_mib},
+                   {"pods", pods},
+                   {"bookings", std::move(bookings)},
+                   {"podsPresumed", presumed},
+                   {"migSlices", std::move(slices)}};
+  return WithKeptRoom(std::move(document), view.Kept(), kept_for);
 }
 
 }  // namespace
 
-Load GpuView::Used() const {
-  Load sum;
-  int64_t millionths = 0;
-  Milli parts = 0;
-  for (const DeviceView& view : devices) {
-    sum.Add(view.used);
-    millionths += int64_t{view.used.milli} * view.device.part_of_gpu;
-    parts += view.device.part_of_gpu;
-  }
-  // Each slice's part is rounded down, so those of a whole card may fall a little short.
-  const bool are_whole = parts + std::ssize(devices) > kWholeGpu;
-  sum.milli = static_cast<Milli>(millionths / (are_whole ? parts : kWholeGpu));
-  return sum;
+Load GpuView::Used() const { return SumOfDevices(devices, &DeviceView::used); }
+
+Load GpuView::Kept() const { return SumOfDevices(devices, &DeviceView::kept); }
+
+bool GpuView::IsIdle() const {
+  return in_service && std::ranges::all_of(devices, [](const DeviceView& view) {
+           return view.used.clients == 0 && view.kept_for.empty();
+         });
 }
 
 NodeView ViewNode(const NodeState& state) {

@@ -1,4 +1,5 @@
 // The ledger by physical GPU, as the cluster document and the GPU map show it. Holds are left out.
+// Room that is kept for pending pods is shown apart, and never as used.
 #pragma once
 
 #include <string>
@@ -24,6 +25,10 @@ struct DeviceView {
   Load used;
   std::vector<Tenant> tenants;  // Sorted by name.
   bool overbooked = false;
+  // Of what is not used, the part that is kept, and for which pods. The rest of their room is still
+  // in use. The names are sorted.
+  Load kept;
+  std::vector<std::string> kept_for;
 };
 
 struct GpuView {
@@ -35,6 +40,9 @@ struct GpuView {
 
   // Sums the loads of its devices, with the share in thousandths of the whole card.
   Load Used() const;
+  Load Kept() const;
+  // In service, with no pod, and with no room kept on it.
+  bool IsIdle() const;
 };
 
 struct NodeView {

@@ -66,7 +66,7 @@ class MapWriter {
     }
   }
 
-  // A row for the device with its first pod, and one for each further pod.
+  // A row for the device with its first pod, and one for each further pod and for kept room.
   void AddDevice(const DeviceView& view, const std::string& model, const GpuView& gpu) {
     const Device& device = view.device;
     std::vector<std::string> row = {
@@ -78,12 +78,17 @@ class MapWriter {
         fmt::format("{}/{}", view.used.clients,
                     device.is_mig() ? view.replicas : device.max_clients)};
     const size_t columns = row.size();
-    for (size_t i = 0; i < std::max<size_t>(1, view.tenants.size()); ++i) {
+    const size_t entries = view.tenants.size() + (view.kept_for.empty() ? 0 : 1);
+    for (size_t i = 0; i < std::max<size_t>(1, entries); ++i) {
       if (i < view.tenants.size()) {
         const Tenant& tenant = view.tenants[i];
         row.push_back(fmt::format("{}{} ({}{})", tenant.presumed ? "~" : "", tenant.pod,
                                   Percent(tenant.load.milli), tenant.stopping ? ", stopping" : ""));
         any_presumed_ |= tenant.presumed;
+      } else if (i < entries) {
+        row.push_back(fmt::format("{} kept for {}",
+                                  view.kept.milli > 0 ? Percent(view.kept.milli) : "then",
+                                  SomeOf(view.kept_for)));
       }
       table_.AddRow(std::exchange(row, std::vector<std::string>(columns)));
       if (i == 0) Tint(gpu, view.used);
@@ -107,7 +112,8 @@ struct Tally {
       const Load used = gpu.Used();
       ++gpus;
       milli += used.milli;
-      if (used.clients == 0 && gpu.in_service) ++idle;
+      if (gpu.IsIdle()) ++idle;
+      if (gpu.in_service) kept_milli += gpu.Kept().milli;
       for (const DeviceView& device : gpu.devices) {
         for (const Tenant& tenant : device.tenants) pods.insert(tenant.pod);
       }
@@ -118,6 +124,7 @@ struct Tally {
   int gpus = 0;
   int idle = 0;
   double milli = 0;
+  double kept_milli = 0;
   std::set<std::string_view> pods;
 };
 
@@ -125,6 +132,7 @@ char Glyph(const GpuView& view) {
   const Milli milli = view.Used().milli;
   if (std::ranges::any_of(view.devices, &DeviceView::overbooked)) return '!';
   if (!view.in_service) return 'x';
+  if (milli == 0 && view.Kept().milli > 0) return 'k';
   if (milli == 0 || milli == kWholeGpu) return milli == 0 ? '.' : '#';
   return static_cast<char>('0' + std::max(1, milli / 100));
 }
@@ -140,9 +148,13 @@ std::string ShareBar(Milli milli) {
 std::string GpuTotals(const std::vector<NodeView>& nodes) {
   Tally all;
   for (const NodeView& node : nodes) all.Add(node);
-  return fmt::format("{:g} of {} booked ({:.1f}%) by {} on {}; {} idle.", all.milli / kWholeGpu,
+  return fmt::format("{:g} of {} booked ({:.1f}%) by {} on {}; {}{} idle.", all.milli / kWholeGpu,
                      Counted(all.gpus, "GPU"), all.milli / 10 / all.gpus,
-                     Counted(std::ssize(all.pods), "pod"), Counted(all.nodes, "node"), all.idle);
+                     Counted(std::ssize(all.pods), "pod"), Counted(all.nodes, "node"),
+                     all.kept_milli > 0
+                         ? fmt::format("{:g} kept for pending pods; ", all.kept_milli / kWholeGpu)
+                         : "",
+                     all.idle);
 }
 
 Table GpuTable(const std::vector<NodeView>& nodes) {
@@ -154,6 +166,7 @@ Table GpuTable(const std::vector<NodeView>& nodes) {
 Table NodeTable(const std::vector<NodeView>& nodes) {
   Table table;
   table.AddRow({"NODE", "MODEL", "GPUS", "SHARE", "PODS"});
+  bool is_any_kept = false;
   for (const NodeView& node : nodes) {
     if (node.gpus.empty()) continue;
     Tally tally;
@@ -167,10 +180,13 @@ Table NodeTable(const std::vector<NodeView>& nodes) {
     table.AddRow({WithTrouble(node.name, node.trouble), fmt::format("{}", fmt::join(models, "+")),
                   glyphs, ShareBar(static_cast<Milli>(tally.milli / tally.gpus)),
                   std::to_string(tally.pods.size())});
+    is_any_kept |= glyphs.find('k') != std::string::npos;
     if (glyphs.find_first_of("x!") != std::string::npos) table.Tint(2, Color::kRed);
     if (tally.milli > 0) table.Tint(3, Color::kBlue);
   }
-  table.AddNote("GPUS: . idle, 1-9 tenths booked, # full, x out of service, ! overbooked");
+  table.AddNote(
+      fmt::format("GPUS: . idle, {}1-9 tenths booked, # full, x out of service, ! overbooked",
+                  is_any_kept ? "k kept for a pending pod, " : ""));
   return table;
 }
 

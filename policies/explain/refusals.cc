@@ -10,6 +10,10 @@
 namespace slicepack {
 namespace {
 
+// Values of Fit::resource.
+constexpr int kCpuResource = 0;
+constexpr int kMemoryResource = 1;
+
 // Finds the numbers behind one node's reason.
 class ShortageFinder {
  public:
@@ -116,10 +120,10 @@ class ShortageFinder {
   }
 
   void OnHost(const Resources& used) {
-    if (refusal_.fit.resource == 0) {
+    if (refusal_.fit.resource == kCpuResource) {
       Note(Of::kCpu, pod_.resources.cpu_milli, node_.allocatable.cpu_milli - used.cpu_milli);
     }
-    if (refusal_.fit.resource == 1) {
+    if (refusal_.fit.resource == kMemoryResource) {
       Note(Of::kHostMemory, pod_.resources.memory_bytes,
            node_.allocatable.memory_bytes - used.memory_bytes);
     }
@@ -196,6 +200,33 @@ Fit CheckWithOpenCopy(const Node& node, const Usage& usage, const Pod& pod, Open
   return Farther(CheckTaints(node, pod), fit);
 }
 
+// `usage` is the node's for this pod. Filter counts the room that is kept, and kube-scheduler's own
+// checks do not.
+Fit CheckWithReservations(const NodeState& state, const Usage& usage, const Pod& pod,
+                          OpenCopy& open) {
+  const Fit fit = CheckWithOpenCopy(state.node, usage, pod, open);
+  if (fit.fits() || !fit.is_resolvable() || !state.KeepsRoomFrom(pod)) return fit;
+  return Farther(CheckBesideReservations(state, pod),
+                 CheckHostFit(state.node, state.FirmUsage(), pod));
+}
+
+// For a node that is full: what the pod waits for there, if the room is to be its own.
+std::optional<Reason> ReasonToAwait(const NodeState& state, const Pod& pod,
+                                    std::string_view nominated_node) {
+  for (size_t i = 0; state.reserved > 0 && i < state.bookings.size(); ++i) {
+    const Booking& booking = *state.bookings[i];
+    if (!booking.is_reserved() || booking.pod->uid != pod.uid) continue;
+    return booking.cause == ReservationCause::kLongWait ? Reason::kAwaitingRoom
+                                                        : Reason::kAwaitingVictims;
+  }
+  if (state.node.name != nominated_node || std::ranges::none_of(state.bookings, &Booking::leaves_s))
+    return std::nullopt;
+  return Reason::kAwaitingVictims;
+}
+
+// A Nearness above that of every closed node, and below that of every node that is only full.
+int NearnessOfClosedRoom() { return 2 * Rank(Reason::kFits) - 1; }
+
 }  // namespace
 
 Fit CheckFit(const Node& node, const Usage& usage, const Pod& pod) {
@@ -205,36 +236,39 @@ Fit CheckFit(const Node& node, const Usage& usage, const Pod& pod) {
 
 Fit CheckFit(const NodeState& state, const Pod& pod) {
   Usage scratch;
-  return CheckFit(state.node, state.UsageFor(pod, scratch), pod);
+  OpenCopy open;
+  return CheckWithReservations(state, state.UsageFor(pod, scratch), pod, open);
 }
 
 void NearestMiss::Offer(const NodeState& state, const Pod& pod, std::string_view nominated_node,
                         OpenCopy* shared) {
   Usage scratch;
   const Usage& usage = state.UsageFor(pod, scratch);
-  Fit fit = shared == nullptr ? CheckFit(state.node, usage, pod)
-                              : CheckWithOpenCopy(state.node, usage, pod, *shared);
+  Fit fit =
+      shared == nullptr ? CheckFit(state, pod) : CheckWithReservations(state, usage, pod, *shared);
   candidates += fit.could_hold() ? 1 : 0;
   if (fit.fits()) {
     ++fitting;
     return;
   }
-  if (fit.is_resolvable() && state.node.name == nominated_node &&
-      std::ranges::any_of(state.bookings, &Booking::leaves_s)) {
-    fit = {Reason::kAwaitingVictims};
-  }
+  if (fit.is_resolvable())
+    fit.reason = ReasonToAwait(state, pod, nominated_node).value_or(fit.reason);
   // Of the nodes that a cordon or a taint closes, one that has room is nearer than one that has
   // not.
   const bool is_only_closed =
       (fit.reason == Reason::kTaint || fit.reason == Reason::kNodeCordoned) &&
       CheckRequests(state.node, usage, pod).fits();
   const int nearness = Nearness(fit);
-  const std::pair standing(is_only_closed ? 2 * Rank(Reason::kFits) - 1 : nearness, nearness);
+  const std::pair standing(is_only_closed ? NearnessOfClosedRoom() : nearness, nearness);
   if (!words.empty() && standing <= standing_) return;
   standing_ = standing;
   reason = fit.reason;
   words = Describe(fit, pod);
   node = state.node.name;
+  kept_for.clear();
+  for (const Booking* booking : state.bookings) {
+    if (reason == Reason::kRoomKept && booking->KeepsOut(pod)) kept_for.push_back(booking->pod);
+  }
 }
 
 std::vector<Refusal> GroupRefusals(std::span<const NodeState* const> nodes, const Pod& pod) {
@@ -242,7 +276,7 @@ std::vector<Refusal> GroupRefusals(std::span<const NodeState* const> nodes, cons
   for (const NodeState* state : nodes) {
     Usage scratch;
     const Usage& usage = state->UsageFor(pod, scratch);
-    const Fit fit = CheckFit(state->node, usage, pod);
+    const Fit fit = CheckFit(*state, pod);
     if (fit.fits()) continue;
     const std::string words = Describe(fit, pod);
     Refusal& refusal = by_words.try_emplace(words, Refusal{fit, words}).first->second;

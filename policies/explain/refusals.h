@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <set>
 #include <span>
@@ -18,6 +19,7 @@ namespace slicepack {
 // The answers of filter and of kube-scheduler's own checks together: the one that is harder to
 // mend.
 Fit CheckFit(const Node& node, const Usage& usage, const Pod& pod);
+// It is kRoomKept if nothing but the room that is kept for other pods keeps this one out.
 Fit CheckFit(const NodeState& state, const Pod& pod);
 
 // An empty copy of a node, with all its GPUs open and well. It is made when it is first needed.
@@ -37,6 +39,8 @@ class NearestMiss {
   Reason reason = Reason::kUnknownNode;
   std::string words;  // Empty if no node has refused the pod.
   std::string node;   // The first that gave that reason.
+  // With kRoomKept, the pods that the room on that node is kept for.
+  std::vector<std::shared_ptr<const PodCore>> kept_for;
 
  private:
   std::pair<int, int> standing_;

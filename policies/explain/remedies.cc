@@ -16,8 +16,15 @@ class RemedyFinder {
  public:
   using Kind = Remedy::Kind;
 
-  RemedyFinder(std::span<const NodeState* const> nodes, const Pod& pod)
-      : nodes_(nodes), pod_(pod) {}
+  RemedyFinder(std::span<const NodeState* const> nodes, const Pod& pod, RemedyTrial trial = nullptr)
+      : nodes_(nodes), pod_(pod), trial_(std::move(trial)) {}
+
+  void ChangeThePod() {
+    AskForLess();
+    LeaveOutConditions();
+    AskThePlugin();
+    TolerateTaints();
+  }
 
   void AskForLess() {
     const GpuRequest& gpu = pod_.gpu;
@@ -67,7 +74,7 @@ class RemedyFinder {
     }
   }
 
-  void OpenNodes() {
+  void TolerateTaints() {
     constexpr size_t kMostTaints = 10;
     std::set<std::vector<std::string>> tried;
     for (const NodeState* state : nodes_) {
@@ -78,11 +85,15 @@ class RemedyFinder {
            fit = CheckFit(*state, tolerant)) {
         Tolerate(keys.emplace_back(fit.taint->key), tolerant);
       }
-      if (fit.fits() && tried.size() < kMostTaints && tried.insert(keys).second) {
+      if (fit.fits() && !keys.empty() && tried.size() < kMostTaints && tried.insert(keys).second &&
+          (!trial_ || trial_(tolerant) != nullptr)) {
         remedies_.push_back({.kind = Kind::kTolerate, .node = &state->node, .names = keys});
       }
     }
-    Try({Kind::kUncordon}, [](Pod& pod) { Tolerate("node.kubernetes.io/unschedulable", pod); });
+  }
+
+  void OpenNodes() {
+    Try({Kind::kUncordon}, [](Pod& pod) { Tolerate(std::string(kCordonTaint), pod); });
   }
 
   void OpenGpus() {
@@ -115,21 +126,9 @@ class RemedyFinder {
     }
   }
 
-  // The one with fewest GPUs, as the cheapest guess.
   void AddNode() {
-    const NodeSelector& selector = pod_.node_selector;
-    if (selector.ReadsName() || selector.LabelKeys().contains("kubernetes.io/hostname")) return;
-    const Node* least = nullptr;
-    for (const NodeState* state : nodes_) {
-      const Node& node = state->node;
-      if (least != nullptr && least->gpus.size() <= node.gpus.size()) continue;
-      Usage fresh(node);
-      for (const Booking* booking : state->bookings) {
-        if (booking->pod->belongs_to_node) fresh.Add(node, *booking);
-      }
-      if (CheckFit(node, fresh, pod_).fits()) least = &node;
-    }
-    if (least != nullptr) remedies_.push_back({Kind::kAnotherNode, least});
+    if (const NodeState* like = FindNodeToAdd(nodes_, pod_))
+      remedies_.push_back({Kind::kAnotherNode, &like->node});
   }
 
   // The most useful come first. Those are the ones that remove the cause and cost the pod little.
@@ -174,6 +173,7 @@ class RemedyFinder {
   }
 
   const Node* FirstFit(const Pod& pod) const {
+    if (trial_) return trial_(pod);
     const auto found = std::ranges::find_if(
         nodes_, [&](const NodeState* state) { return CheckFit(*state, pod).fits(); });
     return found == nodes_.end() ? nullptr : &(*found)->node;
@@ -199,6 +199,7 @@ class RemedyFinder {
 
   std::span<const NodeState* const> nodes_;
   const Pod& pod_;
+  RemedyTrial trial_;  // Without one, a pod starts wherever it fits.
   std::vector<Remedy> remedies_;
 };
 
@@ -213,12 +214,34 @@ std::optional<Preemption> FindVictimsAnywhere(std::span<const NodeState* const> 
   return FindVictims(resolvable, pod, rules);
 }
 
+const NodeState* FindNodeToAdd(std::span<const NodeState* const> nodes, const Pod& pod) {
+  const NodeSelector& selector = pod.node_selector;
+  if (selector.ReadsName() || selector.LabelKeys().contains("kubernetes.io/hostname"))
+    return nullptr;
+  const NodeState* least = nullptr;
+  for (const NodeState* state : nodes) {
+    const Node& node = state->node;
+    if (least != nullptr && least->node.gpus.size() <= node.gpus.size()) continue;
+    Usage fresh(node);
+    for (const Booking* booking : state->bookings) {
+      if (booking->pod->belongs_to_node) fresh.Add(node, *booking);
+    }
+    if (CheckFit(node, fresh, pod).fits()) least = state;
+  }
+  return least;
+}
+
+std::vector<Remedy> FindChangesToPod(std::span<const NodeState* const> nodes, const Pod& pod,
+                                     RemedyTrial trial) {
+  RemedyFinder finder(nodes, pod, std::move(trial));
+  finder.ChangeThePod();
+  return finder.Take();
+}
+
 std::vector<Remedy> FindRemedies(std::span<const NodeState* const> nodes, const Pod& pod,
                                  const VictimRules& rules) {
   RemedyFinder finder(nodes, pod);
-  finder.AskForLess();
-  finder.LeaveOutConditions();
-  finder.AskThePlugin();
+  finder.ChangeThePod();
   finder.OpenNodes();
   finder.OpenGpus();
   finder.MakeRoom(rules);

@@ -2,13 +2,18 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <span>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "policies/preemption/victims.h"
 
 namespace slicepack {
+
+// A pod that tolerates this may go to a cordoned node.
+inline constexpr std::string_view kCordonTaint = "node.kubernetes.io/unschedulable";
 
 struct Remedy {
   enum class Kind {
@@ -22,12 +27,13 @@ struct Remedy {
     kAnyModel,
     kNoSeparate,
     kNoSelector,
-    kResource,  // Ask for `amount` of the device plugin's resource in `names`.
-    kTolerate,  // The taints in `names`.
-    kUncordon,
+    kResource,      // Ask for `amount` of the device plugin's resource in `names`.
+    kTolerate,      // The taints in `names`.
+    kUncordon,      // `node` or, for a gang, those in `names`.
     kUncordonGpus,  // Those in `names`.
     kDepartures,    // Of the pods in `names`. A priority above `amount` would preempt them.
-    kAnotherNode,   // Like `node`, but empty.
+    kAnotherNode,   // Like `node`, but empty. A gang needs `amount` of them.
+    kGangSize,      // `amount` is the largest that has room.
   };
 
   Kind kind = Kind::kShare;
@@ -40,6 +46,16 @@ struct Remedy {
 // For a pod that fits none of `nodes`. The most useful comes first.
 std::vector<Remedy> FindRemedies(std::span<const NodeState* const> nodes, const Pod& pod,
                                  const VictimRules& rules);
+
+// Returns a node on which a pod, changed like this, would start; or null.
+using RemedyTrial = std::function<const Node*(const Pod&)>;
+// Only the remedies that change the pod itself, each of which has passed `trial`.
+std::vector<Remedy> FindChangesToPod(std::span<const NodeState* const> nodes, const Pod& pod,
+                                     RemedyTrial trial);
+
+// A node whose empty like would hold the pod, or null. It is the one with fewest GPUs, as the
+// cheapest guess.
+const NodeState* FindNodeToAdd(std::span<const NodeState* const> nodes, const Pod& pod);
 
 // The victims that `pod` would choose, were it to preempt.
 std::optional<Preemption> FindVictimsAnywhere(std::span<const NodeState* const> nodes,

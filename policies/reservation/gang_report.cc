@@ -23,13 +23,17 @@ std::string_view ProspectOf(ReservationCause cause) {
 
 }  // namespace
 
+GangReport ReportWithoutRoom(const GangRoll& roll) {
+  return {.id = roll.applicant.id,
+          .state = roll.state,
+          .size = roll.size,
+          .present = roll.present(),
+          .with_room = roll.running,
+          .disagreement = roll.disagreement};
+}
+
 GangReport ReportOn(Site& site, const GangRoll& roll) {
-  GangReport report{.id = roll.applicant.id,
-                    .state = roll.state,
-                    .size = roll.size,
-                    .present = roll.present(),
-                    .with_room = roll.running,
-                    .disagreement = roll.disagreement};
+  GangReport report = ReportWithoutRoom(roll);
   if (roll.state == GangRoll::State::kStarted || roll.state == GangRoll::State::kDisagrees)
     return report;
   report.with_room += CountPodsWithRoom(site, roll.applicant);

@@ -20,6 +20,8 @@ struct GangReport {
 
 // It takes a pass over the nodes, unless the gang has started.
 GangReport ReportOn(Site& site, const GangRoll& roll);
+// It takes none, and is enough to Describe a gang that is not complete.
+GangReport ReportWithoutRoom(const GangRoll& roll);
 
 // One sentence, such as "3 of 4 members of the gang default/train have room."
 std::string Describe(const GangReport& report);

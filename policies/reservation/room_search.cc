@@ -202,11 +202,15 @@ std::optional<RoomPlan> FindFreeRoom(Site& site, const Applicant& applicant) {
 }
 
 int CountPodsWithRoom(Site& site, const Applicant& applicant) {
+  return static_cast<int>(SeatPodsWithRoom(site, applicant).size());
+}
+
+std::vector<Booking> SeatPodsWithRoom(Site& site, const Applicant& applicant) {
   const Seating seating(site, applicant, site.nodes(), Site::Purpose::kStart);
   Overlay overlay(site.ledger());
   LeaveOut(site.ledger(), applicant, {}, overlay);
-  const size_t together = seating.SeatTogether(overlay).size();
-  return static_cast<int>(together > 0 ? together : seating.SeatAnywhere(overlay, nullptr).size());
+  std::vector<Booking> together = seating.SeatTogether(overlay);
+  return together.empty() ? seating.SeatAnywhere(overlay, nullptr) : std::move(together);
 }
 
 std::optional<RoomPlan> FindRoomByPreempting(Site& site, const Applicant& applicant,

@@ -27,6 +27,8 @@ std::optional<RoomPlan> FindFreeRoom(Site& site, const Applicant& applicant);
 
 // For how many of the pods there is free room at once.
 int CountPodsWithRoom(Site& site, const Applicant& applicant);
+// That room, with a reservation for each of those pods.
+std::vector<Booking> SeatPodsWithRoom(Site& site, const Applicant& applicant);
 
 // Room once the victims, and the pods that are stopping anyway, have gone. Absent unless all of the
 // pods will then fit. Each pod takes the least harmful victims that are left, and those that later

@@ -100,7 +100,8 @@ TEST(Decisions, TheCostOfSayingWhyPodsWaitIsBounded) {
       waiting[i] = {.pod = Memory(1000 + i % kinds), .revision = 1, .refusal = "No room."};
     }
     return SecondsOf([&] {
-      WaitSurvey survey(waiting, nodes.size(), WaitSurvey::kChecksOfServer);
+      const Backlog none;
+      WaitSurvey survey(waiting, none, nodes.size(), WaitSurvey::kChecksOfServer);
       for (const NodeState* state : nodes) survey.AddNode(*state);
       EXPECT_EQ(survey.Finish()[0].cause.reason, "memory_exhausted");
     });

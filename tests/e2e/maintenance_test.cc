@@ -194,5 +194,28 @@ TEST(Maintenance, ACardIsNotCalledDrainedWhileAPodMayUseIt) {
   EXPECT_EQ(PodNames(stack), "plugin unlocated");
 }
 
+TEST(Maintenance, ADrainSaysWhenItTakesAPartOfAGang) {
+  Stack stack;
+  stack.CreateAll({T4Node("n1", 2), T4Node("n2", 2)});
+  const auto run = [&](const std::string& name, const std::string& gang, const std::string& node) {
+    Json pod = OwnedPod(name, "0.25");
+    pod["spec"]["nodeName"] = node;
+    pod["metadata"]["annotations"].update({{"slicepack.io/gang", gang},
+                                           {"slicepack.io/gang-size", "2"},
+                                           {"slicepack.io/devices", "0"}});
+    stack.Create(pod);
+  };
+  run("a0", "split", "n1");
+  run("a1", "split", "n2");
+  run("b0", "whole", "n1");
+  run("b1", "whole", "n1");
+  EXPECT_THAT(Checked(stack.Command({"drain", "n1", "--gpu=0", "--dry-run"})),
+              testing::AllOf(HasSubstr("the gang default/split would lose 1 of its 2 running pods; "
+                                       "this leaves default/a1\n"),
+                             testing::Not(HasSubstr("default/whole"))));
+  EXPECT_THAT(stack.Command({"drain", "n1", "--timeout=0"}).out,
+              HasSubstr("the gang default/split loses 1 of its 2 running pods"));
+}
+
 }  // namespace
 }  // namespace slicepack

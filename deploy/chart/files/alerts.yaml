@@ -67,8 +67,20 @@ groups:
           summary: No scheduler has tried some GPU pods for over five minutes.
           description: >-
             They name a scheduler that does not run. `kubectl slicepack status -o wide` says which.
+      - alert: SlicepackGangCannotStart
+        # Only the leader knows which gangs have had pods that succeeded, and so are not incomplete.
+        expr: >-
+          max by (state) (slicepack_waiting_gang_longest_seconds{state=~"incomplete|disagrees"}
+          and ignoring (state) slicepack_leader == 1) > 600
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "A gang has waited {{ $value | humanizeDuration }}, and no room would start it: {{ $labels.state }}."
+          description: >-
+            It has fewer pods than its size, or they differ in size or priority.
+            `kubectl slicepack status` names it. Look at its Job's parallelism, and at quotas.
       - alert: SlicepackPodsWaiting
-        expr: max by (reason) (slicepack_pending_longest_seconds{reason!~"not_tried|gated"}) > 1800
+        expr: max by (reason) (slicepack_pending_longest_seconds{reason!~"not_tried|gated|gang_incomplete|gang_disagrees"}) > 1800
         for: 2m
         labels: {severity: info}
         annotations:

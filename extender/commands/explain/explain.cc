@@ -13,6 +13,7 @@
 #include "extender/util/object_name.h"
 #include "formats/codec/text_file.h"
 #include "model/util/text.h"
+#include "policies/explain/ledger_site.h"
 #include "policies/fit/reason.h"
 #include "policies/scoring/policy.h"
 
@@ -31,6 +32,7 @@ struct ExplainFlags {
 struct Asked {
   PodObject object;
   std::vector<std::string> notes;
+  int64_t replicas = 1;
 };
 
 // NAME, pod/NAME and `pod NAME`, as kubectl takes them, or NAMESPACE/NAME, as `status` prints it.
@@ -65,7 +67,7 @@ std::vector<Asked> ReadAsked(kube::Client& client, const std::string& file, cons
     const ManifestPods manifest = PodsInManifest(ReadTextFile(file), ns);
     for (const std::string& warning : manifest.warnings) spdlog::warn("{}", warning);
     for (const NewPod& pod : manifest.pods) {
-      Asked& asked = all.emplace_back(Asked{.notes = pod.notes});
+      Asked& asked = all.emplace_back(Asked{.notes = pod.notes, .replicas = pod.replicas});
       asked.object = AdmitNewPod(client, std::move(*pod.pod), asked.notes);
     }
   } catch (const kube::ApiError&) {
@@ -101,6 +103,18 @@ Snapshot& TakeSnapshot(kube::Client& client, const ExplainFlags& flags, const As
   }
 }
 
+// A gang of the file takes the place of any that waits under the same name.
+void AddNewGangs(const std::vector<Asked>& all, LedgerSite site, int64_t now_s, Backlog& backlog) {
+  std::vector<std::pair<PodObject, int64_t>> pods;
+  pods.reserve(all.size());
+  for (const Asked& asked : all) pods.emplace_back(asked.object, asked.replicas);
+  for (GangRoll& roll : CallRollsOfNewPods(pods, site.ledger())) {
+    roll.applicant.since_s = now_s;
+    const GangReport report = ReportOn(site, roll);
+    backlog.SetGang({.roll = std::move(roll), .report = report, .is_new = true});
+  }
+}
+
 void PrintExplanations(const ExplainFlags& flags) {
   kube::Client client(flags.cluster.source);
   const std::string ns = flags.ns.empty() ? client.default_namespace() : flags.ns;
@@ -117,8 +131,13 @@ void PrintExplanations(const ExplainFlags& flags) {
   const int64_t now_s = std::time(nullptr);
   const DisruptionBudgets budgets =
       IfReadable(FetchBudgets, client, "disruption budgets are left out");
+  Backlog backlog = snapshot.ReadBacklog(client, [&](const std::string& id) {
+    return flags.file.empty() && id == all[0].object.pod->GangId();
+  });
+  if (!flags.file.empty()) AddNewGangs(all, {snapshot.ledger(), *scorer}, now_s, backlog);
   const Situation situation{snapshot.ledger(),
                             budgets,
+                            backlog,
                             scorer.get(),
                             policy,
                             now_s,

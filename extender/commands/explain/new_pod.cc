@@ -2,7 +2,9 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <cctype>
+#include <map>
 #include <nlohmann/json.hpp>
 #include <utility>
 
@@ -46,7 +48,10 @@ class ManifestReader {
       workload.warnings = CheckPod(object.json);
       AddPod(object.json, has_run);
     } else {
-      workload = ReadWorkload(object, [&](const PodSet& set) { AddPod(set.pod, has_run); });
+      workload = ReadWorkload(object, [&](const PodSet& set) {
+        AddPod(set.pod, has_run);
+        pods_.back().replicas = set.pods_per_gang > 0 ? set.pods_per_gang : set.replicas;
+      });
     }
     if (pods_.size() == first && workload.warnings.empty()) return NoteIgnored(object, tally_);
     for (const std::string& warning : workload.warnings) {
@@ -167,6 +172,28 @@ PodObject AdmitNewPod(kube::Client& client, Json pod, std::vector<std::string>& 
   object.pod = std::make_shared<const Pod>(std::move(admitted));
   object.unknown_keys.clear();
   return object;
+}
+
+std::vector<GangRoll> CallRollsOfNewPods(const std::vector<std::pair<PodObject, int64_t>>& pods,
+                                         const Ledger& ledger) {
+  std::map<std::string, std::vector<GangRoll::Member>> gangs;
+  for (const auto& [object, replicas] : pods) {
+    const Pod& pod = *object.pod;
+    if (!ledger.IsInGang(pod) || !pod.request_error.empty()) continue;
+    std::vector<GangRoll::Member>& members = gangs[pod.GangId()];
+    for (int64_t i = 0; i < std::clamp<int64_t>(replicas, 1, pod.gang.size); ++i) {
+      auto replica = std::make_shared<Pod>(pod);
+      if (replicas > 1) replica->name += fmt::format("-{}", i);
+      replica->uid = fmt::format("new {} {}", pod.GangId(), members.size());
+      members.push_back({std::move(replica), std::ssize(members)});
+    }
+  }
+  std::vector<GangRoll> rolls;
+  rolls.reserve(gangs.size());
+  for (auto& [id, members] : gangs) {
+    rolls.push_back(CallRoll(ledger, std::move(members), {}, /*has_succeeded=*/false, /*now_s=*/0));
+  }
+  return rolls;
 }
 
 }  // namespace slicepack

@@ -18,6 +18,7 @@ class Dashboard {
   #freshness = html('span.freshness.muted', 'Loading…');
   #trouble = html('p.trouble.warning');
   #settingsError = html('p.settings-error.warning');
+  #standby = html('p.standby.warning');
   #sections = html('div.sections');
   #podPanel = new SidePanel('pod-panel', () => this.#address.choose({pod: ''}));
   #listings = makeListings({
@@ -33,8 +34,9 @@ class Dashboard {
     this.#main = main;
     const map = html('div');
     this.#map = new GpuMap(map, (changes) => this.#address.choose(changes));
-    const {pending, running, models, namespaces} = this.#listings;
-    this.#sections.append(pending.element, running.element, models.element,
+    const {pending, gangs, reservations, running, models, namespaces} = this.#listings;
+    this.#sections.append(pending.element, gangs.element, reservations.element, running.element,
+                          models.element,
                           html('section.nodes', html('h2', 'Nodes'), map), namespaces.element);
     this.#trouble.role = this.#settingsError.role = 'alert';
     // Back undoes a whole search, and not its last key.
@@ -42,7 +44,7 @@ class Dashboard {
              (q) => this.#address.choose({q}, {amends: this.#address.choices.q !== ''}));
     main.append(
         html('header', html('h1', 'slicepack'), this.#search, this.#freshness, this.#trouble),
-        this.#settingsError, this.#sections, this.#podPanel.element,
+        this.#settingsError, this.#standby, this.#sections, this.#podPanel.element,
         html('footer.muted',
              `slicepack ${version}. Shares are what pods booked, not what they use. ` +
                  'Click a pending pod for what would make it fit, or a node for its pods.'));
@@ -63,8 +65,11 @@ class Dashboard {
     const {settingsError} = summary;
     redraw(this.#settingsError, settingsError &&
            `The settings were not applied, and a restart would not become ready. ${settingsError}`);
+    redraw(this.#standby, summary.standby &&
+           'This replica is on standby, so it does not know which room is kept for pending pods.');
     const running = searching.inCluster(cluster, choices.q).pods;
     const pending = this.#drawPending(query);
+    this.#drawGangsAndReservations(query);
     this.#drawRunning(query, running);
     // The list with the closest match comes first.
     this.#sections.classList.toggle('running-first', running[0]?.distance < pending[0]?.distance);
@@ -115,6 +120,22 @@ class Dashboard {
     const isCutShort = answer.pending.length >= this.#feed.summary.pending.length;
     return isCutShort ? 'More may match. Narrow the search to find them.' :
                         `Only the names of ${others} were searched.`;
+  }
+
+  // Each list is shown only while it has an entry.
+  #drawGangsAndReservations(query) {
+    const {gangs = [], waitingGangs = 0, reservations = []} = this.#feed.summary;
+    const show = (listing, all, noun, remark) => {
+      const items = searching.among(all, query, (word, one) => Math.min(
+          searching.toPod(word, one.gang ?? one.pod), searching.toPod(word, one.pod),
+          searching.toFacts(word, [one.state ?? one.cause, one.message])));
+      listing.element.hidden = items.length === 0;
+      listing.show({heading: plural(items.length, noun), items, remark});
+    };
+    const unsent = waitingGangs - gangs.length;
+    show(this.#listings.gangs, gangs, 'waiting gang',
+         unsent > 0 && `${amount(unsent)} more wait behind these.`);
+    show(this.#listings.reservations, reservations, 'reservation');
   }
 
   #drawRunning(query, items) {

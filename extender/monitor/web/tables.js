@@ -68,10 +68,11 @@ function makeListings(page) {
     });
   }
 
-  function bookedCell({bookedGpus, gpus, overbooked}) {
+  function bookedCell({bookedGpus, keptGpus, gpus, overbooked}) {
     const meter = Object.assign(html('meter'), {max: gpus, value: bookedGpus});
     return [meter, nodeFacts.percentText(bookedGpus / gpus),
-            overbooked > 0 && html('span.danger', ` ${amount(overbooked)} overbooked`)];
+            overbooked > 0 && html('span.danger', ` ${amount(overbooked)} overbooked`),
+            keptGpus > 0 && html('div.kept.muted', `${gpusOf(keptGpus)} more kept`)];
   }
 
   function roomCell({largestShare, freeMigSlices}) {
@@ -93,6 +94,18 @@ function makeListings(page) {
       ['Age', 'number', (pod) => age(pod.createdSeconds)],
       ['Asks for', 'phrase', (pod) => pod.request],
       ['Why it waits', 'prose', (pod) => [reasonBadge(pod.reason), ' ', pod.message]],
+    ]),
+    gangs: new Listing('gangs', (gang) => gang.gang, [
+      ['Gang', 'name', ({gang, pod}) => page.link({pod}, gang)],
+      ['Age', 'number', (gang) => age(gang.createdSeconds)],
+      ['Pods', 'number', ({present, size}) => `${amount(present)} of ${amount(size)}`],
+      ['Why it waits', 'prose', (gang) => [
+        gang.state !== 'complete' && reasonBadge(gang.state), ' ', gang.message]],
+    ]),
+    reservations: new Listing('reservations', (room) => room.pod, [
+      ['Kept for', 'name', ({gang, pod}) => page.link({pod}, gang ? `the gang ${gang}` : pod)],
+      ['On', 'phrase', ({nodes}) => someNodes(nodes, nodeLink)],
+      ['Why', 'prose', (room) => [reasonBadge(room.cause), ' ', room.message]],
     ]),
     running: new Listing('running', (pod) => pod.pod, [
       ['Pod', 'name', (pod) => pod.pod],

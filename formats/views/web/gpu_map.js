@@ -113,6 +113,8 @@ class GpuMap {
     ];
     return html('div.map-key.muted', entry('booked', 'share booked'),
                 asCards && entry('memory', 'memory booked'), entry('free', 'left over'),
+                nodes.some((node) => node.gpus.some((gpu) => gpu.kept)) &&
+                    entry('kept', 'kept for a pending pod'),
                 entry('spent', 'left over, but cannot be booked'), entry('idle', 'idle'),
                 entry('unhealthy', 'unhealthy'), entry('closed', 'out of service'),
                 !asCards && ofTiles);

@@ -18,15 +18,17 @@ const nodeDrawing = (() => {
   function meter(kind, {gpu, slice}, isFound) {
     const device = slice ?? gpu;
     const element = withData(html(`span.meter.${kind}`), {device: device.id});
-    const reach = (device.usedMilli + nodeFacts.freeMilli({gpu, slice})) / 1000;
+    const taken = device.usedMilli + (gpu.inService ? nodeFacts.keptMilli(device) : 0);
+    const reach = (taken + nodeFacts.freeMilli({gpu, slice})) / 1000;
     element.style.setProperty('--share', `${shown(device.usedMilli / 1000)}%`);
+    if (device.kept) element.style.setProperty('--taken', `${shown(taken / 1000)}%`);
     // The slices of a card have room each, and their card's column only sums them up.
     if (reach < 1 && !(device.migSlices?.length && nodeFacts.hasRoom(gpu))) {
       element.style.setProperty('--reach', `${shown(reach)}%`);
     }
     if (!gpu.healthy) element.classList.add('unhealthy');
     else if (!gpu.inService) element.classList.add('closed');
-    else if (device.pods.length === 0) element.classList.add('idle');
+    else if (device.pods.length === 0 && !device.kept) element.classList.add('idle');
     if (gpu.overbooked) element.classList.add('overbooked');
     if ([device, ...device.migSlices ?? []].some(isFound)) element.classList.add('found');
     return element;
@@ -51,7 +53,8 @@ const nodeDrawing = (() => {
 
   function gpuRow(node, gpu, isFound) {
     const bars = nodeFacts.devicesOf({gpus: [gpu]}).map((device) => bar(node, device, isFound));
-    const unused = gpu.inService ? 'idle' : 'closed';
+    const open = gpu.kept ? 'kept' : 'idle';
+    const unused = gpu.inService ? open : 'closed';
     return withData(
         html('span.gpu-row', html('span.gpu-index.muted', `${gpu.index}`), html('span.bars', bars),
              html('span', share(gpu.usedMilli)),
@@ -111,6 +114,10 @@ const nodeDrawing = (() => {
     return `${amount(isOver ? used : Math.min(used, total))} of ${amount(total)} GiB`;
   }
 
+  function keptText({milli, pods}) {
+    return `${milli > 0 ? `${share(milli)} is` : 'What comes free is'} kept for ${pods.join(', ')}`;
+  }
+
   function deviceText(node, {gpu, slice}, mostPods) {
     const device = slice ?? gpu;
     const facts = [`${share(device.usedMilli)} booked`, usableMib(device) > 0 && memoryUse(device),
@@ -127,6 +134,7 @@ const nodeDrawing = (() => {
         html('div.muted', facts.filter(Boolean).join(' · ')),
         device.bookings.slice(0, mostPods).map(pod),
         more > 0 && html('div.more.muted', `and ${amount(more)} more; click for all`),
+        device.kept && html('div.kept-for', keptText(device.kept)),
         gpu.podsPresumed && device.pods.length > 0 &&
             html('div.presumed.muted', 'The kubelet chose the device; it may be another one.')),
         {key: device.id});

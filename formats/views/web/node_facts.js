@@ -11,7 +11,9 @@ const nodeFacts = (() => {
   const usableMib = (device) => device.usableMemoryMiB ?? device.memoryMiB;
   const taintText = ({key, value, effect}) => `${key}${value && `=${value}`}:${effect}`;
   const isTainted = (node) => node.taints.some(({effect}) => effect !== 'PreferNoSchedule');
-  const isIdle = (gpu) => gpu.inService && gpu.pods.length === 0;
+  const isIdle = (gpu) => gpu.inService && gpu.pods.length === 0 && !gpu.kept;
+  // The unbooked thousandths of a card or a slice that are kept for pending pods.
+  const keptMilli = (device) => device.kept?.milli ?? 0;
   const hasGpuPods = (node) => node.gpus.some((gpu) => gpu.pods.length > 0);
   const isEmpty = (node) => !hasGpuPods(node) && node.otherPods === 0;
   // Why the card takes no pods, or ''.
@@ -27,13 +29,14 @@ const nodeFacts = (() => {
         (gpu) => gpu.migSlices.length ? gpu.migSlices.map((slice) => ({gpu, slice})) : [{gpu}]);
   }
 
-  // The thousandths of a device that are not booked and have the memory and a client slot to match.
+  // The thousandths of a device that are neither booked nor kept, and have the memory and a
+  // client slot to match.
   function freeMilli({gpu, slice}) {
     const device = slice ?? gpu;
     if (!gpu.inService || gpu.overbooked || device.usedClients >= device.maxClients) return 0;
-    const byMemory = usableMib(device) ?
-        Math.floor(1000 * (usableMib(device) - device.usedMemoryMiB) / usableMib(device)) : 1000;
-    return Math.max(0, Math.min(1000 - device.usedMilli, byMemory));
+    const freeMib = usableMib(device) - device.usedMemoryMiB - (device.kept?.memoryMiB ?? 0);
+    const byMemory = usableMib(device) ? Math.floor(1000 * freeMib / usableMib(device)) : 1000;
+    return Math.max(0, Math.min(1000 - device.usedMilli - keptMilli(device), byMemory));
   }
 
   const hasRoom = (gpu) => devicesOf({gpus: [gpu]}).some((device) => freeMilli(device) > 0);
@@ -49,7 +52,8 @@ const nodeFacts = (() => {
     return most;
   }
 
-  // `booked` is in GPUs; `share` and `memory` are parts of 1, and NaN where there is no whole.
+  // `booked` and `kept` are in GPUs; `share` and `memory` are parts of 1, and NaN where there is no
+  // whole.
   function totalsOf(nodes) {
     const gpus = nodes.flatMap((node) => node.gpus);
     const booked = sum(gpus, (gpu) => gpu.usedMilli) / 1000;
@@ -58,6 +62,7 @@ const nodeFacts = (() => {
       booked,
       share: booked / gpus.length,
       memory: sum(gpus, (gpu) => usableMib(gpu) && gpu.usedMemoryMiB) / sum(gpus, usableMib),
+      kept: sum(gpus, (gpu) => gpu.inService ? keptMilli(gpu) : 0) / 1000,
       idle: gpus.filter(isIdle).length,
       closed: gpus.filter((gpu) => !gpu.inService).length,
       pods: sum(nodes, (node) => new Set(node.gpus.flatMap((gpu) => gpu.pods)).size),
@@ -71,12 +76,14 @@ const nodeFacts = (() => {
     return `${amount((part > 0 && part < 1 ? Math.min(999, Math.max(1, tenths)) : tenths) / 10)}%`;
   }
 
-  function bookedText({gpus, booked, share, idle, closed}) {
+  function bookedText({gpus, booked, share, kept, idle, closed}) {
     if (gpus === 0) return '';
     return `${amount(booked)} of ${plural(gpus, 'GPU')} booked (${percentText(share)}) · ` +
+        (kept ? `${amount(kept)} kept · ` : '') +
         `${amount(idle)} idle${closed ? ` · ${amount(closed)} out of service` : ''}`;
   }
 
   return {modelOf, modelsOf, usableMib, taintText, troubleText, isTainted, isIdle, hasGpuPods,
-          isEmpty, faultOf, devicesOf, freeMilli, hasRoom, totalsOf, percentText, bookedText};
+          isEmpty, faultOf, devicesOf, keptMilli, freeMilli, hasRoom, totalsOf, percentText,
+          bookedText};
 })();

@@ -15,8 +15,9 @@ using testing::HasSubstr;
 class ExplainTest : public testing::Test {
  protected:
   std::string Text(const PodObject& object, bool is_wide = false) {
-    return RenderExplanation(Explain(object, {ledger_, budgets_, &scorer_, "best-fit"}, {}),
-                             is_wide, Colors::kOff);
+    return RenderExplanation(
+        Explain(object, {ledger_, budgets_, Backlog(), &scorer_, "best-fit"}, {}), is_wide,
+        Colors::kOff);
   }
 
   Ledger ledger_;

@@ -24,7 +24,7 @@ class StatusTest : public testing::Test {
     for (const NodeState* state : ledger_.Nodes()) nodes_.push_back(builder.AddNode(*state));
     const std::vector<PodObject> waiting = builder.CountPending(pending_);
     summary_ = builder.Finish();
-    summary_.pending = SurveyWaiting(waiting, ledger_);
+    summary_.pending = SurveyWaiting(waiting, ledger_, Backlog());
   }
 
   void AddSmallCluster() {
@@ -144,7 +144,8 @@ TEST(WaitSurvey, ChecksLikePodsOnceAndLeavesOutTheLastKindsBeyondItsLimit) {
   for (const Milli share : {100, 200, 300, 100, 200}) {
     pods.push_back({.pod = Share(share), .started_s = std::ssize(pods), .refusal = "No room."});
   }
-  WaitSurvey survey(pods, /*nodes=*/1, /*most_checks=*/2);
+  const Backlog none;
+  WaitSurvey survey(pods, none, /*nodes=*/1, /*most_checks=*/2);
   survey.AddNode(full);
   std::vector<std::string_view> reasons;
   for (const WaitingPod& waiting : survey.Finish()) reasons.push_back(waiting.cause.reason);
