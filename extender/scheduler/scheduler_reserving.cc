@@ -20,14 +20,15 @@ void Scheduler::UseSettings(const ReserveRules& rules, GangSources sources) {
   ledger_.ReadGangsFrom(sources);
 }
 
-// Until a scheduler has tried a pod, nothing says that one ever will.
+// Until a scheduler has tried a pod, nothing says that one ever will. A pod that the watch has not
+// shown may have been deleted just before it was tried.
 std::vector<const PodObject*> Scheduler::TriedPods() const {
   std::vector<const PodObject*> pods;
   for (const auto& [uid, unbound] : cache_.unbound_) {
     const PodObject& object = unbound.object;
-    if (unbound.stage == ClusterCache::Unbound::Stage::kPending && object.is_pending() &&
-        (unbound.offered || !object.refusal.empty()) && object.pod->request_error.empty() &&
-        cache_.IsOurs(*object.pod) && Serves(object)) {
+    if (unbound.stage == ClusterCache::Unbound::Stage::kPending && unbound.watched &&
+        object.is_pending() && (unbound.offered || !object.refusal.empty()) &&
+        object.pod->request_error.empty() && cache_.IsOurs(*object.pod) && Serves(object)) {
       pods.push_back(&object);
     }
   }

@@ -106,6 +106,18 @@ TEST_F(LongWaitRules, APodWithRulesOfItsOwnWaitsOnlyOnAnOfferedNodeUnlessThoseAr
   EXPECT_EQ(ReservedNode("trainer"), "a");
 }
 
+TEST_F(LongWaitRules, APodThatIsTriedJustAfterItsDeletionGetsNoRoom) {
+  Use({.after_s = 1});
+  AddNodes(NodeWith(2), {"a"});
+  ASSERT_TRUE(Create(WholeGpus(1).Named("small")));
+  Create(WholeGpus(2).Named("gone"));
+  const PodObject gone = pods_["gone"];
+  End("gone");
+  scheduler_->Filter(gone, std::vector<std::string_view>{"a"}, now_);
+  Run(5);
+  EXPECT_THAT(scheduler_->reservations().all(), IsEmpty());
+}
+
 TEST_F(LongWaitRules, ThoseBeyondTheFirstKeepOnlyAPartOfTheIdleGpus) {
   Use({.after_s = 10});
   AddNodes(NodeWith(8), {"a", "b"});
