@@ -21,7 +21,7 @@ faults:
 	@hack/setup build test cluster
 	$(CONFIGURE) -DSLICEPACK_TESTS=ON
 	cmake --build build --parallel $(JOBS) --target e2e_tests
-	FAULT_SEED=$(or $(SEED),1) build/tests/e2e_tests --gtest_filter='FaultRun.*'
+	FAULT_SEED=$(or $(SEED),1) FAULT_PASSES=$(or $(PASSES),5) build/tests/e2e_tests --gtest_filter='FaultRun.*'
 
 sanitize:
 	@hack/setup build test cluster node

@@ -10,43 +10,25 @@ using testing::ElementsAre;
 using testing::IsEmpty;
 using testing::UnorderedElementsAre;
 
-void CreateUrgentClass(Stack& stack) {
-  stack.Create(ParseJson(R"({"apiVersion": "scheduling.k8s.io/v1", "kind": "PriorityClass",
-                             "metadata": {"name": "urgent"}, "value": 1000})"));
-}
-
 Json Tenant(const std::string& name, const std::string& share, const std::string& node = "",
             const std::string& cpu = "100m") {
   Json pod = PodJson(name, share.empty() ? Labels() : Labels{{"share", share}});
   pod["metadata"]["labels"]["app"] = name;
   pod["spec"]["terminationGracePeriodSeconds"] = 120;
-  pod["spec"]["containers"][0]["resources"]["requests"]["cpu"] = cpu;
   if (!node.empty()) pod["spec"]["nodeSelector"]["kubernetes.io/hostname"] = node;
-  return pod;
-}
-
-Json Urgent(const Json& pod) {
-  return Patched(pod, R"({"spec": {"priorityClassName": "urgent"}})");
-}
-
-std::vector<std::string> Stopping(Stack& stack) {
-  std::vector<std::string> names;
-  for (const Json& pod : stack.Pods()) {
-    if (pod["metadata"].contains("deletionTimestamp")) names.push_back(NameOf(pod));
-  }
-  return names;
+  return WithCpu(pod, cpu);
 }
 
 // Waits for that many pods to be stopping, and for any more to show.
 std::vector<std::string> AwaitVictims(Stack& stack, size_t count) {
-  EXPECT_TRUE(Eventually([&] { return Stopping(stack).size() >= count; }));
-  EXPECT_TRUE(Consistently([&] { return Stopping(stack).size() == count; }, 3s));
-  return Stopping(stack);
+  std::vector<std::string> victims = stack.AwaitStopping(count, 3s);
+  EXPECT_EQ(victims.size(), count);
+  return victims;
 }
 
 TEST(Preemption, AnUrgentHalfEvictsTwoQuartersOfOneGpuAndKeepsTheRoomThroughARestart) {
   Stack stack;
-  CreateUrgentClass(stack);
+  stack.Create(UrgentClass());
   stack.CreateAll({T4Node("a", 2), T4Node("b", 1)});
   const Process& first = stack.StartSlicepack();
   stack.StartScheduler();
@@ -79,12 +61,12 @@ TEST(Preemption, AnUrgentHalfEvictsTwoQuartersOfOneGpuAndKeepsTheRoomThroughARes
             << " ms after the exit\n";
   EXPECT_EQ(place("urgent"), freed);
   EXPECT_EQ(stack.CountBound("low"), 10);
-  EXPECT_THAT(Stopping(stack), IsEmpty());
+  EXPECT_THAT(stack.Stopping(), IsEmpty());
 }
 
 TEST(Preemption, APodThatNeedsCpuAndGpuRoomCausesOneRoundOnOneNode) {
   Stack stack;
-  CreateUrgentClass(stack);
+  stack.Create(UrgentClass());
   stack.Start({T4Node("a", 1), T4Node("b", 1), T4Node("c", 1)});
   stack.CreateAll({Tenant("gpu-a", "1", "a"), Tenant("gpu-b", "1", "b"), Tenant("gpu-c", "1", "c"),
                    Tenant("cpu-a", "", "a", "90"), Tenant("cpu-b", "", "b", "90")});
@@ -111,7 +93,7 @@ TEST(Preemption, APodThatNeedsCpuAndGpuRoomCausesOneRoundOnOneNode) {
 
 TEST(Preemption, ProtectedPodsStayAndNothingIsEvictedInVain) {
   Stack stack;
-  CreateUrgentClass(stack);
+  stack.Create(UrgentClass());
   stack.cluster().StartControllerManager({"disruption"});
   stack.Start(
       {T4Node("key", 1), T4Node("daemon", 1), T4Node("system", 1), T4Node("pair", 1),
@@ -166,7 +148,7 @@ TEST(Preemption, ProtectedPodsStayAndNothingIsEvictedInVain) {
 
 TEST(Preemption, ARefusedEvictionLeadsToAnotherSetAndAFlagTurnsItAllOff) {
   Stack stack;
-  CreateUrgentClass(stack);
+  stack.Create(UrgentClass());
   stack.Create(T4Node("n", 1));
   FaultProxy& proxy = stack.proxy();
   const Process& polite = stack.StartSlicepack({"--no-preemption"});

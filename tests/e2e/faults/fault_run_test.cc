@@ -1,5 +1,6 @@
-// Two replicas, a full cluster whose pods come and go, and one fault after another. The short form
-// runs by default; FAULT_SEED=N selects the long one. docs/benchmarks.md describes both.
+// Two replicas, a full cluster whose pods and gangs come, go and preempt, and one fault after
+// another. The short form runs by default; FAULT_SEED=N selects the long one. docs/benchmarks.md
+// describes both.
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -7,6 +8,7 @@
 #include <cstdlib>
 
 #include "tests/e2e/support/audits/audit.h"
+#include "tests/e2e/support/audits/gang_audit.h"
 #include "tests/e2e/support/audits/stream_audit.h"
 #include "tests/e2e/support/replica.h"
 #include "tests/support/seeded.h"
@@ -21,20 +23,22 @@ struct FaultPlan {
   int nodes = 3;
   int passes = 1;  // Over every kind of fault, each in an order of its own.
   int pods_per_fault = 6;
-  std::string election = "  leaseDuration: 3s\n  renewDeadline: 2500ms\n  retryPeriod: 300ms";
+  std::string election = kQuickElection;
 };
 
 class FaultRun {
  public:
   static constexpr int kCardsPerNode = 4;
   static constexpr int kPodsPerNode = 9;  // A few more than fit.
+  static constexpr int kGangSize = 3;
 
   explicit FaultRun(FaultPlan plan) : plan_(std::move(plan)), random_(plan_.seed) {
     for (const auto& [node, cards] : gpus_) {
       stack_.Create(Patched(T4Node(node, cards), node == "spare" ? kSpareTaint : "{}"));
     }
+    stack_.Create(UrgentClass());
     for (Replica& replica : replicas_) replica.StartScheduler(plan_.election);
-    CreatePods(plan_.nodes * kPodsPerNode);
+    CreatePods();
     AwaitScheduling();
   }
 
@@ -53,16 +57,23 @@ class FaultRun {
   }
 
   void CheckOutcome() {
+    // From here on no room may be kept for a long wait, so that any which is left shows as a leak.
+    stack_.Helm("upgrade", {"settings.reserveAfterSeconds=0"});
     std::vector<std::string> faults;
     EXPECT_TRUE(Eventually([&] { return (faults = FaultsAtRest()).empty(); }))
         << testing::PrintToString(faults);
     EXPECT_THAT(audit_.faults(), testing::IsEmpty());
+    EXPECT_THAT(gang_audit_.faults(), testing::IsEmpty());
+    EXPECT_THAT(gang_audit_.started(), testing::Not(testing::IsEmpty()));
+    EXPECT_GT(evicted_, 0);
     for (const Replica& replica : replicas_) {
       EXPECT_THAT(stack_.cluster().Log("slicepack-" + replica.name()),
                   testing::Not(testing::HasSubstr("overbooked")));
     }
     fmt::print("seed {}: {} faults, {} pods, {} deleted, {} bound\n", plan_.seed, faults_, created_,
                deleted_, audit_.bindings());
+    fmt::print("{} pods evicted; {} gangs started, each partly bound for {:.1f} s at most\n",
+               evicted_, gang_audit_.started().size(), gang_audit_.longest_partly_bound_s());
   }
 
  private:
@@ -148,7 +159,7 @@ class FaultRun {
     Replica& leader = replicas_[replicas_[0].Leads() ? 0 : 1];
     if (fault.before) fault.before(leader);
     DeletePods(plan_.pods_per_fault);
-    CreatePods(plan_.pods_per_fault);
+    CreatePods();
     if (fault.during) fault.during(leader);
     const auto start = std::chrono::steady_clock::now();
     AwaitScheduling();
@@ -156,27 +167,68 @@ class FaultRun {
     if (fault.after) fault.after(leader);
     down_ = nullptr;
     for (Replica& replica : replicas_) replica.proxy().ClearRules();
+    LetVictimsExit();
     return waited.count();
   }
 
-  void CreatePods(int count) {
-    std::vector<Json> pods;
-    pods.reserve(count);
-    for (int i = 0; i < count; ++i) {
-      pods.push_back(PodJson(fmt::format("p{}", created_++),
-                             random_.Pick<Labels>({{{"share", "100m"}},
-                                                   {{"share", "250m"}},
-                                                   {{"share", "400m"}},
-                                                   {{"share", "600m"}},
-                                                   {{"share", "1000m"}},
-                                                   {{"memory", "7680Mi"}},
-                                                   {{"share", "300m"}, {"count", "2"}}})));
-    }
-    stack_.CreateAll(pods);
+  Json RandomPod(const std::string& name) {
+    // A victim stays until LetVictimsExit, so that none goes during a gap in the audit's stream.
+    return Patched(PodJson(name, random_.Pick<Labels>({{{"share", "100m"}},
+                                                       {{"share", "250m"}},
+                                                       {{"share", "400m"}},
+                                                       {{"share", "600m"}},
+                                                       {{"share", "1000m"}},
+                                                       {{"memory", "7680Mi"}},
+                                                       {{"share", "300m"}, {"count", "2"}}})),
+                   R"({"spec": {"terminationGracePeriodSeconds": 120}})");
   }
 
+  // A gang, an urgent pod or gang that takes three whole cards, and as many single pods as have
+  // gone besides.
+  void CreatePods() {
+    const int round = rounds_++;
+    std::vector<Json> pods = GangMembers(RandomPod(fmt::format("gang{}", round)), kGangSize);
+    const bool is_gang = round % 2 == 0;
+    const Json urgent =
+        Urgent(PodJson(fmt::format("urgent{}", round), {{"count", is_gang ? "1" : "3"}}));
+    std::ranges::copy(is_gang ? GangMembers(urgent, kGangSize) : Copies(urgent, 1),
+                      std::back_inserter(pods));
+    const int wanted = plan_.nodes * kPodsPerNode - (created_ - deleted_ - evicted_);
+    while (std::ssize(pods) < wanted) {
+      pods.push_back(RandomPod(fmt::format("p{}", created_ + pods.size())));
+    }
+    created_ += static_cast<int>(pods.size());
+    stack_.CreateAll(pods);
+    const auto is_seen = [&](const Json& pod) { return audit_.Has(NameOf(pod)); };
+    if (!Eventually([&] { return std::ranges::all_of(pods, is_seen); }))
+      throw Error("the audit has stalled");
+  }
+
+  // At least `count`. Urgent work lasts for two rounds at most, so that it always has victims.
   void DeletePods(int count) {
-    for (int i = 0; i < count; ++i, ++deleted_) Delete(random_.Pick(audit_.Names()));
+    const int target = deleted_ + count;
+    DeleteWhole(fmt::format("urgent{}", rounds_ - 2));
+    while (deleted_ < target) {
+      const std::string name = random_.Pick(audit_.Names());
+      DeleteWhole(name.substr(0, name.find('-')));
+    }
+  }
+
+  // The pod or the gang of that name.
+  void DeleteWhole(const std::string& whole) {
+    for (const std::string& name : audit_.Names()) {
+      if (name.substr(0, name.find('-')) != whole) continue;
+      Delete(name);
+      ++deleted_;
+    }
+  }
+
+  void LetVictimsExit() {
+    for (const std::string& name : stack_.Stopping()) {
+      EXPECT_FALSE(name.starts_with("urgent")) << name << " was evicted";
+      Delete(name);
+      ++evicted_;
+    }
   }
 
   // The audit must see it go before the next gap in its stream.
@@ -202,13 +254,26 @@ class FaultRun {
     }
   }
 
-  // Pods that wait though they fit, and cards that a ledger has otherwise than the API server.
+  // Pods that wait though they fit or could preempt, broken gangs, and cards that a ledger has
+  // otherwise than the API server.
   std::vector<std::string> FaultsAtRest() {
     Revive();
+    LetVictimsExit();
     std::map<std::string, int> gpus = gpus_;
     gpus["spare"] = 0;
-    const Audit truth(stack_.Pods(), gpus);
+    const std::vector<Json> pods = stack_.Pods();
+    const Audit truth(pods, gpus);
     std::vector<std::string> faults = truth.faults();
+    std::map<std::string, int> members;
+    for (const Json& pod : pods) {
+      if (IsStopping(pod)) faults.push_back(NameOf(pod) + " is stopping");
+      if (NameOf(pod).starts_with("urgent") && NodeOf(pod).empty())
+        faults.push_back(NameOf(pod) + " waits");
+      if (!GangOf(pod).empty()) ++members[GangOf(pod)];
+    }
+    for (const auto& [gang, count] : members) {
+      if (count != kGangSize) faults.push_back("only a part of " + gang + " was evicted");
+    }
     for (const Replica& replica : replicas_) {
       if (replica.Call("/readyz").status != 200) return {replica.name() + " is not ready"};
       for (const auto& [node, count] : gpus_) {
@@ -227,10 +292,13 @@ class FaultRun {
   const FaultPlan plan_;
   const std::map<std::string, int> gpus_ = GpusOf(plan_);
   Seeded random_;
-  Stack stack_;
+  Stack stack_{{.values = {"settings.reserveAfterSeconds=5"}}};
   std::array<Replica, 2> replicas_ = {Replica(stack_, "a"), Replica(stack_, "b")};
   const Replica* down_ = nullptr;  // Not to be restarted yet.
   StreamAudit audit_{stack_.api(), gpus_};
+  GangAudit gang_audit_{stack_.api()};
+  int rounds_ = 0;
+  int evicted_ = 0;
   int created_ = 0;
   int deleted_ = 0;
   int faults_ = 0;
@@ -239,10 +307,11 @@ class FaultRun {
 TEST(FaultRun, NoGpuIsOverbookedNoRoomLeaksAndEveryPodThatFitsIsBound) {
   if (!ControlPlane::CanNameHosts()) GTEST_SKIP() << "two schedulers need UTS namespaces";
   const char* seed = std::getenv("FAULT_SEED");
+  const char* passes = std::getenv("FAULT_PASSES");
   FaultRun run(seed == nullptr ? FaultPlan()
                                : FaultPlan{.seed = static_cast<unsigned>(std::stoul(seed)),
                                            .nodes = 12,
-                                           .passes = 5,
+                                           .passes = passes == nullptr ? 5 : std::stoi(passes),
                                            .pods_per_fault = 16,
                                            .election = ""});
   for (const auto& [fault, seconds] : run.InjectFaults()) {

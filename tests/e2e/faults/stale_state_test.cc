@@ -11,11 +11,9 @@ TEST(StaleState, APreemptorEvictsAPodWhoseCardCanNoLongerBeTold) {
   stack.Create(T4Node("n1", 1));
   stack.Create(Patched(PodJson("low", {{"share", "0.9"}, {"devices", "GPU-5a1c"}}),
                        R"({"spec": {"nodeName": "n1", "terminationGracePeriodSeconds": 0}})"));
-  stack.Create(ParseJson(R"({"apiVersion": "scheduling.k8s.io/v1", "kind": "PriorityClass",
-                             "metadata": {"name": "urgent"}, "value": 1000})"));
+  stack.Create(UrgentClass());
   stack.Start({});
-  stack.Create(Patched(PodJson("urgent", {{"share", "0.5"}}),
-                       R"({"spec": {"priorityClassName": "urgent"}})"));
+  stack.Create(Urgent(PodJson("urgent", {{"share", "0.5"}})));
   EXPECT_EQ(AnnotationOf(stack.AwaitBound("urgent"), "devices"), "0");
   EXPECT_EQ(stack.Pods().size(), 1);
 }

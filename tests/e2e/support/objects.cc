@@ -40,6 +40,27 @@ std::vector<Json> Copies(const Json& object, int count) {
   return copies;
 }
 
+std::vector<Json> GangMembers(Json pod, int size) {
+  pod["metadata"]["annotations"]["slicepack.io/gang"] = NameOf(pod);
+  pod["metadata"]["annotations"]["slicepack.io/gang-size"] = std::to_string(size);
+  return Copies(pod, size);
+}
+
+Json WithCpu(Json pod, const std::string& request) {
+  pod["spec"]["containers"][0]["resources"]["requests"]["cpu"] = request;
+  return pod;
+}
+
+Json UrgentClass() {
+  return ParseJson(R"({"apiVersion": "scheduling.k8s.io/v1", "kind": "PriorityClass",
+                       "metadata": {"name": "urgent"}, "value": 1000})");
+}
+
+Json Urgent(Json pod) {
+  pod["spec"]["priorityClassName"] = "urgent";
+  return pod;
+}
+
 Json Patched(Json object, std::string_view patch) {
   object.merge_patch(ParseJson(patch));
   return object;
@@ -47,6 +68,7 @@ Json Patched(Json object, std::string_view patch) {
 
 const std::string& NameOf(const Json& object) { return StringAt(At(object, "metadata"), "name"); }
 const std::string& NodeOf(const Json& pod) { return StringAt(At(pod, "spec"), "nodeName"); }
+bool IsStopping(const Json& pod) { return At(pod, "metadata").contains("deletionTimestamp"); }
 
 const std::string& AnnotationOf(const Json& pod, const std::string& key) {
   return StringAt(At(At(pod, "metadata"), "annotations"), "slicepack.io/" + key);

@@ -8,6 +8,9 @@
 namespace slicepack {
 
 inline constexpr const char* kLeases = "/apis/coordination.k8s.io/v1/namespaces/kube-system/leases";
+// For Replica::StartScheduler: a Lease of 3 s.
+inline constexpr const char* kQuickElection =
+    "  leaseDuration: 3s\n  renewDeadline: 2500ms\n  retryPeriod: 300ms";
 
 // One of the chart's pods: a slicepack that follows the Lease from behind a FaultProxy of its own
 // and, if asked for, the kube-scheduler beside it. `name` is their host name.

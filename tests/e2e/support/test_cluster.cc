@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <atomic>
 #include <future>
+#include <thread>
 
 #include "model/util/error.h"
 #include "model/util/text.h"
@@ -63,6 +64,10 @@ void TestCluster::DeletePod(const std::string& name) {
   api_.Delete(fmt::format("{}/{}?gracePeriodSeconds=0", kDefaultPods, name));
 }
 
+void TestCluster::DeletePods() {
+  api_.Delete(fmt::format("{}?gracePeriodSeconds=0", kDefaultPods));
+}
+
 Json TestCluster::Pod(const std::string& name) {
   return api_.Get(fmt::format("{}/{}", kDefaultPods, name));
 }
@@ -77,6 +82,31 @@ int TestCluster::CountBound(const std::string& prefix) {
   return static_cast<int>(std::ranges::count_if(Pods(), [&](const Json& pod) {
     return NameOf(pod).starts_with(prefix) && !NodeOf(pod).empty();
   }));
+}
+
+std::vector<std::string> TestCluster::Stopping() {
+  std::vector<std::string> names;
+  for (const Json& pod : Pods()) {
+    if (IsStopping(pod)) names.push_back(NameOf(pod));
+  }
+  return names;
+}
+
+std::vector<std::string> TestCluster::AwaitStopping(size_t count,
+                                                    std::chrono::milliseconds linger) {
+  if (!Eventually([&] { return Stopping().size() >= count; })) {
+    throw Error(fmt::format("{} pods are stopping, not {}", Stopping().size(), count));
+  }
+  std::this_thread::sleep_for(linger);
+  return Stopping();
+}
+
+Json TestCluster::AwaitTried(const std::string& name) {
+  Json pod;
+  if (!Eventually([&] { return !NodeOf(pod = Pod(name)).empty() || WasRefused(pod); })) {
+    throw Error(fmt::format("{} was not tried: {}", name, DumpJson(pod["status"])));
+  }
+  return pod;
 }
 
 Json TestCluster::AwaitBound(const std::string& name) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <string>
 #include <vector>
 
@@ -30,12 +31,18 @@ class TestCluster {
   Json Create(const Json& object);
   void CreateAll(const std::vector<Json>& objects);  // In parallel.
   void DeletePod(const std::string& name);
+  void DeletePods();
 
   Json Pod(const std::string& name);
   std::vector<Json> Pods();
   int CountBound(const std::string& prefix = "");
-  // Returns the pod.
+  // The names of the pods that are being deleted.
+  std::vector<std::string> Stopping();
+  // Until `count` are, and then for as long as `linger` for any more to show.
+  std::vector<std::string> AwaitStopping(size_t count, std::chrono::milliseconds linger);
+  // Each returns the pod. One that was tried is bound, or has been refused.
   Json AwaitBound(const std::string& name);
+  Json AwaitTried(const std::string& name);
   // Until `bound` pods with this prefix are bound, and each of the others has been refused.
   void AwaitSettled(const std::string& prefix, int bound);
   // Until an Event about the object holds `words`; returns its message.

@@ -4,6 +4,7 @@
 #include <set>
 #include <sstream>
 
+#include "tests/e2e/support/audits/gang_audit.h"
 #include "tests/e2e/support/objects.h"
 
 namespace slicepack {
@@ -20,6 +21,10 @@ Audit::Card AskedOfEachCard(const Json& pod) {
   const int memory_mib = NumberIn(pod, "memory", 0);
   const int milli = NumberIn(pod, "share", memory_mib == 0 ? 1000 : memory_mib * 1000 / kCardMib);
   return {milli, memory_mib == 0 ? kCardMib * milli / 1000 : memory_mib, 1};
+}
+
+Audit::Card Sum(const Audit::Card& a, const Audit::Card& b) {
+  return {a.milli + b.milli, a.memory_mib + b.memory_mib, a.clients + b.clients};
 }
 
 }  // namespace
@@ -39,18 +44,46 @@ Audit::Audit(const std::vector<Json>& pods, const std::map<std::string, int>& gp
     for (const int index : indexes) {
       Card& card = nodes_.at(NodeOf(pod)).at(index);
       if (!HasRoom(card, asked)) faults_.push_back(NameOf(pod) + " overbooks " + NodeOf(pod));
-      card = {card.milli + asked.milli, card.memory_mib + asked.memory_mib, card.clients + 1};
+      card = Sum(card, asked);
     }
   }
+  std::map<std::string, std::vector<Json>> gangs;
   for (const Json& pod : pods) {
-    if (!NodeOf(pod).empty()) continue;
-    const auto holds_it = [&](const Card& card) { return HasRoom(card, AskedOfEachCard(pod)); };
-    for (const auto& [node, cards] : nodes_) {
-      if (std::ranges::count_if(cards, holds_it) >= NumberIn(pod, "count", 1)) {
-        faults_.push_back(NameOf(pod) + " waits, but fits " + node);
-      }
+    if (!GangOf(pod).empty()) {
+      gangs[GangOf(pod)].push_back(pod);
+    } else if (NodeOf(pod).empty()) {
+      auto nodes = nodes_;
+      const std::string node = Seat(nodes, pod);
+      if (!node.empty()) faults_.push_back(NameOf(pod) + " waits, but fits " + node);
     }
   }
+  for (const auto& [name, members] : gangs) AuditGang(name, members);
+}
+
+void Audit::AuditGang(const std::string& name, const std::vector<Json>& members) {
+  const auto is_bound = [](const Json& pod) { return !NodeOf(pod).empty(); };
+  if (std::ranges::all_of(members, is_bound)) return;
+  auto nodes = nodes_;
+  if (std::ranges::any_of(members, is_bound)) {
+    faults_.push_back("the gang " + name + " is partly bound");
+  } else if (std::ranges::none_of(members,
+                                  [&](const Json& pod) { return Seat(nodes, pod).empty(); })) {
+    faults_.push_back("the gang " + name + " waits, but fits");
+  }
+}
+
+std::string Audit::Seat(std::map<std::string, std::vector<Card>>& nodes, const Json& pod) const {
+  const Card asked = AskedOfEachCard(pod);
+  const auto holds_it = [&](const Card& card) { return HasRoom(card, asked); };
+  for (auto& [node, cards] : nodes) {
+    int left = NumberIn(pod, "count", 1);
+    if (std::ranges::count_if(cards, holds_it) < left) continue;
+    for (Card& card : cards) {
+      if (holds_it(card) && left-- > 0) card = Sum(card, asked);
+    }
+    return node;
+  }
+  return "";
 }
 
 int Audit::CardsInUse() const {
