@@ -36,7 +36,9 @@ void Gangs::BeginPass(const std::vector<PendingGang>& gangs) {
   std::erase_if(states_, [&](const auto& entry) { return !ids.contains(entry.first); });
 }
 
-std::vector<PendingGang> Gangs::InTurn(const std::vector<const PodObject*>& pods) const {
+std::vector<PendingGang> Gangs::InTurn(std::vector<const PodObject*> pods) const {
+  std::ranges::sort(pods, {},
+                    [](const PodObject* one) { return std::tie(one->started_s, one->pod->name); });
   using Turn = std::tuple<bool, int64_t, int64_t>;
   std::map<std::string, std::pair<Turn, PendingGang>> by_id;
   for (const PodObject* object : pods) {
@@ -76,8 +78,8 @@ void Gangs::Assemble(const PendingGang& gang, const Step& step) {
   if (!roll || (own != nullptr && own->cause == ReservationCause::kRelease)) return;
   State& state = states_[gang.id];
   NoteUnbound(state, step.now_s);
-  if (own != nullptr && (roll->state != GangRoll::State::kComplete ||
-                         !own->applicant.HasSamePods(roll->applicant))) {
+  if (own != nullptr &&
+      (roll->state != GangRoll::State::kComplete || !own->applicant.HasSamePods(roll->applicant))) {
     reservations_.Withdraw(gang.id);
   }
   const bool has_started = roll->state == GangRoll::State::kStarted;
@@ -89,13 +91,14 @@ void Gangs::Assemble(const PendingGang& gang, const Step& step) {
   if (has_started) return Resume(gang, *roll, state, step);
   if (roll->state == GangRoll::State::kComplete && FindRoom(roll->applicant, state, step)) {
     const Reservation* other = reservations_.Find(releasing_);
-    const bool is_others_turn = other != nullptr && other->cause == ReservationCause::kRelease &&
-                                step.now_s < turn_ends_s_;
+    const bool is_others_turn =
+        other != nullptr && other->cause == ReservationCause::kRelease && step.now_s < turn_ends_s_;
     if (!is_others_turn) Release(roll->applicant, state, step.now_s);
     return;
   }
   if (step.now_s < state.settled_s) return;
-  if (roll->state == GangRoll::State::kIncomplete && !std::exchange(state.has_asked, true)) Ask(gang);
+  if (roll->state == GangRoll::State::kIncomplete && !std::exchange(state.has_asked, true))
+    Ask(gang);
   Tell(*roll, state, step);
 }
 
@@ -120,7 +123,9 @@ void Gangs::NoteUnbound(State& state, int64_t now_s) {
 // The members that a running gang lacks get free room before any gang that has yet to start.
 void Gangs::Resume(const PendingGang& gang, const GangRoll& roll, State& state, const Step& step) {
   const Applicant& missing = roll.applicant;
-  const auto is_booked = [&](const auto& pod) { return cache_.ledger().FindBooking(pod->uid) != nullptr; };
+  const auto is_booked = [&](const auto& pod) {
+    return cache_.ledger().FindBooking(pod->uid) != nullptr;
+  };
   if (!missing.pods.empty() && std::ranges::none_of(missing.pods, is_booked) &&
       step.now_s >= state.not_before_s && state.searched_at != step.changes) {
     state.searched_at = step.changes;
@@ -172,7 +177,8 @@ void Gangs::Preempt(const Applicant& applicant, const Step& step) {
   }
   if (preemptions >= kMostPreemptions) return;
   std::optional<RoomPlan> plan;
-  if (step.evicts) plan = FindRoomByPreempting(step.site, applicant, reservations_.Rules(step.now_s));
+  if (step.evicts)
+    plan = FindRoomByPreempting(step.site, applicant, reservations_.Rules(step.now_s));
   if (!plan) {
     if (failed_.size() < kMostFailuresKept) failed_.emplace_back(applicant, step.changes);
     return;
@@ -211,17 +217,21 @@ void Gangs::Ask(const PendingGang& gang) {
   if (!question.controllers.empty()) questions_.push_back(std::move(question));
 }
 
-void Gangs::Pause(const std::string& id, int64_t now_s) { states_[id].not_before_s = now_s + kTurnS; }
+void Gangs::Pause(const std::string& id, int64_t now_s) {
+  states_[id].not_before_s = now_s + kTurnS;
+}
 
 void Gangs::NoteSucceeded(const std::string& id) {
-  if (const auto state = states_.find(id); state != states_.end()) state->second.has_succeeded = true;
+  if (const auto state = states_.find(id); state != states_.end())
+    state->second.has_succeeded = true;
 }
 
 void Gangs::Tell(const GangRoll& roll, State& state, const Step& step) {
   if (step.now_s < state.tell_after_s) return;
   state.tell_after_s = step.now_s + kBetweenNoticesS;
   const std::string words = Describe(ReportOn(step.site, roll));
-  if (std::exchange(state.told, words) != words) reservations_.Tell(roll.applicant, "GangWaiting", words);
+  if (std::exchange(state.told, words) != words)
+    reservations_.Tell(roll.applicant, "GangWaiting", words);
 }
 
 void Gangs::Clear() {

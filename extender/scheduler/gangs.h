@@ -16,7 +16,7 @@ namespace slicepack {
 // The pending members of one gang, as they were at one moment.
 struct PendingGang {
   std::string id;
-  std::vector<std::string> uids;
+  std::vector<std::string> uids;  // The oldest first.
 };
 
 // Assembles gangs. It reserves room for all of a gang's members or for none, so that one which
@@ -54,7 +54,7 @@ class Gangs {
 
   // Groups `pods`, in the order of their turns: gangs that are partly bound, then by priority and
   // age.
-  std::vector<PendingGang> InTurn(const std::vector<const PodObject*>& pods) const;
+  std::vector<PendingGang> InTurn(std::vector<const PodObject*> pods) const;
   // Forgets all other gangs.
   void BeginPass(const std::vector<PendingGang>& gangs);
   // Absent if none of its pods is pending any more.

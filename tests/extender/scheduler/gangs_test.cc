@@ -15,7 +15,7 @@ class GangOf : public StageForEachWay {
  protected:
   GangOf() { AddNodes(NodeWith(8), {"a", "b", "c"}); }
 };
-INSTANTIATE_TEST_SUITE_P(, GangOf, AllWaysToAsk(), StageForEachWay::NameOf);
+INSTANTIATE_TEST_SUITE_P(, GangOf, AllWaysToAsk(), testing::PrintToStringParamName());
 
 TEST_P(GangOf, TwoThatCompeteRunInTurnAndOnlyOneIsEverPartlyBound) {
   for (int i = 0; i < 4; ++i) {

@@ -19,7 +19,7 @@ class LongWaitOf : public StageForEachWay {
     for (int i = first; i <= last; ++i) End("s" + std::to_string(i));
   }
 };
-INSTANTIATE_TEST_SUITE_P(, LongWaitOf, AllWaysToAsk(), StageForEachWay::NameOf);
+INSTANTIATE_TEST_SUITE_P(, LongWaitOf, AllWaysToAsk(), testing::PrintToStringParamName());
 
 TEST_P(LongWaitOf, ALargePodGetsTheNearestRoomEvictsNoOneAndKeepsItThroughARestart) {
   EndSmall(9, 15);

@@ -172,6 +172,8 @@ struct WayToAsk {
   PodBuilder (*of)(int eighths);
 };
 
+inline void PrintTo(const WayToAsk& way, std::ostream* out) { *out << way.name; }
+
 inline auto AllWaysToAsk() {
   return testing::Values(WayToAsk{"Pinned", [](int eighths) { return WholeGpus(eighths); }},
                          WayToAsk{"Plugin", [](int eighths) { return Units(eighths); }},
@@ -179,11 +181,6 @@ inline auto AllWaysToAsk() {
 }
 
 class StageForEachWay : public Stage, public testing::WithParamInterface<WayToAsk> {
- public:
-  static std::string NameOf(const testing::TestParamInfo<WayToAsk>& info) {
-    return info.param.name;
-  }
-
  protected:
   static PodBuilder Eighths(int eighths) { return GetParam().of(eighths); }
   // As PREFIX0, PREFIX1 and so on.
