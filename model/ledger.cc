@@ -27,13 +27,27 @@ void Count(const Booking& booking, int sign, NodeState& state) {
   if (!booking.is_firm() || booking.leaves_s != 0) state.unsettled += sign;
 }
 
+bool IsReleasedOn(const NodeState& state, const PodCore& pod) {
+  return pod.gang.size > 0 && std::ranges::any_of(state.bookings, [&](const Booking* booking) {
+           return booking->is_reserved() && booking->cause == ReservationCause::kRelease &&
+                  booking->pod->uid == pod.uid;
+         });
+}
+
+// A long wait may be for the very gang that the pod is being bound to complete.
+bool Bars(const Booking& reservation, const PodCore& pod, bool is_released) {
+  return reservation.KeepsOut(pod) &&
+         !(is_released && reservation.cause == ReservationCause::kLongWait);
+}
+
 }  // namespace
 
 Usage NodeState::WithoutYielding(const PodCore& pod, bool with_holds) const {
   Usage against = usage;
+  const bool is_released = IsReleasedOn(*this, pod);
   for (const Booking* booking : bookings) {
-    const bool yields =
-        booking->is_reserved() ? !booking->KeepsOut(pod) : !booking->is_firm() && !with_holds;
+    const bool yields = booking->is_reserved() ? !Bars(*booking, pod, is_released)
+                                               : !booking->is_firm() && !with_holds;
     if (yields) against.Remove(node, *booking);
   }
   return against;
@@ -54,9 +68,10 @@ void NodeState::Remove(const Booking& booking) {
 }
 
 bool NodeState::KeepsRoomFrom(const PodCore& pod) const {
-  return reserved > 0 && std::ranges::any_of(bookings, [&](const Booking* booking) {
-           return booking->KeepsOut(pod);
-         });
+  if (reserved == 0) return false;
+  const bool is_released = IsReleasedOn(*this, pod);
+  return std::ranges::any_of(
+      bookings, [&](const Booking* booking) { return Bars(*booking, pod, is_released); });
 }
 
 Usage NodeState::FirmUsage() const {

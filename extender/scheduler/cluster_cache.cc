@@ -22,6 +22,7 @@ void ClusterCache::SetNode(Node node, std::shared_ptr<const PackedLabels> labels
   if (const NodeState* old = ledger_.FindNode(node.name); old != nullptr && old->node == node) {
     return;
   }
+  if (ledger_.FindNode(node.name) == nullptr) sorted_nodes_.clear();
   changed_nodes_.insert(node.name);
   changes_.NoteNode(node);
   ledger_.SetNode(std::move(node));
@@ -32,7 +33,13 @@ void ClusterCache::RemoveNode(std::string_view name) {
   listener_.OnNodeRemoved(name);
   changed_nodes_.emplace(name);
   node_labels_.erase(std::string(name));
+  sorted_nodes_.clear();
   ledger_.RemoveNode(name);
+}
+
+std::span<const NodeState* const> ClusterCache::SortedNodes() const {
+  if (sorted_nodes_.empty()) sorted_nodes_ = ledger_.Nodes();
+  return sorted_nodes_;
 }
 
 void ClusterCache::ObservePod(const PodObject& object) {

@@ -6,6 +6,7 @@
 #include <utility>
 #include <vector>
 
+#include <span>
 #include "extender/util/clock.h"
 #include "formats/kubernetes/pod_object.h"
 #include "model/kubernetes/disruption_budget.h"
@@ -93,6 +94,8 @@ class ClusterCache {
   WorkloadChanges RecallWorkload();
 
   const Ledger& ledger() const { return ledger_; }
+  // Ledger::Nodes, which is kept until a node comes or goes.
+  std::span<const NodeState* const> SortedNodes() const;
   const DisruptionBudgets& budgets() const { return budgets_; }
   const RuntimeSigns& runtime_signs() const { return runtime_signs_; }
   int64_t watched_revision() const { return watched_revision_; }
@@ -126,6 +129,7 @@ class ClusterCache {
 
   Listener& listener_;
   Ledger ledger_;
+  mutable std::vector<const NodeState*> sorted_nodes_;
   StringMap<std::shared_ptr<const PackedLabels>> node_labels_;
   DisruptionBudgets budgets_;
   RuntimeSigns runtime_signs_;

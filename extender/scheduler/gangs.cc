@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include <set>
 #include "model/eviction_rules.h"
 #include "policies/reservation/room_search.h"
 
@@ -16,7 +17,21 @@ constexpr int64_t kSettleS = 3;
 constexpr int64_t kTurnS = 10;
 constexpr int64_t kMembersPerSecond = 10;
 constexpr int64_t kBetweenNoticesS = 15;
-constexpr size_t kMostFailuresKept = 16;
+// For kube-scheduler to try a single pod again, once it has room.
+constexpr int64_t kRivalsChanceS = 3;
+// These bound the work of one pass.
+constexpr size_t kMostFailuresKept = 64;
+constexpr ptrdiff_t kMostRivals = 64;
+constexpr int kMostTellings = 4;
+
+int64_t TimeForSize(const Applicant& applicant) {
+  return std::ssize(applicant.pods) / kMembersPerSecond;
+}
+
+bool HasPeerDemands(const Applicant& applicant) {
+  return std::ranges::any_of(applicant.pods,
+                             [](const auto& pod) { return !pod->peer_demands.empty(); });
+}
 
 }  // namespace
 
@@ -29,7 +44,13 @@ bool Gangs::HoldsBack(const Pod& pod) const {
          !HasGangStarted(cache_.ledger(), pod, reservations_.doomed());
 }
 
-void Gangs::BeginPass(const std::vector<PendingGang>& gangs) {
+void Gangs::BeginPass(const std::vector<PendingGang>& gangs,
+                      std::vector<std::shared_ptr<const Pod>> singles) {
+  rivals_ = std::move(singles);
+  const auto last = rivals_.begin() + std::min(kMostRivals, std::ssize(rivals_));
+  std::ranges::partial_sort(rivals_, last, std::greater(), &Pod::priority);
+  rivals_.erase(last, rivals_.end());
+  tellings_ = 0;
   failed_.clear();
   StringSet ids;
   for (const PendingGang& gang : gangs) ids.insert(gang.id);
@@ -90,11 +111,14 @@ void Gangs::Assemble(const PendingGang& gang, const Step& step) {
   }
   if (has_started) return Resume(gang, *roll, state, step);
   if (roll->state == GangRoll::State::kComplete && FindRoom(roll->applicant, state, step)) {
-    const Reservation* other = reservations_.Find(releasing_);
-    const bool is_others_turn =
-        other != nullptr && other->cause == ReservationCause::kRelease && step.now_s < turn_ends_s_;
-    if (!is_others_turn) Release(roll->applicant, state, step.now_s);
-    return;
+    const Applicant& applicant = roll->applicant;
+    if (IsOthersTurn(gang.id, step.now_s) ||
+        (step.now_s < state.room_since_s + kRivalsChanceS && IsOutranked(applicant, step.site))) {
+      return;
+    }
+    if (!state.is_confirming && HasPeerDemands(applicant))
+      return Confirm(applicant, state, step.now_s);
+    return Release(applicant, state, step.now_s);
   }
   if (step.now_s < state.settled_s) return;
   if (roll->state == GangRoll::State::kIncomplete && !std::exchange(state.has_asked, true))
@@ -105,18 +129,55 @@ void Gangs::Assemble(const PendingGang& gang, const Step& step) {
 void Gangs::Recover(const PendingGang& gang, const Step& step) {
   const std::optional<GangRoll> roll = Roll(gang, step.now_s);
   if (!roll || roll->running == 0 || roll->applicant.pods.empty()) return;
-  Assemble(gang, step);
-  // Its pods may need kube-scheduler's offers, which come only when it tries them again.
-  if (reservations_.Find(gang.id) == nullptr) recovery_ends_s_ = step.now_s + kSettleS;
+  // Another project's members without a GPU are bound without waiting for the rest.
+  const bool was_released = roll->state == GangRoll::State::kStarted ||
+                            (roll->state == GangRoll::State::kComplete &&
+                             roll->applicant.pods[0]->gang.source == Gang::Source::kAnnotations);
+  if (was_released) Resume(gang, *roll, states_[gang.id], step);
 }
 
-// Either they have a rule that slicepack does not know of, or their room was taken.
+// A release that ends early has lost its room. One that runs out has met a rule that slicepack does
+// not know of.
 void Gangs::NoteUnbound(State& state, int64_t now_s) {
   for (const std::string& uid : std::exchange(state.released, {})) {
-    if (!cache_.IsPending(uid)) continue;
+    if (!cache_.IsPending(uid) || now_s < state.release_ends_s) continue;
     offers_.Distrust(uid);
     released_.push_back(cache_.FindUnbound(uid)->object.pod);
     state.not_before_s = now_s + kTurnS;
+  }
+}
+
+bool Gangs::IsOthersTurn(const std::string& id, int64_t now_s) {
+  std::erase_if(turns_, [&](const auto& turn) {
+    const Reservation* its = reservations_.Find(turn.first);
+    return turn.second <= now_s || its == nullptr ||
+           (its->cause != ReservationCause::kRelease && its->cause != ReservationCause::kGang);
+  });
+  return turns_.size() > turns_.count(id);
+}
+
+bool Gangs::IsOutranked(const Applicant& applicant, Site& site) const {
+  const Ledger& ledger = cache_.ledger();
+  std::set<const NodeState*> nodes;
+  for (const auto& pod : applicant.pods)
+    nodes.insert(ledger.FindNode(*reservations_.NodeOf(pod->uid)));
+  return std::ranges::any_of(rivals_, [&](const std::shared_ptr<const Pod>& rival) {
+    return MayDisplace(*rival, applicant.pods[0]->priority) && cache_.IsPending(rival->uid) &&
+           std::ranges::any_of(nodes, [&](const NodeState* state) {
+             return HasRoom(state->node, state->UnheldUsageFor(*rival), *rival) &&
+                    site.Admits(*rival, *state, Site::Purpose::kStart);
+           });
+  });
+}
+
+// Pods that repel these may have been bound since their nodes were offered, as by the last gang.
+void Gangs::Confirm(const Applicant& applicant, State& state, int64_t now_s) {
+  state.is_confirming = true;
+  turns_[applicant.id] = now_s + kTurnS + TimeForSize(applicant);
+  for (const auto& pod : applicant.pods) {
+    if (pod->peer_demands.empty()) continue;
+    offers_.Void(pod->uid);
+    released_.push_back(pod);
   }
 }
 
@@ -129,7 +190,7 @@ void Gangs::Resume(const PendingGang& gang, const GangRoll& roll, State& state, 
   if (!missing.pods.empty() && std::ranges::none_of(missing.pods, is_booked) &&
       step.now_s >= state.not_before_s && state.searched_at != step.changes) {
     state.searched_at = step.changes;
-    if (std::optional<RoomPlan> plan = FindFreeRoom(step.site, missing)) {
+    if (std::optional<RoomPlan> plan = FindRoomToComplete(step.site, missing)) {
       reservations_.Enter({ReservationCause::kGang, missing, std::move(plan->reservations)});
       Release(missing, state, step.now_s);
     }
@@ -142,13 +203,28 @@ void Gangs::Resume(const PendingGang& gang, const GangRoll& roll, State& state, 
 
 bool Gangs::FindRoom(const Applicant& applicant, State& state, const Step& step) {
   const Reservation* own = reservations_.Find(applicant.id);
+  const bool had_room = own != nullptr && own->cause == ReservationCause::kGang;
+  if (!had_room) {
+    state.room_since_s = step.now_s;
+    state.is_confirming = false;
+  }
   if (own != nullptr && AreReservationsFree(step.site, applicant)) {
-    if (own->cause != ReservationCause::kGang)
-      reservations_.Enter({ReservationCause::kGang, applicant, own->bookings});
+    if (!had_room) reservations_.Enter({ReservationCause::kGang, applicant, own->bookings});
     return true;
   }
-  if (own != nullptr && own->cause == ReservationCause::kGang) reservations_.Withdraw(applicant.id);
-  if (step.now_s < std::max(state.not_before_s, recovery_ends_s_) ||
+  if (had_room) {
+    const auto is_unheard = [&](const auto& pod) {
+      return !pod->peer_demands.empty() && !offers_.HasAny(pod->uid);
+    };
+    const auto turn = turns_.find(applicant.id);
+    if (state.is_confirming && turn != turns_.end() && step.now_s < turn->second &&
+        std::ranges::any_of(applicant.pods, is_unheard)) {
+      return false;
+    }
+    state.is_confirming = false;
+    reservations_.Withdraw(applicant.id);
+  }
+  if (step.now_s < state.not_before_s ||
       (state.searched_at == step.changes && state.searched_for.HasSamePods(applicant))) {
     return false;
   }
@@ -191,13 +267,12 @@ void Gangs::Preempt(const Applicant& applicant, const Step& step) {
 }
 
 void Gangs::Release(const Applicant& applicant, State& state, int64_t now_s) {
-  const int64_t for_size_s = std::ssize(applicant.pods) / kMembersPerSecond;
+  state.release_ends_s = now_s + Reservations::kSlackS + TimeForSize(applicant);
   reservations_.Enter({.cause = ReservationCause::kRelease,
                        .applicant = applicant,
                        .bookings = reservations_.Find(applicant.id)->bookings,
-                       .deadline_s = now_s + Reservations::kSlackS + for_size_s});
-  releasing_ = applicant.id;
-  turn_ends_s_ = now_s + kTurnS + for_size_s;
+                       .deadline_s = state.release_ends_s});
+  turns_[applicant.id] = now_s + kTurnS + TimeForSize(applicant);
   for (const auto& pod : applicant.pods) {
     state.held_back.erase(pod->uid);
     state.released.push_back(pod->uid);
@@ -227,7 +302,7 @@ void Gangs::NoteSucceeded(const std::string& id) {
 }
 
 void Gangs::Tell(const GangRoll& roll, State& state, const Step& step) {
-  if (step.now_s < state.tell_after_s) return;
+  if (step.now_s < state.tell_after_s || ++tellings_ > kMostTellings) return;
   state.tell_after_s = step.now_s + kBetweenNoticesS;
   const std::string words = Describe(ReportOn(step.site, roll));
   if (std::exchange(state.told, words) != words)
@@ -236,6 +311,7 @@ void Gangs::Tell(const GangRoll& roll, State& state, const Step& step) {
 
 void Gangs::Clear() {
   states_.clear();
+  turns_.clear();
   questions_.clear();
   released_.clear();
 }

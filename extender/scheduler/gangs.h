@@ -55,8 +55,9 @@ class Gangs {
   // Groups `pods`, in the order of their turns: gangs that are partly bound, then by priority and
   // age.
   std::vector<PendingGang> InTurn(std::vector<const PodObject*> pods) const;
-  // Forgets all other gangs.
-  void BeginPass(const std::vector<PendingGang>& gangs);
+  // Forgets all other gangs. `singles` are the pending pods that are in none.
+  void BeginPass(const std::vector<PendingGang>& gangs,
+                 std::vector<std::shared_ptr<const Pod>> singles);
   // Absent if none of its pods is pending any more.
   std::optional<GangRoll> Roll(const PendingGang& gang, int64_t now_s) const;
   // Takes the gang as far as it can go now.
@@ -81,9 +82,12 @@ class Gangs {
     std::optional<uint64_t> searched_at;
     Applicant searched_for;
     int64_t not_before_s = 0;
+    int64_t room_since_s = 0;
+    bool is_confirming = false;         // kube-scheduler is to offer its nodes once more.
     std::vector<std::string> released;  // UIDs.
-    size_t pods = 0;                    // How many were pending when that last changed.
-    int64_t settled_s = 0;              // When no more are to be expected at once.
+    int64_t release_ends_s = 0;
+    size_t pods = 0;        // How many were pending when that last changed.
+    int64_t settled_s = 0;  // When no more are to be expected at once.
     bool has_asked = false;
     std::string told;
     int64_t tell_after_s = 0;
@@ -94,6 +98,10 @@ class Gangs {
   void Resume(const PendingGang& gang, const GangRoll& roll, State& state, const Step& step);
   // Returns whether all of the pods have room now.
   bool FindRoom(const Applicant& applicant, State& state, const Step& step);
+  bool IsOthersTurn(const std::string& id, int64_t now_s);
+  // Whether a pod of higher priority could take some of the gang's room.
+  bool IsOutranked(const Applicant& applicant, Site& site) const;
+  void Confirm(const Applicant& applicant, State& state, int64_t now_s);
   void Preempt(const Applicant& applicant, const Step& step);
   void Release(const Applicant& applicant, State& state, int64_t now_s);
   void Ask(const PendingGang& gang);
@@ -105,9 +113,10 @@ class Gangs {
   StringMap<State> states_;  // By id.
   // The gangs that have found no room in this pass, with the Step's changes at the time.
   std::vector<std::pair<Applicant, uint64_t>> failed_;
-  std::string releasing_;  // The id of the gang whose turn it is, until the next time at most.
-  int64_t turn_ends_s_ = 0;
-  int64_t recovery_ends_s_ = 0;
+  std::vector<std::shared_ptr<const Pod>> rivals_;  // The single pods of the highest priorities.
+  int tellings_ = 0;                                // In this pass.
+  // Until when at most each gang that is being confirmed or bound holds up the others.
+  StringMap<int64_t> turns_;
   std::vector<Question> questions_;
   std::vector<std::shared_ptr<const Pod>> released_;
 };

@@ -54,11 +54,6 @@ bool Offers::AreEqual(std::string_view uid, std::string_view other) const {
   return a == by_pod_.end() || b == by_pod_.end() ? a == b : a->second == b->second;
 }
 
-std::span<const NodeState* const> LiveSite::nodes() {
-  if (nodes_.empty()) nodes_ = ledger().Nodes();
-  return nodes_;
-}
-
 const PodObject* LiveSite::IfNeedsOffers(const Pod& pod) const {
   const ClusterCache::Unbound* unbound = offers_ == nullptr ? nullptr : cache_.FindUnbound(pod.uid);
   return unbound != nullptr && offers_->AreNeededBy(unbound->object) ? &unbound->object : nullptr;

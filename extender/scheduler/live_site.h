@@ -19,6 +19,9 @@ class Offers {
   // From now on it needs them: kube-scheduler did not put it into the room that it had.
   void Distrust(const std::string& uid) { by_pod_.try_emplace(uid); }
 
+  // Forgets what it was offered, until kube-scheduler tries it again.
+  void Void(const std::string& uid) { by_pod_[uid].clear(); }
+
   // These do nothing unless the pod needs offers. Each returns whether they changed. A filter call
   // has the nodes that would do now, and a preempt call adds those that would after evictions.
   bool Replace(const PodObject& object, std::span<const std::string_view> nodes);
@@ -27,17 +30,21 @@ class Offers {
   void ForgetNode(std::string_view name) { numbers_.erase(std::string(name)); }
 
   bool Has(std::string_view uid, std::string_view node) const;
+  bool HasAny(const std::string& uid) const {
+    return by_pod_.contains(uid) && !by_pod_.at(uid).empty();
+  }
   bool AreEqual(std::string_view uid, std::string_view other) const;
 
  private:
-  bool Set(const PodObject& object, std::vector<bool> bits, std::span<const std::string_view> nodes);
+  bool Set(const PodObject& object, std::vector<bool> bits,
+           std::span<const std::string_view> nodes);
 
   StringMap<size_t> numbers_;  // By node.
   size_t last_number_ = 0;
   StringMap<std::vector<bool>> by_pod_;
 };
 
-// The cluster as the server knows it. It is good only until the cache's nodes change.
+// The cluster as the server knows it.
 class LiveSite : public Site {
  public:
   // Without `offers`, the rules that slicepack cannot check are taken to be met.
@@ -45,7 +52,7 @@ class LiveSite : public Site {
       : cache_(cache), scorer_(scorer), offers_(offers) {}
 
   const Ledger& ledger() const override { return cache_.ledger(); }
-  std::span<const NodeState* const> nodes() override;
+  std::span<const NodeState* const> nodes() override { return cache_.SortedNodes(); }
   const Scorer& scorer() override { return scorer_; }
   bool Admits(const Pod& pod, const NodeState& state, Purpose purpose) const override;
   bool AdmitsAlike(const Pod& a, const Pod& b) const override;
@@ -58,7 +65,6 @@ class LiveSite : public Site {
   const ClusterCache& cache_;
   const Scorer& scorer_;
   const Offers* offers_;
-  std::vector<const NodeState*> nodes_;
 };
 
 }  // namespace slicepack

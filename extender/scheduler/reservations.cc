@@ -8,8 +8,15 @@ namespace slicepack {
 namespace {
 
 constexpr int64_t kLongestPreemptionS = 3600;
+// A gang that is partly bound keeps its room through an outage of this length.
+constexpr int64_t kPartlyBoundS = 300;
 // Of a large gang, only this many pods get an Event.
 constexpr size_t kMostToldMembers = 16;
+
+// LongWaits and Gangs watch over the other two causes.
+bool ExpiresByItself(ReservationCause cause) {
+  return cause == ReservationCause::kPreemption || cause == ReservationCause::kRelease;
+}
 
 }  // namespace
 
@@ -63,7 +70,15 @@ bool Reservations::IsLive(uint64_t id) const {
   return std::ranges::any_of(by_applicant_, [&](const auto& one) { return one.second.id == id; });
 }
 
-VictimRules Reservations::Rules(int64_t now_s) const {
+VictimRules Reservations::Rules(int64_t now_s) {
+  spared_.clear();
+  for (const auto& [uid, until_s] : spared_until_) spared_.insert(uid);
+  // A gang that is being bound cannot go whole.
+  for (const auto& [id, reservation] : by_applicant_) {
+    if (reservation.cause != ReservationCause::kRelease) continue;
+    for (const Booking* bound : ledger_.BoundMembersOf(*reservation.applicant.pods[0]))
+      spared_.insert(bound->pod->uid);
+  }
   VictimRules rules{{&budgets_}, &doomed_, &spared_, now_s, /*checks_host=*/true, &ledger_};
   for (const std::string& uid : doomed_) {
     const Booking* victim = ledger_.FindBooking(uid);
@@ -175,7 +190,7 @@ void Reservations::Reinstate(std::string_view uid) {
 
 // A pod alone may take any devices of its node. Members could each count on the same spare one.
 bool Reservations::IsSound(const Reservation& reservation) const {
-  if (reservation.cause != ReservationCause::kPreemption) return true;
+  if (!ExpiresByItself(reservation.cause)) return true;
   return std::ranges::all_of(reservation.applicant.pods, [&](const auto& pod) {
     const Booking* own = ledger_.FindBooking(pod->uid);
     if (own != nullptr && own->is_firm()) return true;
@@ -194,10 +209,7 @@ void Reservations::Recheck(std::string_view uid) {
 
 std::vector<std::shared_ptr<const Pod>> Reservations::Fail(uint64_t id, const std::string& victim,
                                                            int64_t now_s) {
-  if (!victim.empty()) {
-    spared_.insert(victim);
-    spared_until_[victim] = now_s + kSpareS;
-  }
+  if (!victim.empty()) spared_until_[victim] = now_s + kSpareS;
   for (const auto& [applicant_id, reservation] : by_applicant_) {
     if (reservation.id != id) continue;
     std::vector<std::shared_ptr<const Pod>> pods = reservation.applicant.pods;
@@ -218,22 +230,18 @@ void Reservations::Forget(std::string_view uid) {
     Erase(id);
   } else if (reservation.cause != ReservationCause::kRelease) {
     Withdraw(id);
+  } else if (reservation.applicant.pods.size() + 1 == reservation.bookings.size()) {
+    reservation.deadline_s += kPartlyBoundS;
   }
 }
 
 std::vector<std::shared_ptr<const Pod>> Reservations::Expire(int64_t now_s) {
-  std::erase_if(spared_until_, [&](const auto& entry) {
-    const bool is_over = entry.second <= now_s && spared_.erase(entry.first) > 0;
-    changes_ += is_over ? 1 : 0;
-    return is_over;
-  });
+  changes_ +=
+      std::erase_if(spared_until_, [&](const auto& entry) { return entry.second <= now_s; });
   std::vector<std::string> over;
   std::vector<std::shared_ptr<const Pod>> losers;
   for (auto& [id, reservation] : by_applicant_) {
-    // LongWaits and Gangs end those of the other two causes.
-    if (reservation.cause == ReservationCause::kLongWait ||
-        reservation.cause == ReservationCause::kGang)
-      continue;
+    if (!ExpiresByItself(reservation.cause)) continue;
     std::erase_if(reservation.awaited,
                   [&](const std::string& other) { return ledger_.FindBooking(other) == nullptr; });
     if (reservation.cause == ReservationCause::kPreemption && reservation.awaited.empty())

@@ -77,7 +77,8 @@ class Reservations {
   const StringMap<Reservation>& all() const { return by_applicant_; }
 
   const StringSet& doomed() const { return doomed_; }
-  VictimRules Rules(int64_t now_s) const;
+  // The result is valid until the next call.
+  VictimRules Rules(int64_t now_s);
   // It grows whenever one ends, or leaves some room.
   uint64_t changes() const { return changes_; }
 
@@ -99,7 +100,8 @@ class Reservations {
   void Reinstate(std::string_view uid);
   // The evictions did not go through. `victim`, unless empty, is the one that was refused. Returns
   // the pods that lose their reservation.
-  std::vector<std::shared_ptr<const Pod>> Fail(uint64_t id, const std::string& victim, int64_t now_s);
+  std::vector<std::shared_ptr<const Pod>> Fail(uint64_t id, const std::string& victim,
+                                               int64_t now_s);
   // The pod is bound or gone.
   void Forget(std::string_view uid);
   // Returns the pods whose room was lost before its deadline.
@@ -122,7 +124,7 @@ class Reservations {
   // By a pod's UID, its applicant's id and the index of its booking.
   StringMap<std::pair<std::string, size_t>> seats_;
   StringSet doomed_;  // The victims of all of them.
-  StringSet spared_;
+  StringSet spared_;  // For Rules.
   StringMap<int64_t> spared_until_;
   uint64_t last_id_ = 0;
   uint64_t changes_ = 0;

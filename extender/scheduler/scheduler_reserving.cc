@@ -58,7 +58,13 @@ std::vector<PendingGang> Scheduler::BeginGangPass(Time now) {
   AdoptNominees(now);
   if (!MayReserve()) return {};
   std::vector<PendingGang> gangs = PendingGangs();
-  gangs_.BeginPass(gangs);
+  std::vector<std::shared_ptr<const Pod>> singles;
+  if (!gangs.empty()) {
+    for (const PodObject* object : TriedPods()) {
+      if (!ledger_.IsInGang(*object->pod)) singles.push_back(object->pod);
+    }
+  }
+  gangs_.BeginPass(gangs, std::move(singles));
   return gangs;
 }
 
@@ -122,8 +128,10 @@ void Scheduler::AdoptNominees(Time now) {
     }
   }
   if (std::exchange(must_recover_, false) && !options_.only_observes) {
+    // No pod has offers yet. A member that is not offered its node takes another.
+    LiveSite trusting(cache_, *scorer_, nullptr);
     for (const PendingGang& gang : PendingGangs()) {
-      Contain(gang.id, [&] { gangs_.Recover(gang, StepAt(site, now)); });
+      Contain(gang.id, [&] { gangs_.Recover(gang, StepAt(trusting, now)); });
     }
   }
   LongWaitKeeper keeper(reservations_, now_s);

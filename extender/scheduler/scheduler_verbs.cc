@@ -26,6 +26,14 @@ Fit Check(const NodeState* state, const Pod& pod) {
   return fit.reason == Reason::kNoGpus && MayBeServedByDra(*state, pod) ? Fit{} : fit;
 }
 
+// Whether filter would refuse the pod for a reservation's sake even after these evictions.
+bool StaysKept(const Ledger& ledger, const VictimList& list, const Pod& pod) {
+  const NodeState* state = ledger.FindNode(list.first);
+  if (state == nullptr || !state->KeepsRoomFrom(pod)) return false;
+  const StringSet victims(list.second.begin(), list.second.end());
+  return !HasHostRoom(state->node, OnceTheyHaveLeft(*state, pod, victims).after, pod);
+}
+
 bool HaveSameWords(const Fit& a, const Fit& b) {
   return a.reason == b.reason && a.pinning == b.pinning &&
          (a.taint == nullptr || a.taint->key == b.taint->key);
@@ -132,7 +140,8 @@ Verdicts Scheduler::Filter(const PodObject& object, std::span<const std::string_
   if (passed == 0) Refuse(object, nodes, is_probe, now, verdicts);
   // With one node left, kube-scheduler skips prioritize.
   if (passed == 1) {
-    const auto only = std::ranges::find(verdicts.by_node, Verdicts::kFits) - verdicts.by_node.begin();
+    const auto only =
+        std::ranges::find(verdicts.by_node, Verdicts::kFits) - verdicts.by_node.begin();
     if (const NodeState* state = offered.Read(only)) Contain(*pod, [&] { Hold(pod, *state, now); });
   }
   return verdicts;
@@ -179,7 +188,8 @@ void Scheduler::Refuse(const PodObject& offered_pod, std::span<const std::string
   if (offered == nodes.end()) return;
   const ReservationCause cause = reservations_.OfPod(pod->uid)->cause;
   if (cause == ReservationCause::kRelease) return;
-  const Fit fit{cause == ReservationCause::kLongWait ? Reason::kAwaitingRoom : Reason::kAwaitingVictims};
+  const Fit fit{cause == ReservationCause::kLongWait ? Reason::kAwaitingRoom
+                                                     : Reason::kAwaitingVictims};
   verdicts.by_node[offered - nodes.begin()] = static_cast<int>(verdicts.refusals.size());
   verdicts.refusals.push_back({Describe(fit, *pod), true});
 }
@@ -187,7 +197,9 @@ void Scheduler::Refuse(const PodObject& offered_pod, std::span<const std::string
 std::vector<VictimList> Scheduler::Preempt(const PodObject& object, std::vector<VictimList> offered,
                                            Time now) {
   if (!object.pod->concerns_gpus() && !gangs_.HoldsBack(*object.pod)) {
-    std::erase_if(offered, [](const VictimList& list) { return list.second.empty(); });
+    std::erase_if(offered, [&](const VictimList& list) {
+      return list.second.empty() || StaysKept(ledger_, list, *object.pod);
+    });
     return offered;
   }
   const std::shared_ptr<const Pod>& pod = BeginAttempt(object, now);

@@ -43,6 +43,32 @@ int64_t IdleMilliKept(const Ledger& ledger, const RoomPlan& plan) {
   return kept;
 }
 
+// Each move of a pod's reservation is a write to the pod, so members that are alike trade places
+// until as many as can be are on the nodes that they had.
+void KeepToOldNodes(const Site& site, const Applicant& applicant, std::vector<Booking>& seats) {
+  StringMap<const Pod*> pods;
+  for (const auto& pod : applicant.pods) pods[pod->uid] = pod.get();
+  const auto old_node = [&](const Booking& seat) {
+    const Booking* old = site.ledger().FindBooking(seat.pod->uid);
+    return old == nullptr ? std::string_view() : old->node;
+  };
+  for (Booking& seat : seats) {
+    // Each trade settles the pod that leaves this seat.
+    while (!old_node(seat).empty() && old_node(seat) != seat.node) {
+      const Pod& pod = *pods.at(seat.pod->uid);
+      const std::string_view home = old_node(seat);
+      const auto other = std::ranges::find_if(seats, [&](const Booking& one) {
+        if (one.node != home || old_node(one) == home) return false;
+        const Pod& its = *pods.at(one.pod->uid);
+        return site.AreAlike(pod, its) && pod.peer_demands == its.peer_demands;
+      });
+      if (other == seats.end()) break;
+      std::swap(seat.pod, other->pod);
+    }
+  }
+  std::ranges::sort(seats, {}, [](const Booking& seat) { return std::tie(seat.pod->uid); });
+}
+
 // Whether the room is that of one small pod, and no more. The queue's order gives that much to the
 // next in line.
 bool IsOnlyATurn(const Ledger& ledger, const RoomPlan& plan) {
@@ -98,6 +124,7 @@ void LongWaits::Review(Site& site, Keeper& keeper, std::vector<Applicant> waitin
       kept_[applicant.id] = {applicant, now_s + rules_.patience_s(), now_s, now_s,
                              plan->awaited.distance()};
     }
+    KeepToOldNodes(site, applicant, plan->reservations);
     for (Booking& one : plan->reservations) one.cause = ReservationCause::kLongWait;
     keeper.Keep(applicant, std::move(plan->reservations), kept_.at(applicant.id).deadline_s);
   }

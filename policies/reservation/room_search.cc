@@ -201,6 +201,22 @@ std::optional<RoomPlan> FindFreeRoom(Site& site, const Applicant& applicant) {
   return PlanOf(site.ledger(), SeatWithout(site, applicant, seating, {}), {});
 }
 
+std::optional<RoomPlan> FindRoomToComplete(Site& site, const Applicant& missing) {
+  if (std::optional<RoomPlan> plan = FindFreeRoom(site, missing)) return plan;
+  const Ledger& ledger = site.ledger();
+  Bookings waits;
+  for (const Booking* member : ledger.BoundMembersOf(*missing.pods[0])) {
+    const NodeState* state = ledger.FindNode(member->node);
+    if (state == nullptr || state->reserved == 0) continue;
+    std::ranges::copy_if(state->bookings, std::back_inserter(waits), [](const Booking* one) {
+      return one->is_reserved() && one->cause == ReservationCause::kLongWait;
+    });
+  }
+  if (waits.empty()) return std::nullopt;
+  const Seating seating(site, missing, site.nodes(), Site::Purpose::kStart);
+  return PlanOf(ledger, SeatWithout(site, missing, seating, waits), {});
+}
+
 int CountPodsWithRoom(Site& site, const Applicant& applicant) {
   return static_cast<int>(SeatPodsWithRoom(site, applicant).size());
 }

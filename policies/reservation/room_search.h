@@ -25,6 +25,10 @@ struct RoomPlan {
 // Room that is free now.
 std::optional<RoomPlan> FindFreeRoom(Site& site, const Applicant& applicant);
 
+// The same for the members that a running gang lacks. It cannot end without them, so they may also
+// take room that is kept for a long wait on one of its nodes.
+std::optional<RoomPlan> FindRoomToComplete(Site& site, const Applicant& missing);
+
 // For how many of the pods there is free room at once.
 int CountPodsWithRoom(Site& site, const Applicant& applicant);
 // That room, with a reservation for each of those pods.

@@ -14,6 +14,7 @@ namespace {
 constexpr std::string_view kCliqueKey = "nvidia.com/gpu.clique";
 constexpr std::string_view kZoneKey = "topology.kubernetes.io/zone";
 constexpr size_t kMostDomainsTried = 8;
+constexpr size_t kMostKindsRanked = 16;
 
 auto BulkOf(const Pod& pod) {
   int devices = pod.gpu.count;
@@ -58,7 +59,10 @@ void Seating::AddSpot(const Kind& kind, const NodeState& state, const Overlay& o
 
 Seating::Spots Seating::Survey(const Kind& kind, const Overlay& overlay) const {
   Spots spots;
-  for (const NodeState* state : kind.nodes) AddSpot(kind, *state, overlay, spots);
+  // Pods that are all unlike, as their offers may make them, do not each rank every node.
+  const size_t enough = kinds_.size() > kMostKindsRanked ? 4 * pods_ : kind.nodes.size();
+  for (size_t i = 0; i < kind.nodes.size() && spots.size() < enough; ++i)
+    AddSpot(kind, *kind.nodes[i], overlay, spots);
   return spots;
 }
 

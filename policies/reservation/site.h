@@ -66,9 +66,13 @@ class Site {
 
   // Whether that is so of their pods, pair by pair.
   bool AreAlike(const Applicant& a, const Applicant& b) const {
+    // Each job's selector has its own name.
+    const auto form = [](const PeerDemand& demand) {
+      return std::tie(demand.kind, demand.topology_key, demand.max_skew, demand.host_port);
+    };
     return std::ranges::equal(a.pods, b.pods, [&](const auto& one, const auto& other) {
       return AreAlike(*one, *other) && one->may_preempt == other->may_preempt &&
-             one->peer_demands.size() == other->peer_demands.size();
+             std::ranges::equal(one->peer_demands, other->peer_demands, {}, form, form);
     });
   }
 

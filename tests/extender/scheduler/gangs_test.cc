@@ -123,7 +123,80 @@ TEST_P(GangOf, MembersPastTheSizeAndReplacementsStartAlone) {
   EXPECT_TRUE(Create(Member("x", 2, Eighths(8), 9)));
 }
 
+TEST_P(GangOf, WhileItIsBeingBoundItIsNoVictimAndOutlastsAnOutage) {
+  CreateGang("x", 3, Eighths(8));
+  Pass();
+  ASSERT_TRUE(Try("x-0"));
+  CreateGang("urgent", 1, Eighths(1).Priority(9));
+  CreateGang("next", 2, Eighths(8));
+  for (int i = 0; i < 20; ++i) EXPECT_THAT(Pass(10), IsEmpty());
+  EXPECT_THAT(evicted_, IsEmpty());
+  EXPECT_TRUE(Try("x-1") && Try("x-2"));
+  Run();
+  EXPECT_THAT(evicted_, SizeIs(3));
+}
+
+TEST_P(GangOf, ASinglePodOfHigherPriorityHasTheFirstChanceAtFreedRoom) {
+  Fill("low", 3, 8);
+  Create(Eighths(8).Named("important").Priority(9).Polite());
+  CreateGang("x", 2, Eighths(4));
+  End("low0");
+  Pass();
+  EXPECT_FALSE(Try("x-0"));
+  EXPECT_TRUE(Try("important"));
+}
+
+TEST_P(GangOf, ALongWaitForItsEndDoesNotKeepOutItsReplacement) {
+  Use({.after_s = 1});
+  Fill("service", 2, 8);
+  CreateGang("x", 8, Eighths(1));
+  Run();
+  End("x-7");
+  Create(Eighths(8).Named("large"));
+  Run();
+  ASSERT_EQ(ReservedNode("large"), "c");
+  Create(Member("x", 8, Eighths(1), 8));
+  Run(2);
+  EXPECT_THAT(NodesOf("x"), SizeIs(8));
+  EXPECT_EQ(ReservedNode("large"), "c");
+}
+
 using GangRules = Stage;
+
+TEST_F(GangRules, MembersWithVolumesGetTheirRoomBackAfterARestartToo) {
+  AddNodes(NodeWith(2), {"a"});
+  for (int i = 0; i < 2; ++i) Create(Member("x", 2, WholeGpus(1), i), {kVolumeClaims});
+  Pass();
+  ASSERT_TRUE(Try("x-0"));
+  Restart();
+  EXPECT_FALSE(Create(WholeGpus(1).Named("thief")));
+  EXPECT_TRUE(Try("x-1"));
+}
+
+TEST_F(GangRules, OneWithHostPortsHasItsNodesOfferedAgainBeforeItIsLetGo) {
+  AddNodes(NodeWith(8), {"a", "b", "c"});
+  PodBuilder like = WholeGpus(1);
+  like->peer_demands = {{.topology_key = "kubernetes.io/hostname", .host_port = 29500}};
+  for (int i = 0; i < 4; ++i) Create(Member(i < 2 ? "x" : "y", 2, like, i), {"host ports"});
+  Run(2);
+  const Names taken = NodesOf("x");
+  ASSERT_THAT(taken, SizeIs(2));
+  never_offered_.insert(taken.begin(), taken.end());
+  Run(60);
+  EXPECT_THAT(NodesOf("y"), IsEmpty());
+}
+
+TEST_F(GangRules, APodWithoutGpusEvictsNoOneForCpuThatIsKept) {
+  Use({.after_s = 1});
+  AddNodes(NodeWith(1), {"a"});
+  ASSERT_TRUE(Create(WholeGpus(1).Named("busy")) && Create(NoGpu().Cores(60).Named("filler")));
+  Create(WholeGpus(1).Cores(40).Named("large").Priority(5).Polite());
+  Run();
+  const std::vector<VictimList> offered = {{"a", {"filler"}}};
+  EXPECT_THAT(scheduler_->Preempt({.pod = NoGpu().Cores(40).Priority(5)}, offered, now_),
+              IsEmpty());
+  EXPECT_EQ(scheduler_->Preempt({.pod = NoGpu().Cores(20).Priority(5)}, offered, now_), offered);
+}
 
 TEST_F(GangRules, ALauncherWithoutGpusWaitsForTheWorkersAndItsCpuIsKept) {
   AddNodes(NodeWith(1), {"gpu"});
@@ -163,7 +236,7 @@ TEST_F(GangRules, MembersKeepToTheirOwnAntiAffinityAndSpreadOnOfferedNodesOnly) 
     PodBuilder like = WholeGpus(1).Labelled({{"app", "x"}});
     like->peer_demands = {{kind, key, {{"app", Requirement::Operator::kIn, {"x"}}}}};
     for (int i = 0; i < size; ++i) Create(Member("x", size, like, i), {"rules"});
-    Run();
+    Run(2);
     return NodesOf("x");
   };
   using enum PeerDemand::Kind;

@@ -56,6 +56,18 @@ TEST_P(LongWaitOf, AGangGetsRoomForAllOfItsMembers) {
   EXPECT_THAT(NodesOf("x"), SizeIs(2));
 }
 
+TEST_P(LongWaitOf, MembersKeepTheirNodesWhileTheRoomComesFree) {
+  EndSmall(3, 7);
+  EndSmall(12, 15);
+  CreateGang("x", 2, Eighths(8));
+  Run(10);
+  const std::string stored = pods_["x-0"].nomination;
+  ASSERT_EQ(ReservedNode("x-0"), "a");
+  EndSmall(9, 11);
+  Run(2);
+  EXPECT_EQ(pods_["x-0"].nomination, stored);
+}
+
 TEST_P(LongWaitOf, RoomThatComesNoNearerIsGivenUpAndOtherRoomIsTried) {
   EndSmall(2, 7);
   Create(Eighths(8).Named("large"));
