@@ -72,7 +72,8 @@ bool WaitList::FitsNewRoom(const Ledger& ledger, const Waiter& waiter) const {
     if (waiter.offered) return fit.fits();
     // Even if the GPUs are taken: once offered, it can preempt, or wait for their room.
     if (!fit.is_resolvable()) return false;
-    const Fit host = CheckHostFit(state->node, state->usage, *waiter.pod);
+    Usage scratch;
+    const Fit host = CheckHostFit(state->node, state->UsageFor(*waiter.pod, scratch), *waiter.pod);
     // Nodes keep their labels only for scale-up.
     return host.fits() || (host.reason == Reason::kNodeSelector && state->node.labels.empty());
   });
