@@ -3,6 +3,7 @@
 #include "extender/controllers/evictor.h"
 #include "extender/controllers/lost_gpu_evictor.h"
 #include "extender/controllers/node_warnings.h"
+#include "extender/controllers/room_keeper.h"
 #include "extender/controllers/scale_up.h"
 #include "extender/controllers/waker.h"
 #include "extender/http/http_server.h"
@@ -12,7 +13,6 @@
 #include "extender/sync/cluster_mirror.h"
 #include "extender/sync/takeover.h"
 #include "extender/webhook/webhook_server.h"
-#include "extender/controllers/room_keeper.h"
 
 namespace slicepack {
 

@@ -31,7 +31,8 @@ void RoomKeeper::Pass() {
   }
   std::vector<Notice> notices = state_.LockScheduler()->TakeNotices();
   for (Notice& notice : notices) {
-    context_.events.Warn(SubjectOf(*notice.pod), std::move(notice.reason), std::move(notice.message));
+    context_.events.Warn(SubjectOf(*notice.pod), std::move(notice.reason),
+                         std::move(notice.message));
   }
 }
 
@@ -47,7 +48,8 @@ void RoomKeeper::LookForSucceededMembers() {
     const std::string ns = questions_.back().ns;
     context_.api.ListSucceededPods(ns, [&](const PodObject& object) {
       for (const Gangs::Question& question : questions_) {
-        if (question.controllers.contains(object.controller_uid) && question.id == object.pod->GangId())
+        if (question.controllers.contains(object.controller_uid) &&
+            question.id == object.pod->GangId())
           state_.LockScheduler()->NoteSucceeded(question.id);
       }
     });

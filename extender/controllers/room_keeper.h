@@ -27,10 +27,12 @@ class RoomKeeper {
   const LoopContext context_;
   Time next_review_;
   std::vector<Gangs::Question> questions_;  // Those that are yet to be answered.
-  PeriodicTask lookups_{context_.time,
-                        {"list a gang's finished pods", std::chrono::milliseconds(500), std::chrono::seconds(5)},
-                        [this] { LookForSucceededMembers(); }};
-  PeriodicTask passes_{context_.time, {"reserve room", std::chrono::milliseconds(100)}, [this] { Pass(); }};
+  PeriodicTask lookups_{
+      context_.time,
+      {"list a gang's finished pods", std::chrono::milliseconds(500), std::chrono::seconds(5)},
+      [this] { LookForSucceededMembers(); }};
+  PeriodicTask passes_{
+      context_.time, {"reserve room", std::chrono::milliseconds(100)}, [this] { Pass(); }};
 };
 
 }  // namespace slicepack

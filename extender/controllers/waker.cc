@@ -25,8 +25,7 @@ void Waker::Tick() {
     });
   }
   const StringMap<std::string> faults = state_.LockScheduler()->TakeFaults();
-  for (const auto& [pod, fault] : faults)
-    spdlog::error("skipped a step for {}: {}", pod, fault);
+  for (const auto& [pod, fault] : faults) spdlog::error("skipped a step for {}: {}", pod, fault);
 }
 
 bool Waker::Wake(const Pod& pod) {

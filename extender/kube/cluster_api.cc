@@ -109,7 +109,8 @@ class LiveClusterApi final : public ClusterApi {
   void ListSucceededPods(const std::string& ns,
                          const std::function<void(const PodObject&)>& visit) override {
     client_.List(
-        fmt::format("/api/v1/namespaces/{}/pods?fieldSelector=status.phase%3DSucceeded", kube::Escape(ns)),
+        fmt::format("/api/v1/namespaces/{}/pods?fieldSelector=status.phase%3DSucceeded",
+                    kube::Escape(ns)),
         [&](const Json& pod) { visit(ReadPodObject(pod)); }, kCall);
   }
 
@@ -155,10 +156,12 @@ class LiveClusterApi final : public ClusterApi {
     patch["metadata"]["annotations"][std::string(names::kNomination)] =
         nomination != nullptr ? Json(WriteNomination(*nomination)) : Json();
     // kube-scheduler clears a nominated node that has no stopping victims at the pod's next try.
-    const bool preempts = nomination != nullptr && nomination->cause == ReservationCause::kPreemption;
+    const bool preempts =
+        nomination != nullptr && nomination->cause == ReservationCause::kPreemption;
     patch["status"]["nominatedNodeName"] = preempts ? Json(nomination->node) : Json();
     if (preempts && nomination->preemptions > 0) {
-      patch["metadata"]["annotations"][std::string(names::kPreemptions)] = std::to_string(nomination->preemptions);
+      patch["metadata"]["annotations"][std::string(names::kPreemptions)] =
+          std::to_string(nomination->preemptions);
     }
     return ReadPodObject(client_.MergePatch(PodPath(pod) + "/status", patch, kCall));
   }

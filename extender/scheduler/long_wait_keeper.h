@@ -16,7 +16,8 @@ class LongWaitKeeper : public LongWaits::Keeper {
   void Keep(const Applicant& applicant, std::vector<Booking> bookings, int64_t deadline_s) override;
   void GiveUp(const Applicant& applicant, LongWaits::Ending ending) override;
 
-  // Books the room of a claim that an earlier process stored for a long wait. Returns whether it did.
+  // Books the room of a claim that an earlier process stored for a long wait. Returns whether it
+  // did.
   bool Adopt(const Ledger& ledger, const PodObject& object, const StoredNomination& claim,
              const std::string& applicant_id);
 

@@ -28,10 +28,11 @@ class Preemptions {
   // For a pod that fits none of `nodes`. kLater means that time alone may change the answer.
   Result Attempt(Site& site, const PodObject& object, std::span<const NodeState* const> nodes,
                  int64_t now_s);
-  // The answer to /preempt for a GPU pod. kube-scheduler deletes on one node only, so if it `evicts`,
-  // slicepack takes a gang that has members on others itself.
+  // The answer to /preempt for a GPU pod. kube-scheduler deletes on one node only, so if it
+  // `evicts`, slicepack takes a gang that has members on others itself.
   std::vector<VictimList> Review(Site& site, const PodObject& object,
-                                 const std::vector<VictimList>& offered, bool evicts, int64_t now_s);
+                                 const std::vector<VictimList>& offered, bool evicts,
+                                 int64_t now_s);
   // Reserves room for a pending pod that has a nominated node, or a claim from an earlier process.
   // It joins the reservation of `applicant_id`.
   void Adopt(Site& site, const PodObject& object, const std::string& applicant_id, int64_t now_s);

@@ -59,7 +59,8 @@ class FakeClusterApi final : public ClusterApi {
     }
     return 0;
   }
-  void ListSucceededPods(const std::string& ns, const std::function<void(const PodObject&)>& visit) override {
+  void ListSucceededPods(const std::string& ns,
+                         const std::function<void(const PodObject&)>& visit) override {
     Note("List " + ns);
     const std::map<std::string, PodObject> pods = state.Lock()->pods;
     for (const auto& [name, pod] : pods) {
