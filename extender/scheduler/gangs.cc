@@ -38,7 +38,12 @@ bool HasPeerDemands(const Applicant& applicant) {
 bool Gangs::HoldsBack(const Pod& pod) const {
   if (!cache_.ledger().IsInGang(pod) || !pod.request_error.empty()) return false;
   const Reservation* own = reservations_.OfPod(pod.uid);
-  if (own != nullptr && own->cause == ReservationCause::kRelease) return false;
+  // A member may have been deleted since they were let go.
+  if (own != nullptr && own->cause == ReservationCause::kRelease &&
+      std::ssize(own->applicant.pods) + std::ssize(cache_.ledger().BoundMembersOf(pod)) >=
+          pod.gang.size) {
+    return false;
+  }
   const auto state = states_.find(pod.GangId());
   return (state == states_.end() || !state->second.starts_alone) &&
          !HasGangStarted(cache_.ledger(), pod, reservations_.doomed());
@@ -96,7 +101,9 @@ std::optional<GangRoll> Gangs::Roll(const PendingGang& gang, int64_t now_s) cons
 void Gangs::Assemble(const PendingGang& gang, const Step& step) {
   const std::optional<GangRoll> roll = Roll(gang, step.now_s);
   const Reservation* own = reservations_.Find(gang.id);
-  if (!roll || (own != nullptr && own->cause == ReservationCause::kRelease)) return;
+  if (!roll || (own != nullptr && own->cause == ReservationCause::kRelease &&
+                !HoldsBack(*own->applicant.pods[0])))
+    return;
   State& state = states_[gang.id];
   NoteUnbound(state, step.now_s);
   if (own != nullptr &&

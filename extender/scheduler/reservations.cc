@@ -202,9 +202,12 @@ bool Reservations::IsSound(const Reservation& reservation) const {
   });
 }
 
-void Reservations::Recheck(std::string_view uid) {
-  const Reservation* reservation = OfPod(uid);
-  if (reservation != nullptr && !IsSound(*reservation)) Withdraw(reservation->applicant.id);
+void Reservations::NoteRefused(std::string_view uid) {
+  const auto seat = seats_.find(uid);
+  if (seat == seats_.end()) return;
+  Reservation& reservation = by_applicant_.at(seat->second.first);
+  reservation.was_refused = true;
+  if (!IsSound(reservation)) Withdraw(reservation.applicant.id);
 }
 
 std::vector<std::shared_ptr<const Pod>> Reservations::Fail(uint64_t id, const std::string& victim,
@@ -230,8 +233,6 @@ void Reservations::Forget(std::string_view uid) {
     Erase(id);
   } else if (reservation.cause != ReservationCause::kRelease) {
     Withdraw(id);
-  } else if (reservation.applicant.pods.size() + 1 == reservation.bookings.size()) {
-    reservation.deadline_s += kPartlyBoundS;
   }
 }
 
@@ -246,11 +247,14 @@ std::vector<std::shared_ptr<const Pod>> Reservations::Expire(int64_t now_s) {
                   [&](const std::string& other) { return ledger_.FindBooking(other) == nullptr; });
     if (reservation.cause == ReservationCause::kPreemption && reservation.awaited.empty())
       reservation.deadline_s = std::min(reservation.deadline_s, now_s + kSlackS);
+    const bool awaits_scheduler = reservation.cause == ReservationCause::kRelease &&
+                                  !reservation.was_refused &&
+                                  !ledger_.BoundMembersOf(*reservation.applicant.pods[0]).empty();
     if (!IsSound(reservation) ||
         (reservation.confirm_by_s != 0 && reservation.confirm_by_s <= now_s)) {
       std::ranges::copy(reservation.applicant.pods, std::back_inserter(losers));
       over.push_back(id);
-    } else if (reservation.deadline_s <= now_s) {
+    } else if (reservation.deadline_s + (awaits_scheduler ? kPartlyBoundS : 0) <= now_s) {
       over.push_back(id);
     }
   }

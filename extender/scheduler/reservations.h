@@ -30,6 +30,7 @@ struct Reservation {
   int64_t stored_deadline_s = 0;
   // If set, kube-scheduler is to delete the victims, and must have begun by then.
   int64_t confirm_by_s = 0;
+  bool was_refused = false;  // One of its pods has been tried since it was made, and not placed.
 };
 
 // What must be written to the API server about a reservation.
@@ -93,9 +94,9 @@ class Reservations {
 
   // Call before the ledger hears that this bound pod is being deleted, or is gone.
   void NoteLeaving(std::string_view uid);
-  // Withdraws the pod's reservation if it rests on pods that will not stop after all, or its room
-  // has been taken.
-  void Recheck(std::string_view uid);
+  // kube-scheduler has tried the pod in vain. Its reservation is withdrawn if it rests on pods that
+  // will not stop after all, or its room has been taken.
+  void NoteRefused(std::string_view uid);
   // Books the pod's room again, after a bind that replaced it has failed.
   void Reinstate(std::string_view uid);
   // The evictions did not go through. `victim`, unless empty, is the one that was refused. Returns

@@ -168,7 +168,7 @@ void Scheduler::Refuse(const PodObject& offered_pod, std::span<const std::string
   const PodObject& object = cache_.FindUnbound(offered_pod.pod->uid)->object;
   const std::shared_ptr<const Pod>& pod = object.pod;
   NoteOffer(object, nodes, is_probe);
-  reservations_.Recheck(pod->uid);
+  reservations_.NoteRefused(pod->uid);
   auto result = Preemptions::Result::kHopeless;
   if (options_.evicts && pod->may_preempt && pod->gpu.wants_gpu()) {
     std::vector<const NodeState*> resolvable;
@@ -212,7 +212,7 @@ std::vector<VictimList> Scheduler::Preempt(const PodObject& object, std::vector<
     gangs_.NoteHeldBack(*pod);
     return {};
   }
-  reservations_.Recheck(pod->uid);
+  reservations_.NoteRefused(pod->uid);
   LiveSite site = MakeSite();
   std::vector<VictimList> answer = preemptions_.Review(site, cache_.FindUnbound(pod->uid)->object,
                                                        offered, options_.evicts, Seconds(now));

@@ -200,7 +200,7 @@ AdmissionWarnings MutateNewPod(Json& pod, const AdmissionRules& rules) {
   const bool must_be_marked = rules.charges_quota && rules.mark_plugin_pods;
   // kube-scheduler refuses a PodGroup whose members name different schedulers.
   if (IsInPodGroup(pod) && scheduler != rules.scheduler_name) {
-    if (!annotated) {
+    if (!annotated && !rules.adopt) {
       TolerateNoSchedule(pod, kGpuTaint);
       // A real charge would fit no node under a scheduler that does not ignore the resource.
       if (must_be_marked) MarkForExtender(pod);

@@ -211,6 +211,8 @@ PodObject ReadPodObject(const Json& object) {
       .started_s = std::max(TimeAt(status, "startTime"), TimeAt(metadata, "creationTimestamp")),
       .leaves_s = TimeAt(metadata, "deletionTimestamp")};
   if (read.pod->gang.size > 0) read.controller_uid = ScalarAt(controller, "uid");
+  // Kueue's groups are often of bare pods, and no two runs share a group's name.
+  if (read.pod->gang.source == Gang::Source::kKueue) read.controller_uid = read.pod->gang.name;
   if (!read.node.empty()) {
     read.grants = ReadAllocation(annotations);
     return read;

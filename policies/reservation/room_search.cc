@@ -204,12 +204,25 @@ std::optional<RoomPlan> FindFreeRoom(Site& site, const Applicant& applicant) {
 std::optional<RoomPlan> FindRoomToComplete(Site& site, const Applicant& missing) {
   if (std::optional<RoomPlan> plan = FindFreeRoom(site, missing)) return plan;
   const Ledger& ledger = site.ledger();
-  Bookings waits;
+  const auto is_wait = [](const Booking* one) {
+    return one->is_reserved() && one->cause == ReservationCause::kLongWait;
+  };
+  const auto applicant_of = [&](const Booking* one) {
+    return ledger.IsInGang(*one->pod) ? one->pod->GangId() : one->pod->uid;
+  };
+  StringSet waiting_for_it;
   for (const Booking* member : ledger.BoundMembersOf(*missing.pods[0])) {
     const NodeState* state = ledger.FindNode(member->node);
     if (state == nullptr || state->reserved == 0) continue;
-    std::ranges::copy_if(state->bookings, std::back_inserter(waits), [](const Booking* one) {
-      return one->is_reserved() && one->cause == ReservationCause::kLongWait;
+    for (const Booking* one : state->bookings) {
+      if (is_wait(one)) waiting_for_it.insert(applicant_of(one));
+    }
+  }
+  Bookings waits;
+  for (const NodeState* state : site.nodes()) {
+    if (state->reserved == 0) continue;
+    std::ranges::copy_if(state->bookings, std::back_inserter(waits), [&](const Booking* one) {
+      return is_wait(one) && waiting_for_it.contains(applicant_of(one));
     });
   }
   if (waits.empty()) return std::nullopt;

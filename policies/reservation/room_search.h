@@ -26,7 +26,7 @@ struct RoomPlan {
 std::optional<RoomPlan> FindFreeRoom(Site& site, const Applicant& applicant);
 
 // The same for the members that a running gang lacks. It cannot end without them, so they may also
-// take room that is kept for a long wait on one of its nodes.
+// take the room of a long wait that includes one of its nodes.
 std::optional<RoomPlan> FindRoomToComplete(Site& site, const Applicant& missing);
 
 // For how many of the pods there is free room at once.

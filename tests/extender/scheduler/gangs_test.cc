@@ -148,17 +148,34 @@ TEST_P(GangOf, ASinglePodOfHigherPriorityHasTheFirstChanceAtFreedRoom) {
 
 TEST_P(GangOf, ALongWaitForItsEndDoesNotKeepOutItsReplacement) {
   Use({.after_s = 1});
-  Fill("service", 2, 8);
-  CreateGang("x", 8, Eighths(1));
+  CreateGang("x", 3, Eighths(8));
   Run();
-  End("x-7");
-  Create(Eighths(8).Named("large"));
+  CreateGang("next", 3, Eighths(8));
   Run();
-  ASSERT_EQ(ReservedNode("large"), "c");
-  Create(Member("x", 8, Eighths(1), 8));
+  End("x-2");
+  Create(Member("x", 3, Eighths(8), 3));
   Run(2);
-  EXPECT_THAT(NodesOf("x"), SizeIs(8));
-  EXPECT_EQ(ReservedNode("large"), "c");
+  EXPECT_THAT(NodesOf("x"), SizeIs(3));
+  EXPECT_NE(ReservedNode("next-0"), "");
+}
+
+TEST_P(GangOf, ItIsHeldBackAgainIfAMemberIsDeletedBeforeAnyIsBound) {
+  CreateGang("x", 3, Eighths(8));
+  Pass();
+  End("x-2");
+  EXPECT_FALSE(Try("x-0"));
+  Run();
+  EXPECT_THAT(scheduler_->reservations().all(), IsEmpty());
+}
+
+TEST_P(GangOf, AMemberThatKubeSchedulerRefusesKeepsItsRoomOnlyBriefly) {
+  CreateGang("x", 3, Eighths(8));
+  Pass();
+  never_offered_ = {ReservedNode("x-2")};
+  ASSERT_TRUE(Try("x-0") && Try("x-1"));
+  scheduler_->Preempt(pods_["x-2"], {}, now_);
+  Run(35);
+  EXPECT_THAT(scheduler_->reservations().all(), IsEmpty());
 }
 
 using GangRules = Stage;

@@ -365,7 +365,9 @@ TEST(Webhook, AGangIsFixedAndOnlySlicepackCountsPreemptions) {
 TEST(Webhook, APodGroupsMemberChangesItsSchedulerOnlyIfItAsksSlicepack) {
   const std::string group = "\nschedulingGroup: {podGroupName: g}\nschedulerName: ";
   const std::string plugin = Requesting("nvidia.com/gpu", 1) + group;
-  const Admitted kept = Review(Manifest({}, plugin + "default-scheduler"), {.adopt = true});
+  const Admitted kept = Review(Manifest({}, plugin + "default-scheduler"));
+  const Admitted adopted = Review(Manifest({}, plugin + "default-scheduler"), {.adopt = true});
+  EXPECT_EQ(adopted.pod["spec"]["schedulerName"], "slicepack");
   EXPECT_EQ(kept.pod["spec"]["schedulerName"], "default-scheduler");
   EXPECT_EQ(kept.limits("main"), ParseYaml("nvidia.com/gpu: '1'"));
   EXPECT_EQ(kept.pod["spec"]["tolerations"].size(), 1);
