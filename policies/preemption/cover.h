@@ -18,6 +18,7 @@ struct Harm {
   int64_t victims = 0;
 
   void Add(const Harm& other);
+  // NOLINTNEXTLINE(modernize-use-nullptr): clang-tidy 14 sees a 0 in a defaulted operator.
   std::strong_ordering operator<=>(const Harm&) const = default;
 };
 

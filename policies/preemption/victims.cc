@@ -247,7 +247,7 @@ class VictimSearch {
     std::vector<char> chosen(devices.size());
     std::fill_n(chosen.begin(), count, 1);
     do {
-      DeviceSet& set = sets.emplace_back(of_host);
+      DeviceSet& set = sets.emplace_back(DeviceSet{of_host});
       for (size_t i = 0; i < devices.size(); ++i) {
         if (chosen[i] == 0) continue;
         set.devices.push_back(devices[i]);

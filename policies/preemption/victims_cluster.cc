@@ -25,6 +25,7 @@ struct Prospect {
   size_t node = 0;
   bool is_close = false;
 
+  // NOLINTNEXTLINE(modernize-use-nullptr): clang-tidy 14 sees a 0 in a defaulted operator.
   std::strong_ordering operator<=>(const Prospect&) const = default;
 };
 
